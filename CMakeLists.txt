@@ -1,0 +1,21 @@
+cmake_minimum_required(VERSION 3.25)
+
+file(STRINGS include/belfry/version.hpp version_lines REGEX "^#define BELFRY_VERSION_")
+string(REGEX MATCHALL "[0-9]+" version_parts "${version_lines}")
+list(JOIN version_parts . version)
+project(
+  belfry
+  VERSION ${version}
+  DESCRIPTION "A lock-free multi-producer timer service"
+  LANGUAGES CXX)
+
+find_package(Threads REQUIRED)
+include(cmake/concurrentqueue.cmake)
+include(cmake/library.cmake)
+
+belfry_add_library(belfry)
+add_library(belfry::belfry ALIAS belfry)
+
+if(PROJECT_IS_TOP_LEVEL)
+  include(cmake/developer.cmake)
+endif()

@@ -1,0 +1,35 @@
+# What only Belfry's own developers get: warnings, sanitizers, tests, examples and benchmarks.
+option(BUILD_TESTING "Build the tests, the stress checks and the examples" ON)
+option(BELFRY_BENCHMARKS "Build the benchmarks" OFF)
+option(BELFRY_WERROR "Treat warnings as errors" OFF)
+set(BELFRY_SANITIZER "" CACHE STRING "The value of -fsanitize=, such as thread")
+
+if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "The build type" FORCE)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_EXTENSIONS OFF)
+
+set(flags -Wall -Wextra -Wpedantic -Wshadow -Wconversion $<$<BOOL:${BELFRY_WERROR}>:-Werror>)
+if(BELFRY_SANITIZER)
+  list(APPEND flags -fsanitize=${BELFRY_SANITIZER} -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  add_link_options(-fsanitize=${BELFRY_SANITIZER})
+  target_link_options(belfry PRIVATE -fsanitize=${BELFRY_SANITIZER})
+endif()
+add_compile_options(${flags})
+target_compile_options(belfry PRIVATE ${flags})
+
+# For checks that include the headers of core/.
+add_library(belfry_internals INTERFACE)
+target_include_directories(belfry_internals INTERFACE "${PROJECT_SOURCE_DIR}/core")
+target_include_directories(belfry_internals SYSTEM INTERFACE ${belfry_queue_includes})
+
+if(BUILD_TESTING)
+  enable_testing()
+  add_subdirectory(test)
+  add_subdirectory(stress)
+  add_subdirectory(examples)
+endif()
+if(BELFRY_BENCHMARKS)
+  add_subdirectory(bench)
+endif()

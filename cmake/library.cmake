@@ -1,0 +1,18 @@
+# belfry_add_library(<name> [STATIC]) builds core/ as a library. The checks in stress/ call it
+# again, to build the same source over their own seam (core/os/seam.hpp).
+function(belfry_add_library name)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS "${belfry_SOURCE_DIR}/core/*.cpp")
+  add_library(${name} ${ARGN} ${sources})
+  target_compile_features(${name} PUBLIC cxx_std_20)
+  target_include_directories(
+    ${name}
+    PUBLIC "$<BUILD_INTERFACE:${belfry_SOURCE_DIR}/include>"
+    PRIVATE "${belfry_SOURCE_DIR}/core")
+  target_include_directories(${name} SYSTEM PRIVATE ${belfry_queue_includes})
+  target_link_libraries(${name} PUBLIC Threads::Threads)
+  set_target_properties(
+    ${name}
+    PROPERTIES CXX_VISIBILITY_PRESET hidden
+               VISIBILITY_INLINES_HIDDEN ON
+               POSITION_INDEPENDENT_CODE ON)
+endfunction()

@@ -1,0 +1,107 @@
+#pragma once
+
+#include <belfry/tick.hpp>
+#include <belfry/timer_id.hpp>
+#include <concepts>
+#include <cstddef>
+#include <functional>
+#include <memory>
+#include <new>
+#include <type_traits>
+#include <utility>
+
+// Erases a callback's type, so that the library can keep it in a slot.
+namespace belfry::detail {
+
+inline constexpr std::size_t inline_size = 24;
+inline constexpr std::size_t inline_alignment = 16;
+
+struct CallableOps {
+  /// Builds the callable in `storage`. It is the last step of an add that can fail.
+  void (*construct)(void* storage, void* source, TimerId id);
+  void (*invoke)(void* storage, Tick& tick);
+  /// Null if there is nothing to destroy.
+  void (*destroy)(void* storage) noexcept;
+};
+
+/// A callback on the adder's stack, on its way into a slot. No `ops` means a null or empty one.
+struct CallableSource {
+  const CallableOps* ops = nullptr;
+  void* object = nullptr;
+};
+
+template <class F, class... Args>
+concept VoidCall =
+    std::invocable<F&, Args&...> && std::is_void_v<std::invoke_result_t<F&, Args&...>>;
+
+template <class F, class... Args>
+concept Callback = VoidCall<F, Args...> || VoidCall<F, Args..., Tick>;
+
+template <class F, class... Args>
+void call(F& callback, Tick& tick, Args&... args) {
+  if constexpr (VoidCall<F, Args...>) {
+    std::invoke(callback, args...);
+  } else {
+    std::invoke(callback, args..., tick);
+  }
+}
+
+template <class F>
+struct InSlot {
+  static F& get(void* storage) noexcept { return *std::launder(static_cast<F*>(storage)); }
+  static void construct(void* storage, void* source, TimerId /*id*/) {
+    ::new (storage) F(std::move(*static_cast<F*>(source)));
+  }
+  static void invoke(void* storage, Tick& tick) { detail::call(get(storage), tick); }
+  static void destroy(void* storage) noexcept { get(storage).~F(); }
+  static constexpr CallableOps ops{construct, invoke,
+                                   std::is_trivially_destructible_v<F> ? nullptr : destroy};
+};
+
+template <class F>
+struct OnHeap {
+  static F* get(void* storage) noexcept { return *std::launder(static_cast<F**>(storage)); }
+  static void construct(void* storage, void* source, TimerId /*id*/) {
+    ::new (storage) F*(new F(std::move(*static_cast<F*>(source))));
+  }
+  static void invoke(void* storage, Tick& tick) { detail::call(*get(storage), tick); }
+  static void destroy(void* storage) noexcept { delete get(storage); }
+  static constexpr CallableOps ops{construct, invoke, destroy};
+};
+
+/// True for null pointers, and for wrappers such as std::function that test as false.
+template <class F>
+bool is_empty(const F& callback) {
+  constexpr bool pointer = std::is_pointer_v<F> || std::is_member_pointer_v<F>;
+  constexpr bool wrapper =
+      std::is_constructible_v<bool, const F&> && !std::is_convertible_v<F, bool>;
+  if constexpr (pointer || wrapper) {
+    return !static_cast<bool>(callback);
+  } else {
+    return false;
+  }
+}
+
+/// Checks the callback, binds its arguments and gives it to `add`, which moves from it.
+template <class Add, class F, class... Args>
+TimerId with_source(const Add& add, F& callback, Args&... args) {
+  static_assert(Callback<F, Args...>,
+                "belfry: a callback must return void and take nothing or a belfry::Tick& "
+                "(after its stored arguments, if it has any)");
+  if constexpr (!Callback<F, Args...>) {
+    return {};  // keeps the message above the only error
+  } else if (detail::is_empty(callback)) {
+    return add(CallableSource{});
+  } else if constexpr (sizeof...(Args) > 0) {
+    auto bound = [callback = std::move(callback), ... args = std::move(args)](Tick& tick) mutable {
+      detail::call(callback, tick, args...);
+    };
+    return detail::with_source(add, bound);
+  } else if constexpr (sizeof(F) <= inline_size && alignof(F) <= inline_alignment) {
+    return add(CallableSource{&InSlot<F>::ops, std::addressof(callback)});
+  } else {
+    return add(CallableSource{&OnHeap<F>::ops, std::addressof(callback)});
+  }
+}
+
+}  // namespace belfry::detail

@@ -1,0 +1,82 @@
+#pragma once
+
+#include <belfry/detail/callable.hpp>
+#include <belfry/detail/export.hpp>
+#include <belfry/detail/plan.hpp>
+#include <belfry/policy.hpp>
+#include <belfry/scoped_timer.hpp>
+#include <belfry/time.hpp>
+#include <belfry/timer_id.hpp>
+#include <cstdint>
+#include <memory>
+#include <stop_token>
+
+namespace belfry {
+
+/// Describes timers; Scheduler::after, at and every start one. It is a value: each setter returns
+/// a changed copy, setters chain in any order, and one Schedule can add any number of timers, from
+/// any thread, while its scheduler lives. A setter throws std::invalid_argument for a bad argument.
+class [[nodiscard]] BELFRY_API Schedule {
+ public:
+  /// The first run, counted from the call of run(). Without after or at, it is one period away.
+  Schedule after(AnyDuration delay) const;
+  /// The first run. If that is past it comes due at once, and later runs keep the grid of `when`.
+  Schedule at(AnyTime when) const;
+  /// Repeats the timer. The period must be above zero.
+  Schedule every(AnyDuration period, Repeat repeat = Repeat::skip_missed) const;
+  /// Ends the timer after this many runs: at least 1, and more only with a period.
+  Schedule at_most(std::uint64_t runs) const;
+  Schedule priority(Priority priority) const;
+  /// Lets a run start this much later, so that timers share a wake-up.
+  Schedule slack(AnyDuration slack) const;
+  /// Adds a random delay of up to this, drawn anew for each run and each move. The grid does not
+  /// drift.
+  Schedule jitter(AnyDuration jitter) const;
+  /// A hint to a TimerService: spend a short spin to start closer to the deadline.
+  Schedule precise() const;
+  /// Holds `owner` during each run. Once it has expired, the timer ends unrun at its next deadline.
+  Schedule guard(std::weak_ptr<const void> owner) const;
+  /// A stop request cancels the timer, so one std::stop_source cancels a group. If the token is
+  /// stopped already, run() adds nothing and gives an empty id.
+  Schedule stop_on(std::stop_token token) const;
+
+  /// Adds a timer, with the guarantees and errors of Scheduler::run_after. `args` are stored and
+  /// passed as lvalues, as std::invoke would; a Tick&, if the callback takes one, comes last.
+  template <class F, class... Args>
+  TimerId run(F callback, Args... args) const {  // NOLINT(*-nodiscard): fire and forget is normal
+    return add(detail::AtLimit::fail, callback, args...);
+  }
+
+  /// As run, but gives an empty id in place of TooManyTimers.
+  template <class F, class... Args>
+  TimerId try_run(F callback, Args... args) const {  // NOLINT(*-nodiscard): as for run
+    return add(detail::AtLimit::give_empty_id, callback, args...);
+  }
+
+  /// As run, but the handle owns the timer.
+  template <class F, class... Args>
+  [[nodiscard]] ScopedTimer run_scoped(F callback, Args... args) const {
+    ScopedTimer handle = empty_handle();  // first: the callback may destroy the scheduler
+    handle.id_ = add(detail::AtLimit::fail, callback, args...);
+    return handle;
+  }
+
+ private:
+  friend class Scheduler;
+
+  explicit Schedule(detail::Engine& engine) noexcept : engine_(&engine) {}
+
+  template <class F, class... Args>
+  TimerId add(detail::AtLimit at_limit, F& callback, Args&... args) const {
+    return detail::with_source(
+        [&](detail::CallableSource source) { return add_source(source, at_limit); }, callback,
+        args...);
+  }
+  [[nodiscard]] TimerId add_source(detail::CallableSource source, detail::AtLimit at_limit) const;
+  [[nodiscard]] ScopedTimer empty_handle() const noexcept;
+
+  detail::Engine* engine_;
+  detail::Plan plan_;
+};
+
+}  // namespace belfry

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <belfry/detail/export.hpp>
+#include <belfry/options.hpp>
+#include <belfry/scheduler.hpp>
+#include <memory>
+
+namespace belfry {
+
+namespace detail {
+class Service;
+}
+
+enum class Stop {
+  /// No further run starts.
+  cancel_pending,
+  /// What is due at the call first runs, once. With an executor, stop waits for it to do so.
+  run_due,
+};
+
+/// A scheduler with its own threads: one timer thread, and a pool of workers.
+///
+/// Idle, it makes no wake-ups. Its threads block asynchronous signals but for SIGPROF. It holds
+/// five descriptors, all close-on-exec. In a forked child it is inert: stopped, empty and safe to
+/// destroy, and its callables are neither run nor destroyed there.
+class BELFRY_API TimerService : public Scheduler {
+ public:
+  /// Throws std::system_error, naming the call, when there are no descriptors or threads.
+  explicit TimerService(Options options = {});
+
+  /// stop(). It may run as soon as a callback has signalled, even if the call that added that
+  /// callback has not yet returned.
+  ~TimerService() override;
+
+  /// Refuses new timers, cancels every pending one, and returns when running callbacks have ended
+  /// and every callable is destroyed. It may be called twice and from several threads; the first
+  /// call fixes the mode. Called from inside a callback, a hook or a capture's destructor, it does
+  /// not wait, and the threads finish by themselves.
+  void stop(Stop mode = Stop::cancel_pending) noexcept;
+
+ private:
+  std::shared_ptr<detail::Service> service_;
+};
+
+/// One service for the process, started on first use and stopped at exit. It stays safe to use
+/// after that, from static destructors too. A forked child gets a new one.
+[[nodiscard]] BELFRY_API Scheduler& shared();
+
+}  // namespace belfry
