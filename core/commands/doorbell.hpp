@@ -1,0 +1,94 @@
+#pragma once
+
+// The sleep and wake-up handshake. A producer makes a system call only when its timer is due before
+// the timer thread would look again anyway.
+//
+//   producer                         timer thread
+//   send the command                 publish the alarms: when it will look again, at the latest
+//   read the alarm; ring if early    drain once more; sleep
+//
+// Both sides write and then read, all sequentially consistent, so either the drain finds the
+// command or the producer sees the alarm.
+//
+// Each sleep has a number, and needs one ring. A producer rings first and marks the sleep as rung
+// afterwards: frozen between the two, it costs an extra ring, never a lost one. The timer thread
+// consumes a ring only as it wakes, and drains again before its next sleep.
+
+#include <atomic>
+#include <cstdint>
+#include <functional>
+#include <utility>
+
+#include "os/memory.hpp"
+#include "os/seam.hpp"
+#include "time/instant.hpp"
+
+namespace belfry::detail {
+
+class alignas(cache_line) Doorbell {
+ public:
+  Doorbell() noexcept { awake(); }
+
+  /// Before any other thread can call. A driver that never sleeps needs no bell.
+  void connect(std::function<void()> bell) noexcept { bell_ = std::move(bell); }
+
+  // ---- Any thread ----
+
+  /// Makes sure that the timer thread drains by this time.
+  void wake_by(ClockKind clock, Instant time) noexcept {
+    if (time < alarm(clock)) ring(clock == ClockKind::steady ? time : epoch);
+  }
+  void wake_now() noexcept { wake_by(ClockKind::steady, epoch - Duration{1}); }
+
+  /// Whether the timer thread is asleep, and nobody has anything for it yet.
+  [[nodiscard]] bool undisturbed(Instant now) const noexcept {
+    return now < alarm(ClockKind::steady) &&
+           rung_.load(std::memory_order_seq_cst) < sleep_.load(std::memory_order_seq_cst);
+  }
+
+  // ---- The timer thread ----
+
+  /// No need to ring until the next sleep_until.
+  void awake() noexcept {
+    // Relaxed: a producer that reads this comes before the next sleep_until, and so before a drain.
+    for (auto& alarm : alarms_.values)
+      alarm.store(Duration::min().count(), std::memory_order_relaxed);
+  }
+
+  /// The caller must then drain, and sleep no longer than it said.
+  void sleep_until(const PerClock<Instant>& alarms) noexcept {
+    sleep_.fetch_add(1, std::memory_order_seq_cst);
+    for (const ClockKind clock : all_clocks) {
+      alarms_[clock].store(alarms[clock].time_since_epoch().count(), std::memory_order_seq_cst);
+    }
+  }
+
+  /// The steady time that the last ring was for, once. Relaxed: it is only advice.
+  Instant take_reason() noexcept {
+    return Instant{Duration{reason_.exchange(0, std::memory_order_relaxed)}};
+  }
+
+ private:
+  [[nodiscard]] Instant alarm(ClockKind clock) const noexcept {
+    return Instant{Duration{alarms_[clock].load(std::memory_order_seq_cst)}};
+  }
+
+  void ring(Instant reason) noexcept {
+    const std::uint64_t sleep = sleep_.load(std::memory_order_seq_cst);
+    std::uint64_t rung = rung_.load(std::memory_order_seq_cst);
+    if (rung >= sleep) return;
+    reason_.store(reason.time_since_epoch().count(), std::memory_order_relaxed);
+    bell_();
+    while (rung < sleep && !rung_.compare_exchange_weak(rung, sleep, std::memory_order_seq_cst,
+                                                        std::memory_order_seq_cst)) {
+    }
+  }
+
+  PerClock<seam::Atomic<Duration::rep>> alarms_;
+  seam::Atomic<std::uint64_t> sleep_{0};
+  seam::Atomic<std::uint64_t> rung_{0};
+  seam::Atomic<Duration::rep> reason_{0};
+  std::function<void()> bell_;
+};
+
+}  // namespace belfry::detail

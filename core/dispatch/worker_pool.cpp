@@ -1,0 +1,89 @@
+#include "dispatch/worker_pool.hpp"
+
+#include <limits>
+
+namespace belfry::detail {
+namespace {
+
+struct DueList {
+  [[nodiscard]] bool any() const noexcept { return agenda.has_due(priority); }
+  [[nodiscard]] DueRun take() const noexcept { return agenda.take_due(priority); }
+
+  Agenda& agenda;
+  Priority priority;
+};
+
+}  // namespace
+
+Dispatcher::Backlog WorkerPool::dispatch(Agenda& agenda) noexcept {
+  bool news = false;
+  for (const Priority priority : by_urgency) {
+    news |= rings_.fill(priority, DueList{agenda, priority});
+  }
+  if (news && sleepers_.load(std::memory_order_seq_cst) != 0) wake(rings_.waiting());
+  return agenda.most_urgent() ? Backlog::will_ring : Backlog::none;
+}
+
+bool WorkerPool::has_idle_worker() const noexcept {
+  return sleepers_.load(std::memory_order_relaxed) != 0 && rings_.waiting() == 0;
+}
+
+void WorkerPool::offer(DueRun run, Lead& lead) noexcept {
+  offered_deadline_.store(run.deadline, std::memory_order_relaxed);
+  offered_lead_.store(&lead, std::memory_order_relaxed);
+  offered_key_.store(run.key, std::memory_order_seq_cst);
+  wake(1);
+}
+
+void WorkerPool::close() noexcept {
+  closed_.store(true, std::memory_order_seq_cst);
+  wake(std::numeric_limits<int>::max());
+}
+
+void WorkerPool::wake(std::uint64_t workers) noexcept {
+  if (workers == 0) return;
+  news_.fetch_add(1, std::memory_order_seq_cst);
+  seam::wake(news_, static_cast<int>(workers));
+}
+
+void WorkerPool::work() noexcept {
+  while (!engine_.inert()) {
+    std::optional<DueRun> run = next_run();
+    if (!run) {
+      const std::uint32_t news = news_.load(std::memory_order_seq_cst);
+      const bool closed = closed_.load(std::memory_order_seq_cst);
+      sleepers_.fetch_add(1, std::memory_order_seq_cst);
+      run = next_run();
+      if (!run && !closed) seam::wait(news_, news);
+      sleepers_.fetch_sub(1, std::memory_order_relaxed);  // a stale count only costs a wake-up
+      if (!run && closed) return;
+    }
+    if (run) engine_.run(*run);
+  }
+}
+
+inline std::optional<DueRun> WorkerPool::next_run() noexcept {
+  const ReadyRings::Popped popped = rings_.pop();
+  if (popped.wants_refill) engine_.doorbell().wake_now();
+  return popped.run ? popped.run : await_offer();
+}
+
+// A newer offer may overwrite the deadline between the two reads. That is harmless: a claim starts
+// a timer only if it is Ready with that very deadline, and the wait is for that deadline.
+std::optional<DueRun> WorkerPool::await_offer() noexcept {
+  if (offered_key_.load(std::memory_order_seq_cst) == TimerKey::none) return std::nullopt;
+  const DueRun run{offered_key_.exchange(TimerKey::none, std::memory_order_acquire),
+                   offered_deadline_.load(std::memory_order_relaxed)};
+  if (run.key == TimerKey::none) return std::nullopt;
+
+  const Doorbell& doorbell = engine_.doorbell();
+  Instant now = engine_.clocks().now(ClockKind::steady);
+  offered_lead_.load(std::memory_order_relaxed)->observe(run.deadline - now);
+  while (now < run.deadline && doorbell.undisturbed(now)) {
+    seam::spin();
+    now = engine_.clocks().now(ClockKind::steady);
+  }
+  return now >= run.deadline && doorbell.undisturbed(now) ? std::optional(run) : std::nullopt;
+}
+
+}  // namespace belfry::detail

@@ -1,0 +1,35 @@
+#include "engine/steps.hpp"
+
+namespace belfry::detail {
+
+CancelResult Engine::cancel(TimerId id) noexcept {
+  return with_timer(id, CancelResult::gone, [this](Pinned& timer) { return cancel(timer); });
+}
+
+CancelResult Engine::cancel_and_wait(TimerId id) noexcept {
+  return with_timer(id, CancelResult::gone, [this](Pinned& timer) {
+    const CancelResult result = cancel(timer);
+    if (!timer.ended() && !Frame::inside(serial(), timer.key)) wait_until_dead(timer);
+    return result;
+  });
+}
+
+// The other half is in ~Pinned.
+void Engine::wait_until_dead(Pinned& timer) noexcept {
+  timer.slot.mark_waiter();
+  for (;;) {
+    const std::uint32_t deaths = deaths_.load(std::memory_order_acquire);
+    if (timer.slot.state() == State::dead()) return;
+    seam::wait(deaths_, deaths);
+  }
+}
+
+// Closing the extras waits for a stop listener that is running on another thread. That one finds
+// the timer Dying, and returns at once.
+void Engine::destroy_user_objects(Pinned& timer) noexcept {
+  const Frame frame(serial(), timer.key);
+  if (Extras* const extras = timer.extras()) extras->close();
+  if (timer.slot.needs_destruction()) timer.slot.destroy();
+}
+
+}  // namespace belfry::detail

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <belfry/stats.hpp>
+#include <cstdint>
+
+#include "time/log_scale.hpp"
+
+namespace belfry::detail {
+
+/// A figure that one thread writes and any may read. Relaxed: it publishes nothing.
+template <class T>
+class Tally {
+ public:
+  [[nodiscard]] T get() const noexcept { return value_.load(std::memory_order_relaxed); }
+  void set(T value) noexcept { value_.store(value, std::memory_order_relaxed); }
+  void add(T amount = 1) noexcept { set(get() + amount); }
+
+ private:
+  std::atomic<T> value_{};
+};
+
+/// One thread's share of the Stats.
+class Counters {
+ public:
+  Tally<std::uint64_t> added, finished, cancelled, rejected, runs, missed, errors, wakeups;
+
+  void count_run(Duration lateness) noexcept {
+    runs.add();
+    buckets_[log_scale::step_of(lateness)].add();
+    sum_.set(std::min(sum_.get() + lateness, forever));
+    max_.set(std::max(max_.get(), lateness));
+  }
+
+  void add_to(Stats& total) const noexcept {
+    total.added += added.get();
+    total.finished += finished.get();
+    total.cancelled += cancelled.get();
+    total.rejected += rejected.get();
+    total.runs += runs.get();
+    total.missed += missed.get();
+    total.errors += errors.get();
+    total.wakeups += wakeups.get();
+    if (runs.get() == 0) return;
+    Histogram& lateness = total.lateness;
+    for (std::size_t i = 0; i < buckets_.size(); ++i) lateness.buckets_[i] += buckets_[i].get();
+    lateness.sum_ = std::min(lateness.sum_ + sum_.get(), forever);
+    lateness.max_ = std::max(lateness.max_, max_.get());
+  }
+
+ private:
+  static_assert(log_scale::step_of(forever) + 1 == histogram_buckets);
+
+  Tally<Duration> sum_, max_;
+  std::array<Tally<std::uint64_t>, histogram_buckets> buckets_;
+};
+
+}  // namespace belfry::detail

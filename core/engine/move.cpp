@@ -1,0 +1,91 @@
+#include <algorithm>
+#include <optional>
+#include <stdexcept>
+
+#include "engine/steps.hpp"
+
+namespace belfry::detail {
+namespace {
+
+/// The deadline of the run ahead, as far as it is known.
+Instant next_deadline(State state, Duration interval, Instant now) noexcept {
+  return state.deadline() == State::after_this_run ? plus(now, interval) : state.deadline();
+}
+
+}  // namespace
+
+/// `target(timer, state, now)` gives the new deadline, or none to refuse. It is called once.
+template <class Target>
+bool Engine::move(TimerId id, const Target& target) {
+  if (Serial{id.scheduler_} != serial()) return false;
+  // The slot is often out of cache, and reading the clock takes about as long as fetching it.
+  os::prefetch(&slots_[index_of(TimerKey{id.timer_})]);
+  const Instant steady_now = clocks_.now(ClockKind::steady);
+
+  return with_timer(id, false, [&](Pinned& timer) {
+    State state = timer.slot.state();
+    if (!state.has_run_ahead()) return false;
+    const ClockKind clock = timer.traits.clock();
+    const Instant now = clock == ClockKind::steady ? steady_now : clocks_.now(clock);
+    const std::optional<Instant> wanted = target(timer, state, now);
+    if (!wanted) return false;
+    const Instant deadline = std::max(*wanted, now);
+
+    Extras* const extras = timer.extras();
+    if (extras != nullptr) extras->begin_next_wait();
+    while (!timer.slot.step(
+        state, state.is_running() ? State::running(deadline) : State::armed(deadline))) {
+      if (!state.has_run_ahead()) return false;
+    }
+
+    // A postponement needs no command: the timer thread finds it when the old deadline comes up.
+    // Nor does a running timer, whose runner sends one when it finishes.
+    const bool maybe_earlier = deadline < state.deadline() || (extras && extras->jittered());
+    if (state.is_ready() || (state.is_armed() && maybe_earlier)) notify(timer);
+    if (gate_.closed()) [[unlikely]]
+      cancel(timer);
+    return true;
+  });
+}
+
+bool Engine::reset(TimerId id, When when) noexcept {
+  return move(id, [&](const Pinned& timer, State /*state*/, Instant now) {
+    return when.is_delay ? plus(now, when.value) : clocks_.convert(when, timer.traits.clock());
+  });
+}
+
+bool Engine::refresh(TimerId id) noexcept {
+  return move(id, [](const Pinned& timer, State /*state*/, Instant now) {
+    const Duration interval = timer.slot.interval();
+    return interval == no_interval ? std::nullopt : std::optional(plus(now, interval));
+  });
+}
+
+bool Engine::set_interval(TimerId id, Duration interval, From from) {
+  return move(id, [&](const Pinned& timer, State state, Instant now) {
+    if (interval <= Duration::zero() && timer.extras() != nullptr && timer.extras()->repeats()) {
+      throw std::invalid_argument("belfry: interval is a period here, and must be above zero");
+    }
+    const Duration fresh = std::max(interval, Duration::zero());
+    const Duration old = timer.slot.replace_interval(fresh);
+    const Instant present = next_deadline(state, old, now);
+    if (from == From::now || old == no_interval || old == forever) return plus(now, fresh);
+    return present == never || fresh == forever ? never : plus(present, fresh - old);
+  });
+}
+
+std::optional<Duration> Engine::remaining(TimerId id) noexcept {
+  using Result = std::optional<Duration>;
+  return with_timer(id, Result{}, [this](Pinned& timer) -> Result {
+    const State state = timer.slot.state();
+    if (!state.has_run_ahead()) return std::nullopt;
+    const ClockKind clock = timer.traits.clock();
+    // Only a steady timer is ever Ready ahead of its time; a wall timer stays due once it is.
+    if (state.is_ready() && clock != ClockKind::steady) return Duration::zero();
+    const Instant now = clocks_.now(clock);
+    const Instant due = timer.due_time(next_deadline(state, timer.slot.interval(), now));
+    return std::max(due - now, Duration::zero());
+  });
+}
+
+}  // namespace belfry::detail

@@ -1,0 +1,89 @@
+#include "os/poller.hpp"
+
+#include <sys/epoll.h>
+#include <sys/eventfd.h>
+#include <sys/timerfd.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <cstdint>
+#include <span>
+
+#include "os/error.hpp"
+
+namespace belfry::detail::os {
+namespace {
+
+constexpr auto bell_tag = static_cast<std::uint32_t>(all_clocks.size());
+
+Descriptor make_timer(clockid_t clock) {
+  return {timerfd_create(clock, TFD_CLOEXEC | TFD_NONBLOCK), "timerfd_create"};
+}
+
+// Edge-triggered: epoll_wait alone consumes an event, and nothing has to be read. The eventfd's
+// 64-bit count would take longer than a machine lasts to fill.
+void watch(const Descriptor& epoll, const Descriptor& source, std::uint32_t tag) {
+  epoll_event event{.events = EPOLLIN | EPOLLET, .data = {.u32 = tag}};
+  check(epoll_ctl(epoll.get(), EPOLL_CTL_ADD, source.get(), &event) == 0 ? 0 : errno, "epoll_ctl");
+}
+
+itimerspec to_setting(Instant time) noexcept {
+  if (time >= never) return {};
+  const Duration since_epoch = std::max(time.time_since_epoch(), Duration{1});  // zero would disarm
+  const auto seconds = std::chrono::floor<std::chrono::seconds>(since_epoch);
+  return {.it_interval = {}, .it_value = {seconds.count(), (since_epoch - seconds).count()}};
+}
+
+}  // namespace
+
+Descriptor::Descriptor(int result, const char* call) : fd_(result) {
+  check(result < 0 ? errno : 0, call);
+}
+
+Descriptor::~Descriptor() { close(fd_); }
+
+Poller::Poller()
+    : epoll_(epoll_create1(EPOLL_CLOEXEC), "epoll_create1"),
+      bell_(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK), "eventfd"),
+      timers_{make_timer(CLOCK_MONOTONIC), make_timer(CLOCK_REALTIME), make_timer(CLOCK_BOOTTIME)} {
+  watch(epoll_, bell_, bell_tag);
+  for (const ClockKind clock : all_clocks) {
+    watch(epoll_, timers_[clock], static_cast<std::uint32_t>(clock));
+  }
+}
+
+void Poller::ring() const noexcept {
+  while (eventfd_write(bell_.get(), 1) != 0 && errno == EINTR) {
+  }
+}
+
+void Poller::arm(const PerClock<Instant>& times) noexcept {
+  for (const ClockKind clock : all_clocks) {
+    if (times[clock] == armed_[clock]) continue;
+    const itimerspec setting = to_setting(times[clock]);
+    timerfd_settime(timers_[clock].get(), TFD_TIMER_ABSTIME, &setting, nullptr);
+    armed_[clock] = times[clock];
+  }
+}
+
+void Poller::wait() noexcept {
+  while (!consume(-1)) {
+  }
+}
+
+void Poller::clear() noexcept { consume(0); }
+
+// False if a signal, or SIGSTOP and SIGCONT, interrupted the wait.
+bool Poller::consume(int timeout_ms) noexcept {
+  std::array<epoll_event, bell_tag + 1> events{};
+  const int count = epoll_wait(fd(), events.data(), static_cast<int>(events.size()), timeout_ms);
+  if (count < 0) return errno != EINTR;
+  for (const epoll_event& event : std::span(events).first(static_cast<std::size_t>(count))) {
+    if (event.data.u32 != bell_tag) armed_[static_cast<ClockKind>(event.data.u32)] = never;
+  }
+  return true;
+}
+
+}  // namespace belfry::detail::os

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <atomic>
+#include <belfry/detail/plan.hpp>
+#include <ctime>
+
+#include "time/instant.hpp"
+
+namespace belfry::detail {
+
+inline Instant read_system_clock(ClockKind clock) noexcept {
+  static constexpr PerClock<clockid_t> ids{CLOCK_MONOTONIC, CLOCK_REALTIME, CLOCK_BOOTTIME};
+  timespec time;
+  clock_gettime(ids[clock], &time);
+  return Instant{std::chrono::seconds{time.tv_sec} + Duration{time.tv_nsec}};
+}
+
+/// A scheduler's three clocks: the system's, or simulated ones that one thread moves.
+class Clocks {
+ public:
+  explicit Clocks(TimeSource source) noexcept : simulated_(source == TimeSource::simulated) {}
+
+  [[nodiscard]] bool simulated() const noexcept { return simulated_; }
+
+  [[nodiscard]] Instant now(ClockKind clock) const noexcept {
+    return simulated_ ? simulated_now_[clock].load() : read_system_clock(clock);
+  }
+
+  [[nodiscard]] PerClock<Instant> now() const noexcept {
+    return {now(ClockKind::steady), now(ClockKind::wall), now(ClockKind::boot)};
+  }
+
+  /// `when` as a time of `clock`, which may be past. The other clock is read first, so the gap
+  /// between the two readings errs late.
+  [[nodiscard]] Instant convert(When when, ClockKind clock) const noexcept {
+    const Instant time = plus(epoch, when.value);
+    if (when.clock == clock || time == never) return time;
+    const Duration delay = time - now(when.clock);
+    return plus(now(clock), delay);
+  }
+
+  /// Moves a simulated clock. It stops short of `never`, so that never stays never.
+  void move(ClockKind clock, Duration step) noexcept {
+    simulated_now_[clock] = std::min(plus(now(clock), step), never - Duration{1});
+  }
+
+ private:
+  static constexpr Instant first_uptime{std::chrono::hours{1000}};
+  static constexpr Instant first_date{
+      std::chrono::sys_days{std::chrono::year{2030} / 1 / 1}.time_since_epoch()};
+
+  bool simulated_;
+  PerClock<std::atomic<Instant>> simulated_now_{first_uptime, first_date, first_uptime};
+};
+
+}  // namespace belfry::detail
