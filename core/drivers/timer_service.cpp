@@ -75,6 +75,7 @@ class Service : public std::enable_shared_from_this<Service> {
     } catch (...) {
       engine_->report(TimerKey::none, std::current_exception());
     }
+    if (!options_.wake_early) return;
     // After the hook, which may have pinned the thread: do these threads have two CPUs among them?
     const os::Affinity cpus = os::affinity();
     const int other = some_cpu_.exchange(cpus.lowest);

@@ -18,7 +18,7 @@ namespace belfry {
 [[nodiscard]] BELFRY_API unsigned default_workers() noexcept;
 
 /// How a scheduler is set up. TimerLoop and VirtualTimers start no thread: they ignore `workers`,
-/// `on_thread_start` and `name`, and refuse an `executor`.
+/// `on_thread_start`, `name` and `wake_early`, and refuse an `executor`.
 // NOLINTBEGIN(readability-redundant-member-init): lets `{.workers = 1}` pass -Wextra
 struct Options {
   /// Threads that run callbacks. 0 runs them on the timer thread, which saves a hop but lets a slow
@@ -47,6 +47,10 @@ struct Options {
 
   /// Of the jitter. The default is random, but fixed for VirtualTimers.
   std::optional<std::uint64_t> seed{};
+
+  /// Lets a TimerService wake some microseconds before a deadline and wait out the rest, which
+  /// makes runs more punctual for a little more CPU. False never spins, not even for precise().
+  bool wake_early = true;
 };
 // NOLINTEND(readability-redundant-member-init)
 
