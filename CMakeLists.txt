@@ -9,13 +9,20 @@ project(
   DESCRIPTION "A lock-free multi-producer timer service"
   LANGUAGES CXX)
 
+option(BELFRY_INSTALL "Give Belfry install rules" ${PROJECT_IS_TOP_LEVEL})
+
 find_package(Threads REQUIRED)
 include(cmake/concurrentqueue.cmake)
 include(cmake/library.cmake)
 
 belfry_add_library(belfry)
 add_library(belfry::belfry ALIAS belfry)
+include(cmake/abi.cmake)
 
+if(BELFRY_INSTALL)
+  include(cmake/install.cmake)
+endif()
 if(PROJECT_IS_TOP_LEVEL)
+  include(cmake/debian_package.cmake)
   include(cmake/developer.cmake)
 endif()
