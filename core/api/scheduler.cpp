@@ -13,7 +13,7 @@ Scheduler::Scheduler(const Options& options, detail::TimeSource time)
 Scheduler::~Scheduler() = default;
 
 TimerId Scheduler::add(AnyDuration delay, detail::CallableSource source) {
-  return engine_->add(checked(delay), checked(source));
+  return engine_->add(checked(delay).value, checked(source));
 }
 
 TimerId Scheduler::add(AnyTime when, detail::CallableSource source) {

@@ -73,7 +73,7 @@ class alignas(cache_line) Doorbell {
     return Instant{Duration{alarms_[clock].load(std::memory_order_seq_cst)}};
   }
 
-  void ring(Instant reason) noexcept {
+  [[gnu::noinline]] void ring(Instant reason) noexcept {
     const std::uint64_t sleep = sleep_.load(std::memory_order_seq_cst);
     std::uint64_t rung = rung_.load(std::memory_order_seq_cst);
     if (rung >= sleep) return;

@@ -61,6 +61,7 @@ class ReadyRings {
   struct Popped {
     std::optional<DueRun> run;
     bool wants_refill = false;  // the ring is half empty, and the agenda has more for it
+    TimerKey soon = TimerKey::none;  // a run further back, whose slot is worth fetching
   };
 
   /// The first run of the highest priority. There is none if that is still in the agenda.
@@ -72,13 +73,15 @@ class ReadyRings {
       const DueRun run = entry(front.ring, front.head).read();  // kept only if the head stays put
       if (heads_[front.ring].compare_exchange_strong(
               front.head, front.head + 1, std::memory_order_seq_cst, std::memory_order_relaxed)) {
-        return {run, wants_refill};
+        const bool deep = front.tail - front.head >= lookahead;
+        return {run, wants_refill, deep ? entry(front.ring, front.head + lookahead - 1).read().key : TimerKey::none};
       }
     }
   }
 
  private:
   static constexpr std::size_t count = 4;
+  static constexpr std::size_t lookahead = 6;  // short runs that last as long as a cache miss
 
   /// Relaxed: the tail and the head order it. Atomic, as a pop that will lose may read it late.
   struct Entry {

@@ -65,6 +65,7 @@ void WorkerPool::work() noexcept {
 inline std::optional<DueRun> WorkerPool::next_run() noexcept {
   const ReadyRings::Popped popped = rings_.pop();
   if (popped.wants_refill) engine_.doorbell().wake_now();
+  if (popped.soon != TimerKey::none) os::prefetch(&engine_.slots()[index_of(popped.soon)]);
   return popped.run ? popped.run : await_offer();
 }
 

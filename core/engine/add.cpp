@@ -13,18 +13,22 @@ namespace belfry::detail {
 /// A timer about to be added.
 struct Engine::NewTimer {
   NewTimer(When when, Instant now) noexcept
-      : wanted(plus(when.is_delay ? now : epoch,
-                    when.is_delay ? std::max(when.value, Duration::zero()) : when.value)),
-        deadline(std::max(wanted, now)),
-        interval(when.is_delay ? std::max(when.value, Duration::zero()) : no_interval),
+      : interval(when.is_delay ? larger(when.value, Duration::zero()) : no_interval),
+        wanted(when.is_delay ? plus(now, interval) : plus(epoch, when.value)),
+        deadline(larger(wanted, now)),
         traits(Traits::plain(when.clock)) {}
 
+  Duration interval;
   Instant wanted;
   Instant deadline;  // what is already past comes due now, behind what came due before
-  Duration interval;
   Traits traits;
   const Plan* plan = nullptr;  // there is one if it has extras
 };
+
+// The most common call of all, compiled as one piece for its own case.
+[[gnu::flatten]] TimerId Engine::add(Duration delay, CallableSource callable) {
+  return add(NewTimer(When{delay}, clocks_.now(ClockKind::steady)), callable, AtLimit::fail);
+}
 
 TimerId Engine::add(When when, CallableSource callable) {
   return add(NewTimer(when, clocks_.now(when.clock)), callable, AtLimit::fail);
@@ -42,15 +46,20 @@ TimerId Engine::add(const Plan& plan, CallableSource callable, AtLimit at_limit)
 
 // Once the timer is published it may run and end, and its slot be reused, at any moment. What
 // follows that goes by the id or needs no slot.
-[[gnu::always_inline]] inline TimerId Engine::add(const NewTimer& timer, CallableSource callable,
+inline TimerId Engine::add(const NewTimer& timer, CallableSource callable,
                                                   AtLimit at_limit) {
-  return call(TimerId{}, [&](Caller& caller) {
+  if (inert()) [[unlikely]] return {};
+  Caller* const mine = callers_.mine();
+  if (mine == nullptr) [[unlikely]] throw std::bad_alloc();
+  Caller& caller = *mine;
+  const Visit visit(*this, caller);
+
     const SlotIndex index = gate_.closed() ? SlotIndex::none : admit(caller);
     if (index == SlotIndex::none) [[unlikely]]
       return refuse(caller, at_limit);
     Slot& slot = slots_[index];
     const TimerKey key = make_key(index, slot.next_generation());
-    fill(caller, key, timer, callable);
+    fill(caller, key, slot, timer, callable);
     caller.counters.added.add();
 
     const Traits traits = timer.traits.numbered(++caller.sequence);
@@ -66,7 +75,6 @@ TimerId Engine::add(const Plan& plan, CallableSource callable, AtLimit at_limit)
       obey_stop_request(key, timer.plan->on_stop_request);
     }
     return id;
-  });
 }
 
 /// A slot for one more timer, or none at the limit.
@@ -84,7 +92,7 @@ inline SlotIndex Engine::admit(Caller& caller) {
   return SlotIndex::none;
 }
 
-TimerId Engine::refuse(Caller& caller, AtLimit at_limit) const {
+[[gnu::noinline]] TimerId Engine::refuse(Caller& caller, AtLimit at_limit) const {
   caller.counters.rejected.add();
   if (gate_.closed() || at_limit == AtLimit::give_empty_id) return {};
   if (max_timers_ != 0 && max_timers_ <= SlotTable::capacity) {
@@ -96,28 +104,27 @@ TimerId Engine::refuse(Caller& caller, AtLimit at_limit) const {
 }
 
 /// All of an add that can fail once it is admitted. If it does, nothing was added.
-[[gnu::always_inline]] inline void Engine::fill(Caller& caller, TimerKey key, const NewTimer& timer,
+inline void Engine::fill(Caller& caller, TimerKey key, Slot& slot, const NewTimer& timer,
                                                 CallableSource callable) {
   const SlotIndex index = index_of(key);
   bool opened = false;
   try {
-    if (timer.traits.has_extras()) open_extras(caller, key, timer);
+    if (timer.traits.has_extras()) open_extras(caller, key, *timer.plan, timer.deadline - timer.wanted);
     opened = timer.traits.has_extras();
-    slots_[index].construct(callable, id_of(key));
+    slot.construct(callable, id_of(key));
   } catch (...) {
     if (opened) slots_.extras(index).close();
-    slots_.give(caller.slots, index, slots_[index]);
+    slots_.give(caller.slots, index, slot);
     if (max_timers_ != 0) admitted_.fetch_sub(1, std::memory_order_relaxed);
     throw;
   }
 }
 
-void Engine::open_extras(const Caller& caller, TimerKey key, const NewTimer& timer) {
-  const Plan& plan = *timer.plan;
+[[gnu::noinline]] void Engine::open_extras(const Caller& caller, TimerKey key, const Plan& plan, Duration overdue) {
   slots_.reserve_extras(index_of(key));
   Extras& extras = slots_.extras(index_of(key));
   const std::uint64_t seed = scramble(scramble(seed_ + caller.ordinal) + caller.sequence);
-  extras.open(plan, timer.deadline - timer.wanted, seed);
+  extras.open(plan, overdue, seed);
   if (!plan.token.stop_possible()) return;
 
   auto listener = [this, &extras, key, action = plan.on_stop_request] {
@@ -133,7 +140,7 @@ void Engine::open_extras(const Caller& caller, TimerKey key, const NewTimer& tim
   }
 }
 
-void Engine::obey_stop_request(TimerKey key, OnStopRequest action) noexcept {
+[[gnu::noinline]] void Engine::obey_stop_request(TimerKey key, OnStopRequest action) noexcept {
   if (action == OnStopRequest::cancel) {
     cancel(id_of(key));
   } else {

@@ -71,7 +71,8 @@ class Engine::Pinned {
   bool ended_ = false;
 };
 
-/// Runs `body(Caller&)`. Every call that touches a slot goes through here.
+/// Runs `body(Caller&)`. Every call that touches a slot goes through here, but for an add,
+/// which cannot be made as a guest.
 template <class Result, class Body>
 Result Engine::call(Result if_inert, const Body& body) {
   if (inert()) [[unlikely]]
@@ -85,7 +86,7 @@ Result Engine::call(Result if_inert, const Body& body) {
 
 /// A thread with no memory for a record makes do with one on its stack.
 template <class Result, class Body>
-[[gnu::cold, gnu::noinline]] Result Engine::call_as_guest(const Body& body) {
+[[gnu::cold, gnu::noinline]] Result Engine::call_as_guest(Body body) {
   struct Guest {
     ~Guest() { callers.absorb(record); }
     std::shared_ptr<Engine> keep_alive;
@@ -98,8 +99,8 @@ template <class Result, class Body>
 /// Runs `body(Pinned&)`, unless the id is stale or foreign.
 template <class Result, class Body>
 Result Engine::with_timer(TimerId id, Result if_gone, const Body& body) {
-  if (Serial{id.scheduler_} != serial()) return if_gone;
-  return call(if_gone, [&](Caller& caller) -> Result {
+  if (Serial{id.scheduler()} != serial()) return if_gone;
+  return call(if_gone, [=, this](Caller& caller) -> Result {
     const TimerKey key{id.timer_};
     Slot& slot = slots_[index_of(key)];
     if (!slot.pin(generation_of(key))) return if_gone;

@@ -2,7 +2,7 @@
 
 namespace belfry::detail {
 
-CancelResult Engine::cancel(TimerId id) noexcept {
+[[gnu::flatten]] CancelResult Engine::cancel(TimerId id) noexcept {
   return with_timer(id, CancelResult::gone, [this](Pinned& timer) { return cancel(timer); });
 }
 
@@ -26,10 +26,10 @@ void Engine::wait_until_dead(Pinned& timer) noexcept {
 
 // Closing the extras waits for a stop listener that is running on another thread. That one finds
 // the timer Dying, and returns at once.
-void Engine::destroy_user_objects(Pinned& timer) noexcept {
-  const Frame frame(serial(), timer.key);
-  if (Extras* const extras = timer.extras()) extras->close();
-  if (timer.slot.needs_destruction()) timer.slot.destroy();
+[[gnu::noinline]] void Engine::destroy_user_objects(TimerKey key, Slot& slot, Extras* extras) noexcept {
+  const Frame frame(serial(), key);
+  if (extras != nullptr) extras->close();
+  if (slot.needs_destruction()) slot.destroy();
 }
 
 }  // namespace belfry::detail

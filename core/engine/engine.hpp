@@ -34,6 +34,7 @@ class Engine : public std::enable_shared_from_this<Engine> {
   static std::shared_ptr<Engine> make(const Options& options, TimeSource time);
 
   // ---- add.cpp ----
+  TimerId add(Duration delay, CallableSource callable);
   TimerId add(When when, CallableSource callable);
   TimerId add(const Plan& plan, CallableSource callable, AtLimit at_limit);
 
@@ -96,7 +97,7 @@ class Engine : public std::enable_shared_from_this<Engine> {
   template <class Result, class Body>
   Result call(Result if_inert, const Body& body);
   template <class Result, class Body>
-  Result call_as_guest(const Body& body);
+  Result call_as_guest(Body body);
   template <class Result, class Body>
   Result with_timer(TimerId id, Result if_gone, const Body& body);
 
@@ -109,10 +110,10 @@ class Engine : public std::enable_shared_from_this<Engine> {
   TimerId add(const NewTimer& timer, CallableSource callable, AtLimit at_limit);
   SlotIndex admit(Caller& caller);
   TimerId refuse(Caller& caller, AtLimit at_limit) const;
-  void fill(Caller& caller, TimerKey key, const NewTimer& timer, CallableSource callable);
-  void open_extras(const Caller& caller, TimerKey key, const NewTimer& timer);
+  void fill(Caller& caller, TimerKey key, Slot& slot, const NewTimer& timer, CallableSource callable);
+  void open_extras(const Caller& caller, TimerKey key, const Plan& plan, Duration overdue);
   void obey_stop_request(TimerKey key, OnStopRequest action) noexcept;
-  void destroy_user_objects(Pinned& timer) noexcept;
+  void destroy_user_objects(TimerKey key, Slot& slot, Extras* extras) noexcept;
   void wait_until_dead(Pinned& timer) noexcept;
   template <class Target>
   bool move(TimerId id, const Target& target);

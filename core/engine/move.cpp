@@ -17,19 +17,19 @@ Instant next_deadline(State state, Duration interval, Instant now) noexcept {
 /// `target(timer, state, now)` gives the new deadline, or none to refuse. It is called once.
 template <class Target>
 bool Engine::move(TimerId id, const Target& target) {
-  if (Serial{id.scheduler_} != serial()) return false;
+  if (Serial{id.scheduler()} != serial()) return false;
   // The slot is often out of cache, and reading the clock takes about as long as fetching it.
   os::prefetch(&slots_[index_of(TimerKey{id.timer_})]);
   const Instant steady_now = clocks_.now(ClockKind::steady);
 
-  return with_timer(id, false, [&](Pinned& timer) {
+  return with_timer(id, false, [=, this](Pinned& timer) {
     State state = timer.slot.state();
     if (!state.has_run_ahead()) return false;
     const ClockKind clock = timer.traits.clock();
     const Instant now = clock == ClockKind::steady ? steady_now : clocks_.now(clock);
     const std::optional<Instant> wanted = target(timer, state, now);
     if (!wanted) return false;
-    const Instant deadline = std::max(*wanted, now);
+    const Instant deadline = larger(*wanted, now);
 
     Extras* const extras = timer.extras();
     if (extras != nullptr) extras->begin_next_wait();
@@ -48,13 +48,13 @@ bool Engine::move(TimerId id, const Target& target) {
   });
 }
 
-bool Engine::reset(TimerId id, When when) noexcept {
-  return move(id, [&](const Pinned& timer, State /*state*/, Instant now) {
+[[gnu::flatten]] bool Engine::reset(TimerId id, When when) noexcept {
+  return move(id, [=, this](const Pinned& timer, State /*state*/, Instant now) {
     return when.is_delay ? plus(now, when.value) : clocks_.convert(when, timer.traits.clock());
   });
 }
 
-bool Engine::refresh(TimerId id) noexcept {
+[[gnu::flatten]] bool Engine::refresh(TimerId id) noexcept {
   return move(id, [](const Pinned& timer, State /*state*/, Instant now) {
     const Duration interval = timer.slot.interval();
     return interval == no_interval ? std::nullopt : std::optional(plus(now, interval));

@@ -15,8 +15,8 @@ struct Engine::Started {
   Instant now;
 };
 
-bool Engine::run(DueRun due) noexcept {
-  return with_timer(id_of(due.key), false, [&](Pinned& timer) {
+[[gnu::flatten]] bool Engine::run(DueRun due) noexcept {
+  return with_timer(id_of(due.key), false, [=, this](Pinned& timer) {
     const std::optional<Started> started = start(timer, due.deadline, State::last());
     if (!started) return false;
     const bool ran = invoke(timer, *started);
@@ -56,7 +56,7 @@ inline std::optional<Engine::Started> Engine::start(Pinned& timer, Instant deadl
   State from = State::ready(deadline);
   if (!timer.slot.step(from, to)) return std::nullopt;
   if (extras != nullptr) extras->take_turn();
-  return Started{turn, std::max(now - due, Duration::zero()), now};
+  return Started{turn, larger(now - due, Duration::zero()), now};
 }
 
 /// False if the guard has expired.
@@ -117,7 +117,7 @@ void Engine::make_run_last(TimerId id) noexcept {
   });
 }
 
-void Engine::report(TimerKey timer, const std::exception_ptr& error) noexcept {
+[[gnu::noinline]] void Engine::report(TimerKey timer, const std::exception_ptr& error) noexcept {
   call(false, [](Caller& caller) {
     caller.counters.errors.add();
     return true;

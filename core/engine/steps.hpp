@@ -26,7 +26,7 @@ inline void Engine::notify(Pinned& timer) noexcept {
 inline CancelResult Engine::cancel(Pinned& timer) noexcept {
   const CancelResult result = timer.slot.cancel();
   if (result == CancelResult::cancelled) {
-    notify(timer);
+    if (timer.slot.mark_queued()) send(timer.caller, timer.index());
     end(timer, Ending::cancelled);
   }
   return result;
@@ -37,7 +37,7 @@ inline void Engine::end(Pinned& timer, Ending ending) noexcept {
   Counters& counters = timer.caller.counters;
   (ending == Ending::finished ? counters.finished : counters.cancelled).add();
   if (max_timers_ != 0) admitted_.fetch_sub(1, std::memory_order_relaxed);
-  if (timer.slot.needs_destruction() || timer.traits.has_extras()) destroy_user_objects(timer);
+  if (timer.slot.needs_destruction() || timer.traits.has_extras()) { destroy_user_objects(timer.key, timer.slot, timer.extras()); }
   timer.slot.step_alone(State::dead());
   timer.mark_ended();
 }

@@ -27,12 +27,12 @@ void Agenda::round() noexcept {
   collect(now);
 }
 
-void Agenda::look_at(std::span<const SlotIndex> slots) noexcept {
+[[gnu::flatten]] void Agenda::look_at(std::span<const SlotIndex> slots) noexcept {
   constexpr std::size_t ahead = 16;  // about as many cache misses as a core can have in flight
   for (std::size_t i = 0; i < slots.size() + ahead; ++i) {
     if (i < slots.size()) {
       os::prefetch(&slots_[slots[i]]);
-      os::prefetch(&lists_.node(slots[i]));
+      lists_.prefetch(slots[i]);
     }
     if (i >= ahead) {
       slots_[slots[i - ahead]].clear_queued();
@@ -55,15 +55,15 @@ inline void Agenda::refile(SlotIndex index) noexcept {
   Node& node = lists_.node(index);
   unfile(node);
   if (!state.is_armed()) return;
-  node.traits = slot.traits();
-  node.deadline = slots_.due_time(index, node.traits, state.deadline());
-  if (node.traits.clock() != ClockKind::steady) steady_only_ = false;
-  timelines_[node.traits.clock()].insert(index, node);
+  node.set_traits(slot.traits());
+  node.set_deadline(slots_.due_time(index, node.traits(), state.deadline()));
+  if (node.traits().clock() != ClockKind::steady) steady_only_ = false;
+  timelines_[node.traits().clock()].insert(index, node);
 }
 
 inline void Agenda::unfile(Node& node) noexcept {
   if (Heap::holds(node)) {
-    timelines_[node.traits.clock()].erase(node);
+    timelines_[node.traits().clock()].erase(node);
   } else if (node.previous != 0) {
     lists_.unlink(node);
   }
@@ -83,7 +83,7 @@ inline std::optional<DueRun> Agenda::expire(Filed timer) noexcept {
     State state = slot.state();
     const Instant deadline = state.deadline();
     if (state.is_armed() &&
-        slots_.due_time(timer.index, timer.node->traits, deadline) == timer.node->deadline &&
+        slots_.due_time(timer.index, timer.node->traits(), deadline) == timer.node->deadline() &&
         slot.step(state, State::ready(deadline))) {
       due = DueRun{make_key(timer.index, control->generation()), deadline};
     } else {
@@ -97,8 +97,8 @@ inline std::optional<DueRun> Agenda::expire(Filed timer) noexcept {
 inline Filed Agenda::most_overdue(const PerClock<Instant>& time) noexcept {
   if (steady_only_) return timelines_[ClockKind::steady].first_due(time[ClockKind::steady]);
   const auto rank = [&](Filed timer) {
-    const Traits traits = timer.node->traits;
-    return std::pair(timer.node->deadline - time[traits.clock()], traits.sequence());
+    const Traits traits = timer.node->traits();
+    return std::pair(timer.node->deadline() - time[traits.clock()], traits.sequence());
   };
   Filed first;
   for (const ClockKind clock : all_clocks) {
@@ -108,16 +108,15 @@ inline Filed Agenda::most_overdue(const PerClock<Instant>& time) noexcept {
   return first;
 }
 
-std::size_t Agenda::collect(const PerClock<Instant>& time) noexcept {
+[[gnu::flatten]] std::size_t Agenda::collect(const PerClock<Instant>& time) noexcept {
   std::size_t on_the_dot = 0;
   while (const Filed timer = most_overdue(time)) {
     const std::optional<DueRun> due = expire(timer);
     if (!due) continue;
     Node& node = *timer.node;
-    if (node.deadline == time[node.traits.clock()]) ++on_the_dot;
-    lists_.push_back(due_list(node.traits.priority()), timer.index, node);
-    node.key = due->key;
-    node.deadline = due->deadline;
+    if (node.deadline() == time[node.traits().clock()]) ++on_the_dot;
+    lists_.push_back(due_list(node.traits().priority()), timer.index, node);
+    node.set_run(*due);
   }
   return on_the_dot;
 }
@@ -143,8 +142,8 @@ Instant Agenda::exact_wake(ClockKind clock) noexcept {
     const auto [wake, timer] = timelines_[clock].exact_wake();
     if (!timer) return wake.time();
     const State state = slots_[timer.index].state();
-    if (state.is_armed() && slots_.due_time(timer.index, timer.node->traits, state.deadline()) ==
-                                timer.node->deadline) {
+    if (state.is_armed() && slots_.due_time(timer.index, timer.node->traits(), state.deadline()) ==
+                                timer.node->deadline()) {
       return wake.time();
     }
     refile(timer.index);
@@ -166,10 +165,10 @@ Duration Agenda::time_to_wake(const PerClock<Instant>& now) noexcept {
 
 std::optional<DueRun> Agenda::lend(Instant time) noexcept {
   while (const Filed timer = timelines_[ClockKind::steady].first_due(time)) {
-    if (timer.node->traits.slack() > Duration::zero()) break;
+    if (timer.node->traits().slack() > Duration::zero()) break;
     const std::optional<DueRun> run = expire(timer);
     if (!run) continue;
-    if (run->deadline == timer.node->deadline) return run;
+    if (run->deadline == timer.node->deadline()) return run;
     recall(*run);
     break;
   }

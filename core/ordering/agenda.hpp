@@ -45,13 +45,13 @@ class Agenda : private CommandQueue::Receiver {
   /// The highest priority that has something due.
   [[nodiscard]] std::optional<Priority> most_urgent() const noexcept;
   [[nodiscard]] DueRun first_due(Priority priority) const noexcept {
-    const Node& node = lists_.node(lists_.front(due_list(priority)));
-    return {node.key, node.deadline};
+    return lists_.node(lists_.front(due_list(priority))).run();
   }
   DueRun take_due(Priority priority) noexcept {
     Node& node = lists_.node(lists_.front(due_list(priority)));
+    lists_.prefetch(node.ahead);
     lists_.unlink(node);
-    return {node.key, node.deadline};
+    return node.run();
   }
 
   // ---- When to look again ----

@@ -17,7 +17,7 @@ bool Heap::grow() noexcept {
 void Heap::push(SlotIndex index, Node& node) noexcept {
   node.next = static_cast<std::uint32_t>(index);
   entries_.emplace_back();
-  sift_up(entries_.size() - 1, {node.deadline, &node});
+  sift_up(entries_.size() - 1, {node.deadline(), &node});
 }
 
 // The hole sinks to a leaf and the last entry rises from there, where it usually belongs.
@@ -64,7 +64,7 @@ void Heap::search(std::size_t position, Soonest& best) const noexcept {
   if (position >= entries_.size() || entries_[position].deadline >= best.wake.time()) return;
   const Node& node = *entries_[position].node;
   const bool deep = position >= slack_search_limit;
-  const Wake wake = deep ? Wake(node.deadline, false) : Wake::of(node);
+  const Wake wake = deep ? Wake(node.deadline(), false) : Wake::of(node);
   if (wake < best.wake) best = {wake, filed_at(position)};
   for (std::size_t child = 1; child <= arity; ++child) search(position * arity + child, best);
 }

@@ -63,7 +63,7 @@ class Heap {
   static bool before(const Entry& a, const Entry& b) noexcept {
     if (a.deadline != b.deadline) [[likely]]
       return a.deadline < b.deadline;
-    return a.node->traits.sequence() < b.node->traits.sequence();
+    return a.node->traits().sequence() < b.node->traits().sequence();
   }
 
   [[nodiscard]] Filed filed_at(std::size_t position) const noexcept {

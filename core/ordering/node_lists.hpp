@@ -11,12 +11,21 @@ enum class ListId : std::uint32_t {};
 
 /// Doubly linked lists of nodes: the wheels' buckets and the due lists. A link at either end of a
 /// list names that list, so a node can be unlinked without knowing where it is.
+///
+/// A long list is mostly out of cache, and following it would take one miss at a time. So each node
+/// also names the one that was added `lookahead` later, for a walk to fetch ahead.
 template <std::uint32_t count>
 class NodeLists {
  public:
   explicit NodeLists(const Nodes& nodes) noexcept : nodes_(nodes) {}
 
   [[nodiscard]] Node& node(SlotIndex index) const noexcept { return nodes_[index]; }
+
+  void prefetch(SlotIndex index) const noexcept {
+    if (index == SlotIndex::none) return;
+    os::prefetch(&nodes_[index]);
+    os::prefetch(&nodes_[index] + 1);  // its end may lie on the next line
+  }
 
   [[nodiscard]] bool empty(ListId list) const noexcept {
     return (occupied_[number(list) / 64] & bit(list)) == 0;
@@ -36,10 +45,18 @@ class NodeLists {
   void push_back(ListId list, SlotIndex index, Node& added) noexcept {
     const std::uint32_t end = first_end + number(list);
     Ends& ends = ends_[number(list)];
-    added.previous = empty(list) ? end : ends.last;
+    if (empty(list)) {
+      ends.last = end;
+      ends.pushes = 0;
+      occupied_[number(list) / 64] |= bit(list);
+    }
+    added.previous = ends.last;
     added.next = end;
     forward_link(added.previous) = ends.last = static_cast<std::uint32_t>(index);
-    occupied_[number(list) / 64] |= bit(list);
+
+    Node*& earlier = ends.recent[ends.pushes % lookahead];
+    if (ends.pushes++ >= lookahead) earlier->ahead = index;
+    earlier = &added;
   }
 
   void unlink(Node& removed) noexcept {
@@ -53,9 +70,13 @@ class NodeLists {
   void forget(ListId list) noexcept { occupied_[number(list) / 64] &= ~bit(list); }
 
  private:
+  static constexpr std::uint32_t lookahead = 16;
+
   struct Ends {
     std::uint32_t first;
     std::uint32_t last;
+    std::uint32_t pushes;
+    std::array<Node*, lookahead> recent;
   };
 
   static constexpr std::uint32_t first_end = 1U << index_bits;

@@ -29,9 +29,11 @@ void Timeline::cascade(const Wheel::Bucket& bucket) noexcept {
     const SlotIndex index = next;
     Node& node = lists_.node(index);
     next = Wheel::Lists::after(node);
+    lists_.prefetch(node.ahead);
     if (bucket.level > 1) {
+      if (node.ahead != SlotIndex::none) os::prefetch(&slots_[node.ahead]);
       const State state = slots_[index].state();
-      if (state.is_armed()) node.deadline = std::max(node.deadline, state.deadline());
+      if (state.is_armed()) node.set_deadline(std::max(node.deadline(), state.deadline()));
     }
     wheel_.insert(index, node);
   }
@@ -43,6 +45,7 @@ bool Timeline::move_to_heap(ListId list) noexcept {
     if (!heap_.make_room()) return false;
     const SlotIndex index = lists_.front(list);
     Node& node = lists_.node(index);
+    lists_.prefetch(node.ahead);
     os::prefetch(&slots_[index]);
     lists_.unlink(node);
     heap_.push(index, node);
@@ -54,7 +57,7 @@ bool Timeline::move_to_heap(ListId list) noexcept {
 Filed Timeline::any_due(ListId list, Instant time) const noexcept {
   for (SlotIndex index = lists_.front(list); index != SlotIndex::none;) {
     Node& node = lists_.node(index);
-    if (node.deadline <= time) return {index, &node};
+    if (node.deadline() <= time) return {index, &node};
     index = Wheel::Lists::after(node);
   }
   return {};

@@ -16,8 +16,8 @@ class Wake {
       : word_(time.time_since_epoch().count() * 2 + (precise ? 0 : 1)) {}
 
   /// Its deadline plus its slack. When that comes, all that is due by then runs with it.
-  static constexpr Wake of(const Node& node) noexcept {
-    return {plus(node.deadline, node.traits.slack()), node.traits.precise()};
+  static Wake of(const Node& node) noexcept {
+    return {plus(node.deadline(), node.traits().slack()), node.traits().precise()};
   }
   static constexpr Wake none() noexcept { return {never, false}; }
 

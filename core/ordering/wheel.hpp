@@ -40,7 +40,7 @@ class Wheel {
   [[nodiscard]] bool empty() const noexcept;
 
   void insert(SlotIndex index, Node& node) noexcept {
-    const Instant deadline = std::max(node.deadline, cursor_);
+    const Instant deadline = larger(node.deadline(), cursor_);
     unsigned level = 0;
     while (tick(deadline, level) - tick(cursor_, level) >= level_size) ++level;
     const Bucket bucket = bucket_at(level, tick(deadline, level));

@@ -14,9 +14,16 @@ using Instant = std::chrono::time_point<struct TimersOwnClock, Duration>;
 inline constexpr Instant epoch{};
 inline constexpr Instant never{forever};
 
+/// std::max, by value. That one goes by reference, which g++ compiles into branches and stores.
+template <class T>
+constexpr T larger(T a, T b) noexcept {
+  return a < b ? b : a;
+}
+
 /// Adds, and saturates at both ends. The duration is within +-forever.
 constexpr Instant plus(Instant time, Duration duration) noexcept {
-  return std::clamp(time + duration, epoch, never);
+  const Instant sum = larger(time + duration, epoch);
+  return never < sum ? Instant{never} : sum;
 }
 
 inline constexpr std::array all_clocks{ClockKind::steady, ClockKind::wall, ClockKind::boot};

@@ -26,10 +26,16 @@ class TimerId {
   friend struct std::hash<TimerId>;
 
   constexpr TimerId(std::uint64_t scheduler, std::uint64_t timer) noexcept
-      : scheduler_(scheduler), timer_(timer) {}
+      : timer_(timer), scheduler_low_(static_cast<std::uint32_t>(scheduler)), scheduler_high_(static_cast<std::uint32_t>(scheduler >> 32U)) {}
 
-  std::uint64_t scheduler_ = 0;
+  [[nodiscard]] constexpr std::uint64_t scheduler() const noexcept {
+    return std::uint64_t{scheduler_high_} << 32U | scheduler_low_;
+  }
+
+  // Given two like words, g++ stores a returned id through the stack, and stalls for about 5 ns.
   std::uint64_t timer_ = 0;
+  std::uint32_t scheduler_low_ = 0;
+  std::uint32_t scheduler_high_ = 0;
 };
 
 /// What a cancel found. It took effect in the call, whichever thread added the timer.
@@ -49,7 +55,7 @@ enum class CancelResult {
 template <>
 struct std::hash<belfry::TimerId> {
   std::size_t operator()(belfry::TimerId id) const noexcept {
-    const std::uint64_t mixed = (id.timer_ ^ (id.scheduler_ << 48U)) * 0x9e3779b97f4a7c15U;
+    const std::uint64_t mixed = (id.timer_ ^ (id.scheduler() << 48U)) * 0x9e3779b97f4a7c15U;
     return static_cast<std::size_t>(mixed ^ (mixed >> 32U));
   }
 };
