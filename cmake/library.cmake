@@ -10,6 +10,8 @@ function(belfry_add_library name)
     PRIVATE "${belfry_SOURCE_DIR}/core")
   target_include_directories(${name} SYSTEM PRIVATE ${belfry_queue_includes})
   target_link_libraries(${name} PUBLIC Threads::Threads)
+  # g++ pairs up word-sized copies into vector loads, which then stall on the stores before them.
+  target_compile_options(${name} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fno-tree-slp-vectorize>)
   set_target_properties(
     ${name}
     PROPERTIES CXX_VISIBILITY_PRESET hidden
