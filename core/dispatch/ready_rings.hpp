@@ -60,7 +60,7 @@ class ReadyRings {
 
   struct Popped {
     std::optional<DueRun> run;
-    bool wants_refill = false;  // the ring is half empty, and the agenda has more for it
+    bool wants_refill = false;       // the ring is half empty, and the agenda has more for it
     TimerKey soon = TimerKey::none;  // a run further back, whose slot is worth fetching
   };
 
@@ -74,7 +74,8 @@ class ReadyRings {
       if (heads_[front.ring].compare_exchange_strong(
               front.head, front.head + 1, std::memory_order_seq_cst, std::memory_order_relaxed)) {
         const bool deep = front.tail - front.head >= lookahead;
-        return {run, wants_refill, deep ? entry(front.ring, front.head + lookahead - 1).read().key : TimerKey::none};
+        return {run, wants_refill,
+                deep ? entry(front.ring, front.head + lookahead - 1).read().key : TimerKey::none};
       }
     }
   }

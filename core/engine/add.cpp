@@ -46,35 +46,36 @@ TimerId Engine::add(const Plan& plan, CallableSource callable, AtLimit at_limit)
 
 // Once the timer is published it may run and end, and its slot be reused, at any moment. What
 // follows that goes by the id or needs no slot.
-inline TimerId Engine::add(const NewTimer& timer, CallableSource callable,
-                                                  AtLimit at_limit) {
-  if (inert()) [[unlikely]] return {};
+inline TimerId Engine::add(const NewTimer& timer, CallableSource callable, AtLimit at_limit) {
+  if (inert()) [[unlikely]]
+    return {};
   Caller* const mine = callers_.mine();
-  if (mine == nullptr) [[unlikely]] throw std::bad_alloc();
+  if (mine == nullptr) [[unlikely]]
+    throw std::bad_alloc();
   Caller& caller = *mine;
   const Visit visit(*this, caller);
 
-    const SlotIndex index = gate_.closed() ? SlotIndex::none : admit(caller);
-    if (index == SlotIndex::none) [[unlikely]]
-      return refuse(caller, at_limit);
-    Slot& slot = slots_[index];
-    const TimerKey key = make_key(index, slot.next_generation());
-    fill(caller, key, slot, timer, callable);
-    caller.counters.added.add();
+  const SlotIndex index = gate_.closed() ? SlotIndex::none : admit(caller);
+  if (index == SlotIndex::none) [[unlikely]]
+    return refuse(caller, at_limit);
+  Slot& slot = slots_[index];
+  const TimerKey key = make_key(index, slot.next_generation());
+  fill(caller, key, slot, timer, callable);
+  caller.counters.added.add();
 
-    const Traits traits = timer.traits.numbered(++caller.sequence);
-    if (slot.publish(generation_of(key), timer.deadline, timer.interval, traits)) {
-      send(caller, index);
-    }
-    doorbell_.wake_by(traits.clock(), plus(timer.deadline, traits.slack()));
+  const Traits traits = timer.traits.numbered(++caller.sequence);
+  if (slot.publish(generation_of(key), timer.deadline, timer.interval, traits)) {
+    send(caller, index);
+  }
+  doorbell_.wake_by(traits.clock(), plus(timer.deadline, traits.slack()));
 
-    const TimerId id = id_of(key);
-    if (gate_.closed()) [[unlikely]]
-      cancel(id);
-    if (traits.has_extras() && slots_.extras(index).stop_requested()) {
-      obey_stop_request(key, timer.plan->on_stop_request);
-    }
-    return id;
+  const TimerId id = id_of(key);
+  if (gate_.closed()) [[unlikely]]
+    cancel(id);
+  if (traits.has_extras() && slots_.extras(index).stop_requested()) {
+    obey_stop_request(key, timer.plan->on_stop_request);
+  }
+  return id;
 }
 
 /// A slot for one more timer, or none at the limit.
@@ -105,11 +106,12 @@ inline SlotIndex Engine::admit(Caller& caller) {
 
 /// All of an add that can fail once it is admitted. If it does, nothing was added.
 inline void Engine::fill(Caller& caller, TimerKey key, Slot& slot, const NewTimer& timer,
-                                                CallableSource callable) {
+                         CallableSource callable) {
   const SlotIndex index = index_of(key);
   bool opened = false;
   try {
-    if (timer.traits.has_extras()) open_extras(caller, key, *timer.plan, timer.deadline - timer.wanted);
+    if (timer.traits.has_extras())
+      open_extras(caller, key, *timer.plan, timer.deadline - timer.wanted);
     opened = timer.traits.has_extras();
     slot.construct(callable, id_of(key));
   } catch (...) {
@@ -120,7 +122,8 @@ inline void Engine::fill(Caller& caller, TimerKey key, Slot& slot, const NewTime
   }
 }
 
-[[gnu::noinline]] void Engine::open_extras(const Caller& caller, TimerKey key, const Plan& plan, Duration overdue) {
+[[gnu::noinline]] void Engine::open_extras(const Caller& caller, TimerKey key, const Plan& plan,
+                                           Duration overdue) {
   slots_.reserve_extras(index_of(key));
   Extras& extras = slots_.extras(index_of(key));
   const std::uint64_t seed = scramble(scramble(seed_ + caller.ordinal) + caller.sequence);

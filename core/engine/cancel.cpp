@@ -26,7 +26,8 @@ void Engine::wait_until_dead(Pinned& timer) noexcept {
 
 // Closing the extras waits for a stop listener that is running on another thread. That one finds
 // the timer Dying, and returns at once.
-[[gnu::noinline]] void Engine::destroy_user_objects(TimerKey key, Slot& slot, Extras* extras) noexcept {
+[[gnu::noinline]] void Engine::destroy_user_objects(TimerKey key, Slot& slot,
+                                                    Extras* extras) noexcept {
   const Frame frame(serial(), key);
   if (extras != nullptr) extras->close();
   if (slot.needs_destruction()) slot.destroy();

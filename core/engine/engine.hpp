@@ -110,7 +110,8 @@ class Engine : public std::enable_shared_from_this<Engine> {
   TimerId add(const NewTimer& timer, CallableSource callable, AtLimit at_limit);
   SlotIndex admit(Caller& caller);
   TimerId refuse(Caller& caller, AtLimit at_limit) const;
-  void fill(Caller& caller, TimerKey key, Slot& slot, const NewTimer& timer, CallableSource callable);
+  void fill(Caller& caller, TimerKey key, Slot& slot, const NewTimer& timer,
+            CallableSource callable);
   void open_extras(const Caller& caller, TimerKey key, const Plan& plan, Duration overdue);
   void obey_stop_request(TimerKey key, OnStopRequest action) noexcept;
   void destroy_user_objects(TimerKey key, Slot& slot, Extras* extras) noexcept;

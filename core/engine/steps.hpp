@@ -37,7 +37,9 @@ inline void Engine::end(Pinned& timer, Ending ending) noexcept {
   Counters& counters = timer.caller.counters;
   (ending == Ending::finished ? counters.finished : counters.cancelled).add();
   if (max_timers_ != 0) admitted_.fetch_sub(1, std::memory_order_relaxed);
-  if (timer.slot.needs_destruction() || timer.traits.has_extras()) { destroy_user_objects(timer.key, timer.slot, timer.extras()); }
+  if (timer.slot.needs_destruction() || timer.traits.has_extras()) {
+    destroy_user_objects(timer.key, timer.slot, timer.extras());
+  }
   timer.slot.step_alone(State::dead());
   timer.mark_ended();
 }

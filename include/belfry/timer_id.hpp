@@ -26,7 +26,9 @@ class TimerId {
   friend struct std::hash<TimerId>;
 
   constexpr TimerId(std::uint64_t scheduler, std::uint64_t timer) noexcept
-      : timer_(timer), scheduler_low_(static_cast<std::uint32_t>(scheduler)), scheduler_high_(static_cast<std::uint32_t>(scheduler >> 32U)) {}
+      : timer_(timer),
+        scheduler_low_(static_cast<std::uint32_t>(scheduler)),
+        scheduler_high_(static_cast<std::uint32_t>(scheduler >> 32U)) {}
 
   [[nodiscard]] constexpr std::uint64_t scheduler() const noexcept {
     return std::uint64_t{scheduler_high_} << 32U | scheduler_low_;
