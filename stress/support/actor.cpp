@@ -1,0 +1,189 @@
+#include "support/actor.hpp"
+
+#include <algorithm>
+#include <array>
+#include <memory>
+
+#include "support/tally.hpp"
+#include "support/verdict.hpp"
+
+namespace stress {
+
+using namespace std::chrono_literals;
+using belfry::Priority;
+using belfry::Repeat;
+
+namespace {
+
+struct ReportDestruction {
+  void operator()(Record* record) const noexcept { record->destroy(); }
+};
+
+/// The callable of a recorded timer.
+template <std::size_t Padding>
+struct Probe {
+  void operator()(belfry::Tick& tick) const { record->run(tick); }
+
+  std::unique_ptr<Record, ReportDestruction> record;
+  std::array<char, Padding> padding{};
+};
+
+using ProbeInSlot = Probe<16>;
+using ProbeOnHeap = Probe<64>;
+
+}  // namespace
+
+Duration Actor::any_delay() {
+  if (random.one_in(8)) return far_off + random.up_to(far_off);
+  if (random.one_in(16)) return -random.up_to(1ms);
+  return random.up_to(random.pick<Duration>({0us, 5us, 50us, 500us, 3ms}));
+}
+
+Wish Actor::any_wish() {
+  if (!random.one_in(8)) return {.delay = any_delay()};
+  return {
+      .delay = any_delay(), .period = 1ns + random.up_to(300us), .at_most = 1 + random.below(6U)};
+}
+
+belfry::AnyTime Actor::on_any_clock(Duration delay) {
+  if (random.one_in(3)) return std::chrono::system_clock::now() + delay;
+  if (random.one_in(2)) return belfry::BootClock::now() + delay;
+  return Clock::now() + delay;
+}
+
+belfry::Schedule Actor::any_schedule(const Wish& wish) {
+  auto plan = random.one_in(2) ? timers_.after(wish.delay) : timers_.at(on_any_clock(wish.delay));
+  if (wish.period > 0ns) {
+    plan = plan.every(wish.period,
+                      random.pick({Repeat::skip_missed, Repeat::catch_up, Repeat::fixed_delay}));
+  }
+  if (wish.at_most != 0) plan = plan.at_most(wish.at_most);
+  if (random.one_in(2)) {
+    plan = plan.priority(random.pick({Priority::low, Priority::high, Priority::critical}));
+  }
+  if (random.one_in(4)) plan = plan.slack(random.up_to(500us));
+  if (random.one_in(4)) plan = plan.jitter(random.up_to(200us));
+  if (random.one_in(4)) plan = plan.precise();
+  return wish.tie ? wish.tie(plan) : plan;
+}
+
+template <class Callable>
+belfry::TimerId Actor::submit(const Wish& wish, Callable callable) {
+  try {
+    if (wish.period > 0ns || wish.tie || random.one_in(3)) {
+      const belfry::Schedule plan = any_schedule(wish);
+      return random.one_in(2) ? plan.run(std::move(callable)) : plan.try_run(std::move(callable));
+    }
+    if (wish.delay == 0ns) return timers_.post(std::move(callable));
+    if (random.one_in(4)) return timers_.run_at(on_any_clock(wish.delay), std::move(callable));
+    return timers_.run_after(wish.delay, std::move(callable));
+  } catch (const belfry::TooManyTimers&) {
+    return {};
+  }
+}
+
+Timer Actor::add(Wish wish) {
+  ++calls_;
+  Record& record = added_.emplace_back(std::move(wish));
+  std::unique_ptr<Record, ReportDestruction> reporter(&record);
+  const bool stopped = timers_.stopped();
+  const TimePoint began = Clock::now();
+  record.id = random.one_in(8) ? submit(record.wish, ProbeOnHeap{std::move(reporter)})
+                               : submit(record.wish, ProbeInSlot{std::move(reporter)});
+  const Duration delay = record.wish.delay;
+  record.moves.push_back({began, Clock::now(), began + delay, delay >= far_off});
+  require(!stopped || !record.id, "a stopped scheduler refuses every add");
+  if (!record.id) record.saw_end();
+  return {&record, record.id};
+}
+
+void Actor::share(Timer timer) {
+  board_[random.below(board_.size())].store(timer.record, std::memory_order_release);
+}
+
+std::optional<Timer> Actor::pick() {
+  Record* const record = board_[random.below(board_.size())].load(std::memory_order_acquire);
+  if (record == nullptr) return std::nullopt;
+  return Timer{record, record->id};
+}
+
+belfry::CancelResult Actor::cancel(Timer timer) {
+  ++calls_;
+  const belfry::CancelResult result = timers_.cancel(timer.id);
+  timer.record->saw_cancel(result);
+  return result;
+}
+
+void Actor::cancel_and_wait(Timer timer) {
+  ++calls_;
+  timer.record->saw_cancel(timers_.cancel_and_wait(timer.id));
+  timer.record->saw_end();
+}
+
+template <class Call>
+void Actor::try_move(Timer timer, Duration least, bool maybe_far_off, const Call& call) {
+  ++calls_;
+  const bool closed = timer.record->closed();
+  const TimePoint began = Clock::now();
+  if (!call()) return;
+  require(!closed, "nothing moves a timer that is cancelled or has ended");
+  moves_.emplace_back(timer.record, Move{began, Clock::now(), began + least, maybe_far_off});
+}
+
+// An interval is never set below the first, which so bounds a refresh whatever others have set.
+void Actor::move(Timer timer) {
+  const Wish& wish = timer.record->wish;
+  const Duration first = timer.record->repeats() ? wish.period : std::max(wish.delay, 0ns);
+  const Duration interval = first + random.up_to(100us);
+  const Duration delay = any_delay();
+  const belfry::TimerId id = timer.id;
+  switch (random.below(8)) {
+    case 0:
+      return try_move(timer, first, first >= far_off, [&] { return timers_.refresh(id); });
+    case 1:
+      return try_move(timer, interval, first >= far_off,
+                      [&] { return timers_.set_interval(id, interval); });
+    case 2:
+      return try_move(timer, 0ns, true,
+                      [&] { return timers_.set_interval(id, interval, belfry::From::start); });
+    case 3:
+      return try_move(timer, delay, delay >= far_off,
+                      [&] { return timers_.reset(id, on_any_clock(delay)); });
+    default:
+      return try_move(timer, delay, delay >= far_off, [&] { return timers_.reset(id, delay); });
+  }
+}
+
+void Actor::again(Timer self, belfry::Tick& tick) {
+  const Duration delay = any_delay();
+  try_move(self, delay, delay >= far_off, [&] { return tick.again(delay); });
+}
+
+void Actor::ask(Timer timer) {
+  ++calls_;
+  const bool closed = timer.record->closed();
+  const std::optional<Duration> remaining = timers_.remaining(timer.id);
+  require(!closed || !remaining, "a timer that is cancelled or has ended has no time remaining");
+  require(remaining.value_or(0ns) >= 0ns, "the time remaining is never negative");
+  if (random.one_in(64)) require(timers_.size() <= timers_.stats().added, "size() <= added");
+}
+
+void Actor::meddle() {
+  const std::optional<Timer> timer = pick();
+  if (!timer) return;
+  if (random.one_in(3)) {
+    cancel(*timer);
+  } else if (random.one_in(6)) {
+    ask(*timer);
+  } else {
+    move(*timer);
+  }
+}
+
+void Actor::act() {
+  if (random.one_in(3)) return share(add(any_wish()));
+  if (!random.one_in(8)) return meddle();
+  if (const std::optional<Timer> timer = pick()) cancel_and_wait(*timer);
+}
+
+}  // namespace stress

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <cstddef>
+
+namespace stress {
+
+/// What this process holds, from /proc.
+std::size_t resident_bytes();
+std::size_t peak_resident_bytes();
+std::size_t mapped_bytes();
+std::size_t open_descriptors();
+std::size_t running_threads();
+
+}  // namespace stress
