@@ -1,0 +1,47 @@
+#include "scenarios/round.hpp"
+
+#include <algorithm>
+
+#include "scenarios/yields.hpp"
+#include "support/threads.hpp"
+#include "support/verdict.hpp"
+#include "support/watchdog.hpp"
+
+namespace stress {
+namespace {
+
+constexpr std::chrono::milliseconds longest_repeat{20};
+constexpr unsigned steps_per_crowd = 8'000;
+
+// Few threads give the tightest races, as each then keeps a core.
+unsigned any_thread_count(Random& random, unsigned most) {
+  return std::min(most, random.pick({2U, 2U, 3U, 4U, 8U, 1 + random.below(most), most}));
+}
+
+}  // namespace
+
+Round::Round(Random dice, unsigned most_threads)
+    : random(dice), threads(any_thread_count(random, most_threads)) {
+  reseed_yields(random);
+}
+
+belfry::Options Round::any_options() {
+  return {.workers = random.pick({0U, 1U, 2U, 4U}),
+          .on_error = [](belfry::TimerId, std::exception_ptr) { fail("no error is reported"); },
+          .seed = random.next()};
+}
+
+void Round::repeat(unsigned times, const std::function<void()>& step) const {
+  const TimePoint end = Clock::now() + longest_repeat;
+  for (unsigned done = 0; done < times && Clock::now() < end; ++done) step();
+  heartbeat();
+}
+
+void Round::crowd(Ledger& ledger, const std::function<void(Actor&)>& step) {
+  on_threads(threads, random, [&](unsigned /*index*/, Random& own) {
+    Actor& actor = ledger.new_actor(own);
+    repeat(steps_per_crowd / threads, [&] { step(actor); });
+  });
+}
+
+}  // namespace stress

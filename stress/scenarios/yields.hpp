@@ -1,0 +1,11 @@
+#pragma once
+
+#include "support/random.hpp"
+
+namespace stress {
+
+/// Draws how often threads give way between the library's atomic steps from now on, which may be
+/// never, and the seed from which each decides where.
+void reseed_yields(Random& random) noexcept;
+
+}  // namespace stress
