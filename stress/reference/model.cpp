@@ -1,0 +1,247 @@
+#include "reference/model.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace stress {
+
+using belfry::CancelResult;
+using belfry::Repeat;
+using namespace std::chrono_literals;
+
+namespace {
+
+Duration plus(Duration time, Duration delay) {
+  return time == never || delay == never ? never : time + delay;
+}
+
+}  // namespace
+
+// ---- Questions ----
+
+Duration Model::after(ClockIndex clock, Duration delay) const { return plus(now(clock), delay); }
+
+const Model::Timer* Model::with_run_ahead(Serial serial) const {
+  const auto found = timers_.find(serial);
+  if (found == timers_.end()) return nullptr;
+  const Phase phase = found->second.phase;
+  return phase == Phase::pending || phase == Phase::running ? &found->second : nullptr;
+}
+
+std::optional<Duration> Model::remaining(Serial serial) const {
+  const Timer* const timer = with_run_ahead(serial);
+  if (timer == nullptr) return std::nullopt;
+  if (timer->turn) return 0ns;
+  if (!timer->deadline) return timer->interval;
+  return std::max(plus(*timer->deadline, timer->jitter - now(timer->clock)), 0ns);
+}
+
+std::optional<Duration> Model::next_wait() const {
+  std::optional<Duration> least;
+  for (const ClockIndex clock : {steady, wall, boot}) {
+    if (waiting_[clock].empty()) continue;
+    const Duration wait = plus(waiting_[clock].begin()->first.first, -now(clock));
+    if (wait < least.value_or(never)) least = wait;
+  }
+  return least;
+}
+
+bool Model::in_doubt() const {
+  return std::ranges::any_of(
+      due_, [this](const auto& due) { return timers_.at(due.second).guard_expired; });
+}
+
+// ---- Calls ----
+
+Serial Model::add(const Spec& spec) {
+  const Serial serial = ++stats_.added;
+  Timer& timer = timers_[serial];
+  static_cast<Spec&>(timer) = spec;
+  timer.deadline = std::max(spec.first, now(spec.clock));
+  timer.point = spec.first;
+  // Points from before the timer existed were not missed.
+  if (spec.repeat == Repeat::skip_missed && spec.first != never) {
+    timer.point = *timer.deadline - (*timer.deadline - spec.first) % *spec.interval;
+  }
+  file(serial);
+  return serial;
+}
+
+CancelResult Model::cancel(Serial serial) {
+  if (!live(serial)) return CancelResult::gone;
+  Phase& phase = timers_.at(serial).phase;
+  if (phase == Phase::pending) {
+    end(serial, stats_.cancelled);
+    return CancelResult::cancelled;
+  }
+  if (phase == Phase::running) phase = Phase::cut;
+  return CancelResult::running;
+}
+
+bool Model::reset(Serial serial, Duration delay) {
+  const Timer* const timer = with_run_ahead(serial);
+  return timer != nullptr && move(serial, after(timer->clock, delay));
+}
+
+bool Model::refresh(Serial serial) {
+  const Timer* const timer = with_run_ahead(serial);
+  return timer != nullptr && timer->interval && reset(serial, *timer->interval);
+}
+
+bool Model::set_interval(Serial serial, Duration interval, belfry::From from) {
+  if (with_run_ahead(serial) == nullptr) return false;
+  Timer& timer = timers_.at(serial);
+  const Duration old = std::exchange(timer.interval, interval).value_or(never);
+  if (from == belfry::From::now || old == never) return reset(serial, interval);
+  return move(serial, plus(timer.deadline.value_or(after(timer.clock, old)), interval - old));
+}
+
+bool Model::move(Serial serial, Duration wanted) {
+  unfile(serial);
+  Timer& timer = timers_.at(serial);
+  timer.deadline = timer.point = std::max(wanted, now(timer.clock));
+  timer.jitter = 0ns;
+  file(serial);
+  return true;
+}
+
+void Model::set_jitter(Serial serial, Duration jitter) {
+  unfile(serial);
+  timers_.at(serial).jitter = jitter;
+  file(serial);
+}
+
+void Model::expire_guard(Serial serial) {
+  if (live(serial)) timers_.at(serial).guard_expired = true;
+}
+
+// ---- The maps ----
+
+void Model::file(Serial serial) {
+  Timer& timer = timers_.at(serial);
+  if (timer.phase != Phase::pending) return;
+  waiting_[timer.clock][{plus(*timer.deadline, timer.jitter), serial}] = &timer;
+  collect();
+}
+
+void Model::unfile(Serial serial) {
+  Timer& timer = timers_.at(serial);
+  if (timer.phase != Phase::pending) return;
+  if (timer.turn) due_.erase(*std::exchange(timer.turn, std::nullopt));
+  waiting_[timer.clock].erase({plus(*timer.deadline, timer.jitter), serial});
+}
+
+void Model::end(Serial serial, std::uint64_t& counter) {
+  unfile(serial);
+  timers_.erase(serial);
+  ++counter;
+}
+
+void Model::collect() {
+  for (const ClockIndex clock : {steady, wall, boot}) {
+    auto& waiting = waiting_[clock];
+    while (!waiting.empty() && waiting.begin()->first.first <= now(clock)) {
+      const auto [deadline, serial] = waiting.begin()->first;
+      Timer& timer = *waiting.begin()->second;
+      timer.turn = Turn{jumps_, now(steady) - (now(clock) - deadline), serial};
+      timer.due_since = stats_.runs;
+      due_[*timer.turn] = serial;
+      waiting.erase(waiting.begin());
+    }
+  }
+}
+
+// ---- Time ----
+
+void Model::stall(Duration duration) {
+  for (Duration& time : now_) time += duration;
+  collect();
+}
+
+void Model::jump(Duration wall_step, Duration boot_step) {
+  now_[wall] += wall_step;
+  now_[boot] += boot_step;
+  ++jumps_;
+  collect();
+  ++jumps_;
+}
+
+void Model::begin_advance(Duration duration) { target_ = now(steady) + duration; }
+
+void Model::end_advance() {
+  agree(!reach_next_run(), "advance left a due timer unrun");
+  stall(std::max(target_ - now(steady), 0ns));
+}
+
+/// Moves the clocks until something must run. False if nothing does within this advance.
+bool Model::reach_next_run() {
+  for (;;) {
+    for (const auto& [turn, serial] : due_) {
+      if (within_advance(turn) && !timers_.at(serial).guard_expired) return true;
+    }
+    for (auto next = due_.begin(); next != due_.end();) {
+      const auto [turn, serial] = *next++;
+      if (within_advance(turn)) end(serial, stats_.cancelled);
+    }
+    const std::optional<Duration> wait = next_wait();
+    if (!wait || *wait > target_ - now(steady)) return false;
+    stall(*wait);
+  }
+}
+
+// ---- Runs ----
+
+Model::Tick Model::start(Serial serial) {
+  agree(reach_next_run(), "a timer ran when none was due");
+  agree(live(serial), "a timer ran after its end");
+  Timer& timer = timers_.at(serial);
+  agree(timer.turn && within_advance(*timer.turn), "a timer ran that was not due");
+  agree(!timer.guard_expired, "a timer ran without its guard");
+  check_order(timer);
+
+  unfile(serial);
+  ++stats_.runs;
+  const Duration late = std::max(now(timer.clock) - *timer.deadline - timer.jitter, 0ns);
+  timer.phase = ++timer.runs == timer.at_most ? Phase::last : Phase::running;
+  return {now(steady) - late, timer.runs, plan_next_run(timer)};
+}
+
+// A run that is made up has an old deadline but has only just been armed. The contract lets it go
+// either before or behind those that were due already.
+void Model::check_order(const Timer& timer) const {
+  for (const auto& [turn, serial] : due_) {
+    const Timer& other = timers_.at(serial);
+    if (other.guard_expired || !within_advance(turn)) continue;
+    agree(other.priority <= timer.priority, "a timer ran before one of a higher priority");
+    const bool earlier = turn < *timer.turn && other.due_since <= timer.due_since;
+    agree(other.priority < timer.priority || !earlier, "a timer ran before one that was due first");
+  }
+}
+
+/// Returns how many later points of the grid are reached.
+std::uint64_t Model::plan_next_run(Timer& timer) {
+  timer.deadline.reset();
+  if (!timer.repeat || timer.repeat == Repeat::fixed_delay) return 0;
+  const Duration period = *timer.interval;
+  const auto reached = std::max(now(timer.clock) - timer.point, 0ns) / period;
+  const auto skipped = timer.repeat == Repeat::skip_missed ? reached : 0;
+  stats_.missed += static_cast<std::uint64_t>(skipped);
+  timer.deadline = timer.point += (skipped + 1) * period;
+  return static_cast<std::uint64_t>(reached);
+}
+
+void Model::make_last(Serial serial) {
+  Phase& phase = timers_.at(serial).phase;
+  if (phase == Phase::running) phase = Phase::last;
+}
+
+void Model::finish(Serial serial) {
+  Timer& timer = timers_.at(serial);
+  if (timer.phase == Phase::last) return end(serial, stats_.finished);
+  if (timer.phase == Phase::cut) return end(serial, stats_.cancelled);
+  timer.phase = Phase::pending;
+  if (!timer.deadline) timer.deadline = after(timer.clock, *timer.interval);
+  file(serial);
+}
+
+}  // namespace stress
