@@ -54,8 +54,10 @@ compile_together(stress_support)
 belfry_add_library(belfry_stepping STATIC)
 target_include_directories(belfry_stepping PRIVATE .)
 target_compile_definitions(belfry_stepping PRIVATE BELFRY_SEAM="seam/stepping_seam.hpp")
-set_target_properties(belfry_stepping PROPERTIES EXPORT_COMPILE_COMMANDS OFF) # core/ is linted once
 compile_together(belfry_stepping)
+# core/ is linted where it is built file by file. Here one file's names would shadow another's.
+set_target_properties(belfry_stepping PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+target_compile_options(belfry_stepping PRIVATE -Wno-shadow)
 
 # ---- In every build ----
 
@@ -68,10 +70,11 @@ if(CLI11_FOUND)
   if(sanitizer STREQUAL none)
     stress_test(scenarios belfry_stress --seed 1 --seconds 20)
   else()
-    stress_test(scenarios belfry_stress --seed 2 --seconds 4)
+    # Few threads, as a sanitizer would spend these seconds on starting more.
+    stress_test(scenarios belfry_stress --seed 2 --seconds 4 --threads 8)
   endif()
   if(sanitizer STREQUAL thread)
-    stress_test_without_io_sync(scenarios belfry_stress --seed 3 --seconds 4)
+    stress_test_without_io_sync(scenarios belfry_stress --seed 3 --seconds 4 --threads 8)
   endif()
 else()
   stress_missing(scenarios libcli11-dev)

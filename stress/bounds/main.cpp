@@ -26,7 +26,10 @@ constexpr double allowed_megabytes = 16;
 std::uint64_t scaled(std::uint64_t full) {
   // NOLINTNEXTLINE(concurrency-mt-unsafe): nothing here changes the environment
   const char* const percent = std::getenv("BELFRY_BOUNDS_PERCENT");
-  return percent == nullptr ? full : full / 100 * std::strtoull(percent, nullptr, 10);
+  const std::uint64_t count =
+      percent == nullptr ? full : full / 100 * std::strtoull(percent, nullptr, 10);
+  require(count > 0, "BELFRY_BOUNDS_PERCENT is a whole number above zero");
+  return count;
 }
 
 void cancel_pending(belfry::Scheduler& timers, TimerId id) {

@@ -14,6 +14,7 @@
 
 #include "faults/faults.hpp"
 #include "faults/injection.hpp"
+#include "support/detached.hpp"
 #include "support/tally.hpp"
 
 namespace stress {
@@ -30,6 +31,14 @@ bool attempt(const Body& body) {
     return true;
   } catch (const std::bad_alloc&) {
     return false;
+  }
+}
+
+Detached nap(belfry::Scheduler& timers, [[maybe_unused]] Tally::Callback alive_until_resumed) {
+  try {
+    co_await timers.sleep_for(10us);
+  } catch (const std::bad_alloc&) {
+    co_return;
   }
 }
 
@@ -76,6 +85,7 @@ class Workload {
     add(timers.after(10us).every(10us).at_most(1));
     add(timers.after(10us).stop_on(source_.get_token()));
     add(timers.after(10us).guard(owner_));
+    attempt([&] { nap(timers, counted()); });
     attempt([&] {
       tally.added(timers.post([count = counted(), large = std::array<char, 100>{}] { count(); }));
     });

@@ -41,7 +41,10 @@ std::uint64_t destroy_from_callback(Round& round, Service timers) {
   for (unsigned i = 0; i < others; ++i) {
     scheduler.run_every(1us + round.random.up_to(100us), tally.callback());
   }
-  scheduler.post([&timers, count = tally.callback()] { timers.reset(); });
+  scheduler.post([&timers, runs_due = round.random.one_in(2), count = tally.callback()] {
+    if (runs_due) timers->stop(belfry::Stop::run_due);
+    timers.reset();
+  });
   await("a service that its callback destroyed winds down", [&] { return tally.alive() == 0; });
   return others + 1 + tally.runs();
 }

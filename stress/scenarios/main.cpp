@@ -3,6 +3,7 @@
 #include <cmath>
 #include <cstdio>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "scenarios/command_line.hpp"
@@ -20,8 +21,9 @@ struct Scenario {
   std::uint64_t (*play)(Round&);
 };
 
-constexpr std::array<Scenario, 11> scenarios{{
+constexpr auto scenarios = std::to_array<Scenario>({
     {"crowd", play_crowd},
+    {"order", play_order},
     {"limit", play_limit},
     {"repeating", play_repeating},
     {"stop", play_stop},
@@ -31,8 +33,9 @@ constexpr std::array<Scenario, 11> scenarios{{
     {"loop", play_loop},
     {"executor", play_executor},
     {"tokens", play_tokens},
+    {"requests", play_requests},
     {"coroutines", play_coroutines},
-}};
+});
 
 constexpr Seconds progress_interval{5};
 
@@ -41,14 +44,14 @@ std::string repeat_command(const Settings& settings) {
          std::to_string(settings.seed) + " --threads " + std::to_string(settings.threads);
 }
 
-/// A scenario's rounds depend on the seed alone, so they are the same when it is played by itself.
+/// A scenario's rounds depend on its name and the seed, so they are the same when it plays alone.
 std::uint64_t play(const Scenario& scenario, const Settings& settings, Seconds share) {
   set_failure_hint("Repeat with: " + repeat_command(settings) + " --scenario " + scenario.name +
                    " --seconds " + std::to_string(std::lround(2 * share.count()) + 10));
   std::printf("%-12s", scenario.name);
   std::fflush(stdout);
 
-  Random random(settings.seed);
+  Random random(settings.seed + std::hash<std::string_view>{}(scenario.name));
   std::uint64_t rounds = 0;
   std::uint64_t operations = 0;
   const TimePoint start = Clock::now();

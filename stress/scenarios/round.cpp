@@ -1,6 +1,7 @@
 #include "scenarios/round.hpp"
 
 #include <algorithm>
+#include <latch>
 
 #include "scenarios/yields.hpp"
 #include "support/threads.hpp"
@@ -10,7 +11,7 @@
 namespace stress {
 namespace {
 
-constexpr std::chrono::milliseconds longest_repeat{20};
+constexpr std::chrono::milliseconds longest_repeat{50};
 constexpr unsigned steps_per_crowd = 8'000;
 
 // Few threads give the tightest races, as each then keeps a core.
@@ -28,19 +29,34 @@ Round::Round(Random dice, unsigned most_threads)
 belfry::Options Round::any_options() {
   return {.workers = random.pick({0U, 1U, 2U, 4U}),
           .on_error = [](belfry::TimerId, std::exception_ptr) { fail("no error is reported"); },
-          .seed = random.next()};
+          .seed = random.next(),
+          .wake_early = !random.one_in(4)};
 }
 
 void Round::repeat(unsigned times, const std::function<void()>& step) const {
-  const TimePoint end = Clock::now() + longest_repeat;
-  for (unsigned done = 0; done < times && Clock::now() < end; ++done) step();
+  TimePoint end = TimePoint::max();
+  for (unsigned done = 0; done < times && Clock::now() < end; ++done) {
+    step();
+    if (done == 0) end = Clock::now() + longest_repeat;
+  }
   heartbeat();
 }
 
-void Round::crowd(Ledger& ledger, const std::function<void(Actor&)>& step) {
-  on_threads(threads, random, [&](unsigned /*index*/, Random& own) {
+// Under a sanitizer a thread's first call outlasts all its others, which would then meet nobody's.
+void Round::assemble(Ledger& ledger, unsigned count,
+                     const std::function<void(unsigned, Actor&)>& body) {
+  std::latch assembled(count);
+  on_threads(count, random, [&](unsigned index, Random& own) {
     Actor& actor = ledger.new_actor(own);
-    repeat(steps_per_crowd / threads, [&] { step(actor); });
+    actor.share(actor.add(actor.any_wish()));
+    assembled.arrive_and_wait();
+    body(index, actor);
+  });
+}
+
+void Round::crowd(Ledger& ledger, const std::function<void(Actor&)>& step) {
+  assemble(ledger, threads, [&](unsigned /*index*/, Actor& actor) {
+    repeat(steps_per_crowd / threads + 1, [&] { step(actor); });
   });
 }
 

@@ -21,6 +21,9 @@ class Round {
   /// Calls `step` a number of times, or fewer on a slow machine.
   void repeat(unsigned times, const std::function<void()>& step) const;
 
+  /// Runs `body(index, its actor)` on `count` new threads, once each has made its first call.
+  void assemble(Ledger& ledger, unsigned count, const std::function<void(unsigned, Actor&)>& body);
+
   /// Has `threads` threads, each with an actor, repeat `step` at once.
   void crowd(Ledger& ledger, const std::function<void(Actor&)>& step = &Actor::act);
 
@@ -30,6 +33,7 @@ class Round {
 
 // The scenarios. Each plays one round, and returns the number of operations.
 std::uint64_t play_crowd(Round& round);
+std::uint64_t play_order(Round& round);
 std::uint64_t play_limit(Round& round);
 std::uint64_t play_repeating(Round& round);
 std::uint64_t play_stop(Round& round);
@@ -39,6 +43,7 @@ std::uint64_t play_wakeup(Round& round);
 std::uint64_t play_loop(Round& round);
 std::uint64_t play_executor(Round& round);
 std::uint64_t play_tokens(Round& round);
+std::uint64_t play_requests(Round& round);
 std::uint64_t play_coroutines(Round& round);
 
 }  // namespace stress

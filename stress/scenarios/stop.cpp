@@ -5,7 +5,6 @@
 #include <vector>
 
 #include "scenarios/round.hpp"
-#include "support/threads.hpp"
 #include "support/verdict.hpp"
 #include "support/watchdog.hpp"
 
@@ -26,9 +25,8 @@ class StopRace {
 
   std::uint64_t play() {
     const unsigned stoppers = 1 + round_.random.below(3U);
-    on_threads(stoppers + round_.threads, round_.random, [&](unsigned index, Random& own) {
-      Actor& actor = ledger_.new_actor(own);
-      round_.repeat(own.below(200U), [&] { actor.act(); });
+    round_.assemble(ledger_, stoppers + round_.threads, [&](unsigned index, Actor& actor) {
+      round_.repeat(actor.random.below(200U), [&] { actor.act(); });
       if (index < stoppers) return stop(actor);
       round_.repeat(1'000, [&] {
         if (!timers_.stopped()) produce(actor);
@@ -40,8 +38,7 @@ class StopRace {
  private:
   void produce(Actor& actor) {
     actor.act();
-    const Timer timer = actor.add(actor.any_wish());
-    actor.share(timer);
+    actor.share(actor.add(actor.any_wish()));
   }
 
   void stop(Actor& actor) {
