@@ -74,6 +74,13 @@ class Simulation : public Threadless {
     for (const ClockKind clock : all_clocks) engine->clocks().move(clock, duration);
   }
 
+  void jump(Duration wall, Duration boot) noexcept {
+    agenda.round();
+    engine->clocks().move(ClockKind::wall, wall);
+    engine->clocks().move(ClockKind::boot, boot);
+    agenda.round();
+  }
+
  private:
   [[nodiscard]] Instant now() const noexcept { return engine->clocks().now(ClockKind::steady); }
 
@@ -108,12 +115,11 @@ void VirtualTimers::stall(AnyDuration duration) {
 
 void VirtualTimers::suspend(AnyDuration duration) {
   const Duration length = detail::not_negative(duration, "duration");
-  engine()->clocks().move(detail::ClockKind::wall, length);
-  engine()->clocks().move(detail::ClockKind::boot, length);
+  simulation_->jump(length, length);
 }
 
 void VirtualTimers::step_wall_clock(AnyDuration step) {
-  engine()->clocks().move(detail::ClockKind::wall, detail::a_number(step, "step"));
+  simulation_->jump(detail::a_number(step, "step"), {});
 }
 
 }  // namespace belfry
