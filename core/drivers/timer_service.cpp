@@ -28,6 +28,11 @@ class Service : public std::enable_shared_from_this<Service> {
         dispatcher_(make_dispatcher()),
         timer_thread_(*engine_, connect_poller(*engine_), *dispatcher_, pool_) {}
 
+  Service(const Service&) = delete;
+  Service& operator=(const Service&) = delete;
+  /// After Stop::run_due from a callback, which does not wait, an executor may still hold runs.
+  ~Service() { engine_->cancel_spared(); }
+
   /// If a thread cannot start, the others are gone before this throws.
   void start() {
     try {
@@ -63,7 +68,7 @@ class Service : public std::enable_shared_from_this<Service> {
   void spawn(const std::string& role, void (Service::*body)()) {
     const std::string name = options_.name.substr(0, os::longest_thread_name - role.size()) + role;
     threads_.emplace_back(name, [self = shared_from_this(), name, body] {
-      const Frame frame(self->engine_->serial(), Frame::own_thread);
+      Frame::claim_thread(self->engine_->serial());
       self->greet(name);
       ((*self).*body)();
     });

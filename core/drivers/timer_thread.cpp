@@ -35,6 +35,7 @@ void TimerThread::run() noexcept {
     const Phase phase = engine_.gate().phase();  // first: this round must cover a stop's cutoff
     if (phase == Phase::cancelling) return;
     agenda_.round();
+    if (phase == Phase::running_due) agenda_.collect(engine_.gate().cutoff());  // clocks go back
     const Backlog backlog = dispatcher_.dispatch(agenda_);
     if (phase == Phase::running_due && backlog == Backlog::none) return;
     if (backlog != Backlog::go_round) rest(backlog, phase);

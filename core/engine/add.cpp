@@ -44,8 +44,8 @@ TimerId Engine::add(const Plan& plan, CallableSource callable, AtLimit at_limit)
   return add(timer, callable, at_limit);
 }
 
-// Once the timer is published it may run and end, and its slot be reused, at any moment. What
-// follows that goes by the id or needs no slot.
+// Once a plain timer's command is sent it may run and end, and its slot be reused, at any moment.
+// What follows that goes by the id or needs no slot.
 inline TimerId Engine::add(const NewTimer& timer, CallableSource callable, AtLimit at_limit) {
   if (inert()) [[unlikely]]
     return {};
@@ -60,22 +60,30 @@ inline TimerId Engine::add(const NewTimer& timer, CallableSource callable, AtLim
     return refuse(caller, at_limit);
   Slot& slot = slots_[index];
   const TimerKey key = make_key(index, slot.next_generation());
+  const Traits traits = timer.traits.completed(++caller.sequence, callable.ops->destroy != nullptr);
   fill(caller, key, slot, timer, callable);
   caller.counters.added.add();
 
-  const Traits traits = timer.traits.numbered(++caller.sequence);
   if (slot.publish(generation_of(key), timer.deadline, timer.interval, traits)) {
     send(caller, index);
   }
   doorbell_.wake_by(traits.clock(), plus(timer.deadline, traits.slack()));
+  if (traits.has_extras()) settle_extras(caller, key, timer.plan->on_stop_request);
 
   const TimerId id = id_of(key);
   if (gate_.closed()) [[unlikely]]
-    cancel(id);
-  if (traits.has_extras() && slots_.extras(index).stop_requested()) {
-    obey_stop_request(key, timer.plan->on_stop_request);
-  }
+    pin_and_cancel(id);
   return id;
+}
+
+/// Deals with a stop request that came during the add, and drops the pin that publish left. The
+/// listener may have moved the timer and rung before the command was there, so this rings again.
+[[gnu::noinline]] void Engine::settle_extras(Caller& caller, TimerKey key,
+                                             OnStopRequest action) noexcept {
+  Pinned timer(*this, caller, key, slots_[index_of(key)]);
+  if (!timer.extras()->stop_requested()) return;
+  obey_stop_request(key, action);
+  notify(timer);
 }
 
 /// A slot for one more timer, or none at the limit.

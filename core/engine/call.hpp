@@ -41,7 +41,8 @@ class Engine::Pinned {
   /// Waiters read `deaths_`, then the state, then sleep on `deaths_`; this follows Dead, and
   /// releases it, so they either see the state or do not sleep.
   ~Pinned() {
-    const Slot::Control left = engine_.slots_.unpin(caller.slots, index(), slot, ended_ ? 2 : 1);
+    const Slot::Control left = slot.unpin(ended_);
+    if (left.free()) engine_.slots_.recycle(caller.slots, key, slot);
     if (ended_ && left.has_waiter()) {
       engine_.deaths_.fetch_add(1, std::memory_order_release);
       seam::wake(engine_.deaths_, std::numeric_limits<int>::max());
@@ -57,7 +58,7 @@ class Engine::Pinned {
     return engine_.slots_.due_time(index(), traits, deadline);
   }
 
-  /// This thread ended the timer, so the timer's own reference goes with the pin.
+  /// This thread ended the timer, so LIVE goes with the pin.
   void mark_ended() noexcept { ended_ = true; }
   [[nodiscard]] bool ended() const noexcept { return ended_; }
 

@@ -62,6 +62,8 @@ class Engine : public std::enable_shared_from_this<Engine> {
   void stop(Stop mode) noexcept;
   /// After a stop, waits until every timer is dead. False, at once, from inside this scheduler.
   bool wait_for_all() noexcept;
+  /// Cancels what a stop spared, once nothing is left to run it.
+  void cancel_spared() noexcept;
 
   // ---- For the drivers ----
   /// Whether this is a forked child's copy, on which every call does nothing.
@@ -105,6 +107,7 @@ class Engine : public std::enable_shared_from_this<Engine> {
   void send(Caller& caller, SlotIndex index) noexcept;
   void notify(Pinned& timer) noexcept;
   CancelResult cancel(Pinned& timer) noexcept;
+  void count_end(Caller& caller, Ending ending) noexcept;
   void end(Pinned& timer, Ending ending) noexcept;
 
   TimerId add(const NewTimer& timer, CallableSource callable, AtLimit at_limit);
@@ -113,7 +116,10 @@ class Engine : public std::enable_shared_from_this<Engine> {
   void fill(Caller& caller, TimerKey key, Slot& slot, const NewTimer& timer,
             CallableSource callable);
   void open_extras(const Caller& caller, TimerKey key, const Plan& plan, Duration overdue);
+  void settle_extras(Caller& caller, TimerKey key, OnStopRequest action) noexcept;
   void obey_stop_request(TimerKey key, OnStopRequest action) noexcept;
+  bool seize(TimerId id) noexcept;
+  CancelResult pin_and_cancel(TimerId id) noexcept;
   void destroy_user_objects(TimerKey key, Slot& slot, Extras* extras) noexcept;
   void wait_until_dead(Pinned& timer) noexcept;
   template <class Target>

@@ -14,9 +14,11 @@ enum class Serial : std::uint64_t { none = 0 };
 /// does not wait for itself.
 class Frame {
  public:
-  /// Keys that name no timer: one for a service's own thread, one for the sweep of a stop.
-  static constexpr TimerKey own_thread = make_key(SlotIndex::none, Generation{1});
-  static constexpr TimerKey stopping = make_key(SlotIndex::none, Generation{2});
+  /// A key that names no timer, for the sweep of a stop.
+  static constexpr TimerKey stopping = make_key(SlotIndex::none, Generation{1});
+
+  /// Makes this one of the scheduler's own threads for life, thread_local destructors included.
+  static void claim_thread(Serial scheduler) noexcept { seam::per_thread<Serial>() = scheduler; }
 
   Frame(Serial scheduler, TimerKey timer) noexcept
       : scheduler_(scheduler), timer_(timer), outer_(innermost()) {
@@ -28,6 +30,7 @@ class Frame {
 
   /// Whether this thread is inside that timer or, given none, inside anything of that scheduler.
   static bool inside(Serial scheduler, TimerKey timer = TimerKey::none) noexcept {
+    if (timer == TimerKey::none && seam::per_thread<Serial>() == scheduler) return true;
     for (const Frame* frame = innermost(); frame != nullptr; frame = frame->outer_) {
       if (frame->scheduler_ != scheduler) continue;
       if (timer == TimerKey::none || frame->timer_ == timer) return true;

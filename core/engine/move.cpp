@@ -24,7 +24,7 @@ bool Engine::move(TimerId id, const Target& target) {
 
   return with_timer(id, false, [=, this](Pinned& timer) {
     State state = timer.slot.state();
-    if (!state.has_run_ahead()) return false;
+    if (!state.has_run_ahead() || gate_.closed()) return false;
     const ClockKind clock = timer.traits.clock();
     const Instant now = clock == ClockKind::steady ? steady_now : clocks_.now(clock);
     const std::optional<Instant> wanted = target(timer, state, now);

@@ -32,14 +32,15 @@ inline CancelResult Engine::cancel(Pinned& timer) noexcept {
   return result;
 }
 
+inline void Engine::count_end(Caller& caller, Ending ending) noexcept {
+  (ending == Ending::finished ? caller.counters.finished : caller.counters.cancelled).add();
+  if (max_timers_ != 0) admitted_.fetch_sub(1, std::memory_order_relaxed);
+}
+
 /// By the thread that set Dying. The counts come first, so a capture's destructor finds them right.
 inline void Engine::end(Pinned& timer, Ending ending) noexcept {
-  Counters& counters = timer.caller.counters;
-  (ending == Ending::finished ? counters.finished : counters.cancelled).add();
-  if (max_timers_ != 0) admitted_.fetch_sub(1, std::memory_order_relaxed);
-  if (timer.slot.needs_destruction() || timer.traits.has_extras()) {
-    destroy_user_objects(timer.key, timer.slot, timer.extras());
-  }
+  count_end(timer.caller, ending);
+  if (!timer.traits.bare()) destroy_user_objects(timer.key, timer.slot, timer.extras());
   timer.slot.step_alone(State::dead());
   timer.mark_ended();
 }

@@ -9,8 +9,8 @@ template <class Body>
 void Engine::sweep(const Body& body) {
   call(false, [&](Caller& caller) {
     slots_.for_each([&](SlotIndex index, Slot& slot) {
-      if (const auto control = slot.pin(std::nullopt)) {
-        Pinned timer(*this, caller, make_key(index, control->generation()), slot);
+      if (slot.pin(std::nullopt)) {
+        Pinned timer(*this, caller, make_key(index, slot.control().generation()), slot);
         body(timer);
       }
     });
@@ -30,6 +30,10 @@ void Engine::stop(Stop mode) noexcept {
         state.is_waiting() && gate_.spares(timer.traits.clock(), timer.due_time(state.deadline()));
     if (!spared) cancel(timer);
   });
+}
+
+void Engine::cancel_spared() noexcept {
+  if (size() != 0) sweep([this](Pinned& timer) { cancel(timer); });
 }
 
 bool Engine::wait_for_all() noexcept {

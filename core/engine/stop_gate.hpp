@@ -39,6 +39,9 @@ class StopGate {
     return seen == Phase::running_due ? due <= cutoff_[clock] : seen != Phase::cancelling;
   }
 
+  /// The readings that say what was due at the stop, for one who has seen Phase::running_due.
+  [[nodiscard]] const PerClock<Instant>& cutoff() const noexcept { return cutoff_; }
+
  private:
   seam::Atomic<Phase> phase_{Phase::open};
   PerClock<Instant> cutoff_{};

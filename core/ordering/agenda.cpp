@@ -43,14 +43,14 @@ void Agenda::round() noexcept {
 
 void Agenda::look_at_all_queued() noexcept {
   slots_.for_each([this](SlotIndex index, const Slot& slot) {
-    if (slot.queued()) look_at({&index, 1});
+    if (slot.control().queued()) look_at({&index, 1});
   });
 }
 
 /// Makes a slot's node agree with its state.
 inline void Agenda::refile(SlotIndex index) noexcept {
   const Slot& slot = slots_[index];
-  const State state = slot.state();
+  const State state = slot.control().live() ? slot.state() : State::dead();
   if (state.is_ready()) return;  // only this thread sets that, and has listed or handed it out
   Node& node = lists_.node(index);
   unfile(node);
@@ -70,28 +70,33 @@ inline void Agenda::unfile(Node& node) noexcept {
 }
 
 /// Unfiles a timer whose filed deadline has come, and makes it Ready if that deadline still holds.
-/// The pin, with QUEUED clear, proves that the slot has not been reused since it was filed. If
-/// QUEUED is set, the command that is on its way will file the timer again.
+/// QUEUED clear proves that the slot has not been reused since it was filed; if it is set, the
+/// command that is on its way will file the timer again.
+///
+/// This takes no pin, so the step could hit a later timer that has the very same deadline. Seeing
+/// this one still LIVE afterwards rules that out. Otherwise the step is taken back, and nobody has
+/// had a claim on that run meanwhile.
 inline std::optional<DueRun> Agenda::expire(Filed timer) noexcept {
   unfile(*timer.node);
   Slot& slot = slots_[timer.index];
-  const auto control = slot.pin(std::nullopt);
-  if (!control) return std::nullopt;
+  const Slot::Control before = slot.control();
+  if (before.queued()) return std::nullopt;
 
-  std::optional<DueRun> due;
-  if (!control->queued()) {
-    State state = slot.state();
-    const Instant deadline = state.deadline();
-    if (state.is_armed() &&
-        slots_.due_time(timer.index, timer.node->traits(), deadline) == timer.node->deadline() &&
-        slot.step(state, State::ready(deadline))) {
-      due = DueRun{make_key(timer.index, control->generation()), deadline};
-    } else {
-      refile(timer.index);
-    }
+  State state = slot.state();
+  const DueRun run{make_key(timer.index, before.generation()), state.deadline()};
+  if (!still_holds(timer, state) || !slot.step(state, State::ready(run.deadline))) {
+    refile(timer.index);
+    return std::nullopt;
   }
-  slots_.unpin(freed_, timer.index, slot);
-  return due;
+  const Slot::Control after = slot.control();
+  if (after.live() && after.generation() == before.generation()) return run;
+  recall(run);
+  return std::nullopt;
+}
+
+inline bool Agenda::still_holds(Filed timer, State state) const noexcept {
+  return state.is_armed() && slots_.due_time(timer.index, timer.node->traits(), state.deadline()) ==
+                                 timer.node->deadline();
 }
 
 inline Filed Agenda::most_overdue(const PerClock<Instant>& time) noexcept {
@@ -140,12 +145,7 @@ PerClock<Instant> Agenda::wake_times() const noexcept {
 Instant Agenda::exact_wake(ClockKind clock) noexcept {
   for (;;) {
     const auto [wake, timer] = timelines_[clock].exact_wake();
-    if (!timer) return wake.time();
-    const State state = slots_[timer.index].state();
-    if (state.is_armed() && slots_.due_time(timer.index, timer.node->traits(), state.deadline()) ==
-                                timer.node->deadline()) {
-      return wake.time();
-    }
+    if (!timer || still_holds(timer, slots_[timer.index].state())) return wake.time();
     refile(timer.index);
   }
 }

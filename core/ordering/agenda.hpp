@@ -83,13 +83,13 @@ class Agenda : private CommandQueue::Receiver {
   void refile(SlotIndex index) noexcept;
   void unfile(Node& node) noexcept;
   [[nodiscard]] std::optional<DueRun> expire(Filed timer) noexcept;
+  [[nodiscard]] bool still_holds(Filed timer, State state) const noexcept;
   [[nodiscard]] Filed most_overdue(const PerClock<Instant>& time) noexcept;
   [[nodiscard]] Instant exact_wake(ClockKind clock) noexcept;
 
   SlotTable& slots_;
   CommandQueue& commands_;
   const Clocks& clocks_;
-  SlotCache freed_;
   bool steady_only_ = true;  // no other clock has had a timer yet, so none needs reading
   Wheel::Lists lists_;
   PerClock<Timeline> timelines_;

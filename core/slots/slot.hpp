@@ -4,12 +4,13 @@
 // and the ready rings hold hints; whoever acts on one must win a step here first.
 //
 // WHO MAY TOUCH WHAT
-//   control   generation:36  references:26  QUEUED  WAITER. No references means free. A live timer
-//             holds one itself; a call on its id holds another, a pin, so the slot cannot be reused
-//             under that call. QUEUED says that a command for the slot is on its way, and survives
-//             reuse. WAITER says that a thread sleeps until the timer is dead.
-//   state     Anyone with a pin. The timer thread also reads it without one: an add always sets
-//             QUEUED, so what it misreads of a reused slot is put right by the next command.
+//   control   generation:36  pins:25  LIVE  QUEUED  WAITER. LIVE lasts from publish to the timer's
+//             end. A call on its id holds a pin, and so does a run, so the slot cannot be reused
+//             under them; with neither LIVE nor a pin it is free. QUEUED says that a command for
+//             the slot is on its way, and survives reuse. WAITER says that a thread sleeps until
+//             the timer is dead.
+//   state     Anyone with a pin. The timer thread needs none: an add always sets QUEUED, so what it
+//             misreads of a reused slot is put right by the next command.
 //   callable  The adder until publish; then the thread that won `start`, during that run; then the
 //             thread that reached Dying. While the slot is free its bytes link the free list.
 //
@@ -32,6 +33,10 @@
 //                             Running, Last, Cut   Cut or same   running
 //                             Dying, Dead          same          gone
 //   bury        who set Dying Dying                Dead
+//   seize       anyone        Armed, Ready         Dead          cancelled
+//
+//   seize is cancel's short cut. A LIVE timer with no pin must be waiting, so if it has nothing to
+//   destroy, clearing LIVE is all that it takes to end it.
 //
 // ORDERING
 //   Each step acquires the one before it and releases to the next. That chain carries the adder's
@@ -64,9 +69,8 @@ class alignas(cache_line) Slot {
   /// The control word at one moment.
   struct Control {
     [[nodiscard]] Generation generation() const noexcept { return Generation{word >> index_bits}; }
-    [[nodiscard]] std::uint64_t references() const noexcept {
-      return word % (std::uint64_t{1} << index_bits) / one_reference;
-    }
+    [[nodiscard]] bool free() const noexcept { return (word & holders) == 0; }
+    [[nodiscard]] bool live() const noexcept { return (word & live_bit) != 0; }
     [[nodiscard]] bool queued() const noexcept { return (word & queued_bit) != 0; }
     [[nodiscard]] bool has_waiter() const noexcept { return (word & waiter_bit) != 0; }
 
@@ -85,37 +89,59 @@ class alignas(cache_line) Slot {
     ops_ = source.ops;
   }
 
-  /// Makes the timer live and sets QUEUED. True if the caller must send the command.
+  /// Sets LIVE and QUEUED. True if the caller must send the command. If the timer has extras, its
+  /// stop token may reach it before the caller has, so it starts out pinned by the caller.
   [[nodiscard]] bool publish(Generation generation, Instant deadline, Duration interval,
                              Traits traits) noexcept {
     interval_.store(interval.count(), std::memory_order_relaxed);
     // These two release to the timer thread's reads without a pin; the exchange, to every pin.
     traits_.store(traits, std::memory_order_release);
     state_.store(State::armed(deadline), std::memory_order_release);
-    const auto live = static_cast<std::uint64_t>(generation) << index_bits | one_reference;
-    return !Control{control_.exchange(live | queued_bit, std::memory_order_seq_cst)}.queued();
+    const auto word = shifted(generation) | (traits.has_extras() ? one_pin : 0) | live_bit;
+    return !Control{control_.exchange(word | queued_bit, std::memory_order_seq_cst)}.queued();
   }
 
-  // ---- References ----
+  // ---- Holding the slot ----
+
+  [[nodiscard]] Control control() const noexcept {
+    return Control{control_.load(std::memory_order_seq_cst)};
+  }
 
   /// Pins the timer of this generation or, given none, whichever lives here. A failure acquires
   /// the last unpin, so a caller that then says "gone" has seen all that the timer did.
-  [[nodiscard]] std::optional<Control> pin(std::optional<Generation> generation) noexcept {
-    Control seen{control_.load(std::memory_order_seq_cst)};
-    while (seen.references() != 0 && (!generation || seen.generation() == *generation)) {
-      if (control_.compare_exchange_weak(seen.word, seen.word + one_reference,
-                                         std::memory_order_seq_cst, std::memory_order_seq_cst)) {
-        return seen;
+  [[nodiscard]] bool pin(std::optional<Generation> generation) noexcept {
+    Control seen = control();
+    while (!seen.free() && (!generation || seen.generation() == *generation)) {
+      if (control_.compare_exchange_weak(seen.word, seen.word + one_pin, std::memory_order_seq_cst,
+                                         std::memory_order_seq_cst)) {
+        return true;
       }
     }
-    return std::nullopt;
+    return false;
   }
 
-  /// Drops references and returns what is left. Each holder releases its use of the slot, and the
-  /// one that leaves none acquires them all, and so may reuse it.
-  [[nodiscard]] Control unpin(std::uint64_t references) noexcept {
-    const std::uint64_t step = references * one_reference;
+  /// Drops a pin, and LIVE if the caller ended the timer, and returns what is left. Each holder
+  /// releases its use of the slot, and the one that frees it acquires them all, and so may reuse
+  /// it.
+  [[nodiscard]] Control unpin(bool ended) noexcept {
+    const std::uint64_t step = one_pin + (ended ? live_bit : 0);
     return Control{control_.fetch_sub(step, std::memory_order_acq_rel) - step};
+  }
+
+  enum class Seized : std::uint8_t { no, yes, must_send };
+
+  /// Ends a bare timer that nobody has pinned, and sets QUEUED. The caller frees the slot, after it
+  /// has sent any command. Like the last unpin, this acquires every earlier holder. The traits are
+  /// this timer's, as they are read between two sights of it LIVE.
+  [[nodiscard]] Seized seize(Generation generation) noexcept {
+    Control seen = control();
+    if ((seen.word & ~queued_bit) != (shifted(generation) | live_bit) || !traits().bare() ||
+        !control_.compare_exchange_strong(seen.word, shifted(generation) | queued_bit,
+                                          std::memory_order_seq_cst, std::memory_order_relaxed)) {
+      return Seized::no;
+    }
+    step_alone(State::dead());
+    return seen.queued() ? Seized::yes : Seized::must_send;
   }
 
   // ---- The state ----
@@ -128,8 +154,8 @@ class alignas(cache_line) Slot {
                                           std::memory_order_seq_cst);
   }
 
-  /// Takes a step that nobody can contest, from Last, Cut or Dying. It releases the run, or the
-  /// callable's destruction, to whoever reads the state.
+  /// Takes a step that nobody can contest, from Last, Cut or Dying, or after seize. It releases the
+  /// run, or the callable's destruction, to whoever reads the state.
   void step_alone(State to) noexcept { state_.store(to, std::memory_order_release); }
 
   /// `cancelled` makes the caller the one who must end the timer.
@@ -150,10 +176,8 @@ class alignas(cache_line) Slot {
   /// pin until it has. If the flag is seen set, the timer thread has yet to clear it, and will read
   /// the state after that.
   [[nodiscard]] bool mark_queued() noexcept {
-    return !queued() && !Control{control_.fetch_or(queued_bit, std::memory_order_seq_cst)}.queued();
-  }
-  [[nodiscard]] bool queued() const noexcept {
-    return Control{control_.load(std::memory_order_seq_cst)}.queued();
+    return !control().queued() &&
+           !Control{control_.fetch_or(queued_bit, std::memory_order_seq_cst)}.queued();
   }
   void clear_queued() noexcept { control_.fetch_and(~queued_bit, std::memory_order_seq_cst); }
 
@@ -203,7 +227,13 @@ class alignas(cache_line) Slot {
  private:
   static constexpr std::uint64_t waiter_bit = 1;
   static constexpr std::uint64_t queued_bit = 2;
-  static constexpr std::uint64_t one_reference = 4;
+  static constexpr std::uint64_t live_bit = 4;
+  static constexpr std::uint64_t one_pin = 8;
+  static constexpr std::uint64_t holders = (std::uint64_t{1} << index_bits) - live_bit;
+
+  static constexpr std::uint64_t shifted(Generation generation) noexcept {
+    return static_cast<std::uint64_t>(generation) << index_bits;
+  }
 
   std::array<std::byte, inline_size> storage_{};
   const CallableOps* ops_ = nullptr;

@@ -58,13 +58,9 @@ class SlotTable {
     cache.list.next = index;
   }
 
-  /// Drops references to a slot, and frees it if they were the last. A slot that has used up its
-  /// generations is retired instead.
-  Slot::Control unpin(SlotCache& cache, SlotIndex index, Slot& slot,
-                      std::uint64_t references = 1) noexcept {
-    const Slot::Control left = slot.unpin(references);
-    if (left.references() == 0 && left.generation() != Generation::last) give(cache, index, slot);
-    return left;
+  /// Gives back the slot of a timer that is gone, unless it has used up its generations.
+  void recycle(SlotCache& cache, TimerKey timer, Slot& slot) noexcept {
+    if (generation_of(timer) != Generation::last) give(cache, index_of(timer), slot);
   }
 
   /// Shares all of a cache, as its thread leaves.

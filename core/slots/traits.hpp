@@ -9,7 +9,7 @@ namespace belfry::detail {
 
 /// What is fixed for a timer's life and needed to order it, in one word:
 ///
-///     sequence:48  slack:10  extras:1  precise:1  clock:2  priority:2
+///     sequence:47  destructor:1  slack:10  extras:1  precise:1  clock:2  priority:2
 class Traits {
  public:
   constexpr Traits() noexcept = default;
@@ -28,16 +28,22 @@ class Traits {
                   static_cast<std::uint64_t>(plan.priority)};
   }
 
-  /// With the count of its thread's adds, which orders equal deadlines.
-  [[nodiscard]] constexpr Traits numbered(std::uint64_t sequence) const noexcept {
-    return Traits{word_ | sequence << 16U};
+  /// With the count of its thread's adds, which orders equal deadlines, and what its callable
+  /// needs.
+  [[nodiscard]] constexpr Traits completed(std::uint64_t sequence, bool destructor) const noexcept {
+    return Traits{word_ | sequence << 17U | (destructor ? destructor_bit : 0)};
   }
 
   [[nodiscard]] constexpr Priority priority() const noexcept { return Priority(word_ & 3U); }
   [[nodiscard]] constexpr ClockKind clock() const noexcept { return ClockKind(word_ >> 2U & 3U); }
   [[nodiscard]] constexpr bool precise() const noexcept { return (word_ & precise_bit) != 0; }
   [[nodiscard]] constexpr bool has_extras() const noexcept { return (word_ & extras_bit) != 0; }
-  [[nodiscard]] constexpr std::uint64_t sequence() const noexcept { return word_ >> 16U; }
+  [[nodiscard]] constexpr std::uint64_t sequence() const noexcept { return word_ >> 17U; }
+
+  /// Whether ending the timer leaves nothing to destroy.
+  [[nodiscard]] constexpr bool bare() const noexcept {
+    return (word_ & (extras_bit | destructor_bit)) == 0;
+  }
 
   /// Rounded down, by less than 1/16.
   [[nodiscard]] constexpr Duration slack() const noexcept {
@@ -49,6 +55,7 @@ class Traits {
  private:
   static constexpr std::uint64_t precise_bit = 1U << 4U;
   static constexpr std::uint64_t extras_bit = 1U << 5U;
+  static constexpr std::uint64_t destructor_bit = 1U << 16U;
 
   constexpr explicit Traits(std::uint64_t word) noexcept : word_(word) {}
 
