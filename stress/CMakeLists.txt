@@ -112,7 +112,7 @@ else()
   belfry_add_library(belfry_static STATIC)
 endif()
 target_link_options(belfry_faults PRIVATE LINKER:--wrap=calloc,--wrap=free,--wrap=pthread_create)
-foreach(fault allocations descriptors threads interrupts sigstop)
+foreach(fault allocations threads interrupts sigstop)
   stress_test(faults.${fault} belfry_faults ${fault})
 endforeach()
 
@@ -120,9 +120,10 @@ if(NOT sanitizer STREQUAL none)
   return()
 endif()
 
-# ---- With no sanitizer, whose runtime would defeat limiting, freezing or measuring the process ----
+# ---- With no sanitizer, whose runtime needs memory, descriptors and locks of its own ----
 
 stress_test(faults.memory belfry_faults memory)
+stress_test(faults.descriptors belfry_faults descriptors)
 
 stress_program(belfry_freeze freeze stress_support belfry_stepping)
 stress_test(freeze belfry_freeze)

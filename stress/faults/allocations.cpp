@@ -87,7 +87,10 @@ class Workload {
     add(timers.after(10us).guard(owner_));
     attempt([&] { nap(timers, counted()); });
     attempt([&] {
-      tally.added(timers.post([count = counted(), large = std::array<char, 100>{}] { count(); }));
+      const auto large = [](Tally::Callback& count, std::array<char, 100>& /*ballast*/) {
+        count();
+      };
+      tally.added(timers.after(0us).run(large, counted(), std::array<char, 100>{}));
     });
   }
 
