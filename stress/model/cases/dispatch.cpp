@@ -1,0 +1,72 @@
+// From the timer thread to the workers: the ready rings, the workers' sleep, and waking early.
+
+#include <array>
+#include <chrono>
+
+#include "cases/search.hpp"
+#include "cases/service.hpp"
+#include "cases/witness.hpp"
+
+namespace model {
+namespace {
+
+using namespace std::chrono_literals;
+using belfry::Priority;
+using belfry::TimerId;
+
+void overflow_of_the_rings() {
+  std::array<Witness, 2 * Service::ring_capacity + 1> urgent;
+  Witness ordinary;
+  Service timers(2);
+  timers.run_after(1ms, ordinary.callback(1ms));
+  for (Witness& timer : urgent) timers.after(1ms).priority(Priority::high).run(timer.callback(1ms));
+  ordinary.wait_for_runs(1);
+  for (Witness& timer : urgent) timer.wait_for_runs(1);
+}
+
+TEST(Dispatch, OverflowOfTheRings) { check_at_random<overflow_of_the_rings>(2000); }
+
+void posts_keep_their_order() {
+  Witness first;
+  Witness second([&] { require(first.runs() == 1, "one thread's posts run in order"); });
+  Witness third([&] { require(second.runs() == 1, "one thread's posts run in order"); });
+  Service timers;
+  timers.cancel(timers.run_after(1h, [] {}));  // the next add inherits this one's command
+  for (Witness* timer : {&first, &second, &third}) {
+    timers.post(timer->callback());
+    pass(1ns);
+  }
+  third.wait_for_runs(1);
+}
+
+TEST(Dispatch, PostsKeepTheirOrder) { check_at_random<posts_keep_their_order>(3000); }
+
+void run_behind_blocked_worker() {
+  Witness second;
+  Witness first([&] { second.wait_for_runs(1); });
+  Service timers(2);
+  timers.post(first.callback());
+  timers.post(second.callback());
+  first.wait_for_runs(1);
+}
+
+TEST(Dispatch, RunBehindBlockedWorker) { check_at_random<run_behind_blocked_worker>(4000); }
+
+void calls_against_early_wake() {
+  Witness timer;
+  Witness other;
+  Service timers(1, Service::Waking::early);
+  const TimerId id = timers.after(1ms).precise().run(timer.callback(50us));
+  for (unsigned turns = choose(32); turns > 0; --turns) yield();
+  timers.after(20us).precise().run(other.callback(20us));
+  const auto new_deadline = elapsed() + 50us;
+  const bool moved = timers.reset(id, 50us);
+  timer.wait_for_runs(1);
+  other.wait_for_runs(1);
+  require(!moved || timer.last_start() >= new_deadline, "a move holds for a run that was lent");
+}
+
+TEST(Dispatch, CallsAgainstEarlyWake) { check_at_random<calls_against_early_wake>(4000); }
+
+}  // namespace
+}  // namespace model

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <belfry/scheduler.hpp>
+#include <belfry/timer_service.hpp>
+#include <cstddef>
+#include <list>
+#include <memory>
+
+#include "cases/search.hpp"
+#include "dispatch/worker_pool.hpp"
+#include "drivers/bell.hpp"
+#include "drivers/timer_thread.hpp"
+
+namespace model {
+
+inline belfry::Options options(unsigned workers = 0) { return {.workers = workers, .seed = 1}; }
+
+/// A scheduler that nothing drives, for races among its callers alone.
+class Undriven : public belfry::Scheduler {
+ public:
+  Undriven() : Scheduler(options(), belfry::detail::TimeSource::real) {}
+  ~Undriven() override { stop(); }
+
+  void stop(belfry::Stop mode = belfry::Stop::cancel_pending) {
+    if (stopped()) return;
+    engine()->stop(mode);
+    engine()->wait_for_all();
+  }
+};
+
+/// TimerService's timer thread and pool, on the checker's threads, and with rings that a few timers
+/// fill.
+class Service : public Undriven {
+ public:
+  static constexpr std::size_t ring_capacity = 2;
+  enum class Waking { on_time, early };
+
+  explicit Service(unsigned workers = 1, Waking waking = Waking::on_time)
+      : pool_(*engine(), ring_capacity),
+        timer_thread_(std::make_unique<belfry::detail::TimerThread>(
+            *engine(), belfry::detail::connect_poller(*engine()), pool_, &pool_)) {
+    if (waking == Waking::early) timer_thread_->allow_spinning();
+    threads_.emplace_back([this] {
+      timer_thread_->run();
+      pool_.close();
+    });
+    for (unsigned i = 0; i < workers; ++i) threads_.emplace_back([this] { pool_.work(); });
+  }
+  ~Service() override { stop(); }
+
+ private:
+  belfry::detail::WorkerPool pool_;
+  std::unique_ptr<belfry::detail::TimerThread> timer_thread_;  // too large for a fiber's stack
+  std::list<Caller> threads_;
+};
+
+}  // namespace model

@@ -1,0 +1,80 @@
+// The stop's handshake, and the end of the engine's life.
+
+#include <chrono>
+#include <optional>
+
+#include "cases/search.hpp"
+#include "cases/service.hpp"
+#include "cases/witness.hpp"
+
+namespace model {
+namespace {
+
+using namespace std::chrono_literals;
+using belfry::Stop;
+using belfry::TimerId;
+
+void add_against_stop() {
+  Witness timer;
+  Undriven timers;
+  together([&] { timers.run_after(1h, timer.callback(1h)); }, [&] { timers.stop(); });
+  require(timer.destroyed() && timers.size() == 0, "the add or the stop ends the timer");
+}
+
+TEST(Stop, AddAgainstStop) { check_all<add_against_stop>(2); }
+
+void rearm_against_stop() {
+  Witness timer;
+  Service timers;
+  timers.after(0s).every(1ms).at_most(3).run(timer.callback());
+  timer.wait_for_runs(choose(2));
+  timers.stop(choose(2) == 0 ? Stop::cancel_pending : Stop::run_due);
+  require(timer.destroyed(), "stop returns after every destruction");
+}
+
+TEST(Stop, RearmAgainstStop) { check_at_random<rearm_against_stop>(5000); }
+
+void run_due_against_add_and_move() {
+  Witness due;
+  Witness moved;
+  Witness added;
+  Service timers;
+  const Caller producer([&] {
+    timers.reset(timers.post(moved.callback()), 1h);
+    timers.post(added.callback());
+  });
+  timers.post(due.callback());
+  timers.stop(Stop::run_due);
+  require(due.runs() == 1, "Stop::run_due runs what is due at the call");
+}
+
+TEST(Stop, RunDueAgainstAddAndMove) { check_at_random<run_due_against_add_and_move>(5000); }
+
+void run_due_against_clock_step() {
+  Witness timer;
+  Service timers;
+  timers.run_at(timers.now<std::chrono::system_clock>(), timer.callback());
+  together([&] { timers.stop(Stop::run_due); }, [&] { step_wall_clock(-1h); });
+  require(timer.destroyed(), "stop returns after every destruction");
+}
+
+TEST(Stop, RunDueAgainstClockStep) { check_at_random<run_due_against_clock_step>(2000); }
+
+void destruction_against_add() {
+  Witness timer;
+  Count destroyed;
+  std::optional<Service> timers(std::in_place);
+  const Caller producer([&, &scheduler = *timers] {
+    scheduler.post(timer.callback());
+    destroyed.wait_for(
+        1);  // an exit takes a std::shared_ptr, whose ordering the checker cannot see
+  });
+  timer.wait_for_runs(1);
+  timers.reset();
+  destroyed.add();
+}
+
+TEST(Stop, DestructionAgainstAdd) { check_at_random<destruction_against_add>(3000); }
+
+}  // namespace
+}  // namespace model

@@ -1,0 +1,128 @@
+// The sleep and wake-up handshake. A wake-up that is lost leaves every thread blocked.
+
+#include <belfry/timer_loop.hpp>
+#include <chrono>
+#include <stop_token>
+
+#include "cases/search.hpp"
+#include "cases/service.hpp"
+#include "cases/witness.hpp"
+
+namespace model {
+namespace {
+
+using namespace std::chrono_literals;
+using belfry::TimerId;
+
+void add_against_host_loop() {
+  Witness timer;
+  belfry::TimerLoop loop(options());
+  together(
+      [&] {
+        while (loop.run_due() == 0) wait_until_readable();
+      },
+      [&] { loop.post(timer.callback()); });
+}
+
+TEST(Wake, AddAgainstHostLoop) { check_all<add_against_host_loop>(1); }
+
+// A thread's second add finds the timer thread on its way back to sleep after the first.
+void adds_against_sleep() {
+  Witness first;
+  Witness second;
+  Witness other;
+  Service timers;
+  together(
+      [&] {
+        timers.post(first.callback());
+        first.wait_for_runs(1);
+        timers.run_after(1ms, second.callback(1ms));
+        second.wait_for_runs(1);
+      },
+      [&] { timers.run_after(1h, other.callback(1h)); });
+}
+
+TEST(Wake, AddsAgainstSleep) { check_at_random<adds_against_sleep>(5000); }
+
+// Either mover may rely on the other's command, or postpone what the other has not yet announced.
+void moves_against_sleep() {
+  Witness far;
+  Witness timer;
+  Service timers;
+  timers.run_after(10min, far.callback(10min));
+  const TimerId id = timers.run_after(1h, timer.callback(1ms));
+  together([&] { timers.reset(id, 30min); }, [&] { timers.reset(id, 1ms); });
+  if (timers.remaining(id) < 10min) timer.wait_for_runs(1);
+}
+
+TEST(Wake, MovesAgainstSleep) { check_at_random<moves_against_sleep>(5000); }
+
+void rearm_against_sleep() {
+  Witness timer;
+  Service timers(2);
+  timers.every(1ms, belfry::Repeat::catch_up).at_most(3).run(timer.callback(1ms));
+  timer.wait_for_runs(3);
+}
+
+TEST(Wake, RearmAgainstSleep) { check_at_random<rearm_against_sleep>(3000); }
+
+// The model's queue refuses a thread's third waiting command.
+void lost_command_against_sleep() {
+  Witness first;
+  Witness second;
+  Witness third;
+  Service timers;
+  timers.run_after(1h, first.callback(1h));
+  timers.run_after(1h, second.callback(1h));
+  timers.post(third.callback());
+  third.wait_for_runs(1);
+}
+
+TEST(Wake, LostCommandAgainstSleep) { check_at_random<lost_command_against_sleep>(3000); }
+
+void add_beside_frozen_producer() {
+  Witness frozen;
+  Witness shared;
+  Witness timer;
+  Service timers;
+  const TimerId id = timers.run_after(1h, shared.callback());
+  const Caller producer([&] {
+    timers.refresh(id);  // a thread's first call is not lock-free
+    freeze_within(50);
+    timers.reset(id, 30min);
+    timers.cancel(timers.run_after(10min, frozen.callback(10min)));
+  });
+  for (unsigned turns = choose(8); turns > 0; --turns) yield();
+  timers.cancel(id);
+  timers.post(timer.callback());
+  timer.wait_for_runs(1);
+  thaw();
+}
+
+TEST(Wake, AddBesideFrozenProducer) { check_at_random<add_beside_frozen_producer>(5000); }
+
+// A stop token can end a timer, and free its slot, while its add is still under way.
+void stop_request_against_add() {
+  Witness far;
+  Witness stopped;
+  Witness timer;
+  const std::stop_source source;
+  Service timers;
+  // The extras grow here, since the checker cannot see a token order that before its listener.
+  timers.every(10min).run(far.callback(10min));
+  {
+    const Caller requester([&] {
+      source.request_stop();
+      timers.post(timer.callback());
+    });
+    for (unsigned turns = choose(8); turns > 0; --turns) yield();
+    timers.after(1h).stop_on(source.get_token()).run(stopped.callback(1h));
+  }
+  timer.wait_for_runs(1);
+  require(stopped.destroyed(), "a stop request cancels, whenever it comes");
+}
+
+TEST(Wake, StopRequestAgainstAdd) { check_at_random<stop_request_against_add>(5000); }
+
+}  // namespace
+}  // namespace model

@@ -1,0 +1,113 @@
+#include "machine/kernel.hpp"
+
+#include <algorithm>
+#include <cstdint>
+#include <ctime>
+
+#include "machine/checker.hpp"
+#include "os/poller.hpp"
+
+namespace model {
+namespace {
+
+using belfry::Duration;
+using belfry::detail::all_clocks;
+using belfry::detail::ClockKind;
+using belfry::detail::Instant;
+using belfry::detail::never;
+using belfry::detail::on_all_clocks;
+using belfry::detail::PerClock;
+
+/// A case has one scheduler, and so one poller.
+struct Kernel {
+  [[nodiscard]] Instant now(ClockKind clock) const { return start[clock] + elapsed; }
+
+  [[nodiscard]] Duration time_to_alarm() const {
+    Duration least = Duration::max();
+    for (const ClockKind clock : all_clocks) least = std::min(least, alarms[clock] - now(clock));
+    return least;
+  }
+  [[nodiscard]] bool readable() const { return rung || time_to_alarm() <= Duration::zero(); }
+
+  std::uint64_t execution = 0;
+  PerClock<Instant> start = on_all_clocks(Instant{std::chrono::hours{1000}});
+  Duration elapsed{};
+  PerClock<Instant> alarms = on_all_clocks(never);
+  bool rung = false;
+};
+
+Kernel& kernel() {
+  static Kernel state;
+  if (state.execution != execution()) state = {.execution = execution()};
+  return state;
+}
+
+void wake_if_readable() {
+  if (kernel().readable()) unpark(&kernel(), 1);
+}
+
+}  // namespace
+
+Duration elapsed() { return kernel().elapsed; }
+
+void pass(Duration time) {
+  kernel().elapsed += time;
+  wake_if_readable();
+}
+
+void step_wall_clock(Duration step) {
+  kernel().start[ClockKind::wall] += step;
+  unpark(&kernel(), 1);
+}
+
+void wait_until_readable() {
+  step();
+  while (!kernel().readable()) {
+    if (!park(&kernel(), kernel().time_to_alarm() < horizon)) pass(kernel().time_to_alarm());
+  }
+}
+
+/// The linker sends the library's calls of clock_gettime here.
+int read_clock(clockid_t id, timespec* time) asm("__wrap_clock_gettime");
+int read_clock(clockid_t id, timespec* time) {
+  const ClockKind clock = id == CLOCK_REALTIME ? ClockKind::wall : ClockKind::steady;
+  const Duration::rep now = kernel().now(clock).time_since_epoch().count();
+  *time = {now / std::nano::den, now % std::nano::den};
+  return 0;
+}
+
+}  // namespace model
+
+namespace belfry::detail::os {
+
+Descriptor::Descriptor(int result, const char* /*call*/) : fd_(result) {}
+Descriptor::~Descriptor() { fd_ = -1; }
+
+Poller::Poller()
+    : epoll_(-1, ""),
+      bell_(-1, ""),
+      timers_{Descriptor(-1, ""), Descriptor(-1, ""), Descriptor(-1, "")} {}
+
+void Poller::ring() const noexcept {
+  model::step();
+  model::kernel().rung = true;
+  model::wake_if_readable();
+}
+
+void Poller::arm(const PerClock<Instant>& times) noexcept { model::kernel().alarms = times; }
+
+void Poller::wait() noexcept {
+  model::wait_until_readable();
+  clear();
+}
+
+void Poller::clear() noexcept {
+  model::step();
+  model::Kernel& kernel = model::kernel();
+  kernel.rung = false;
+  for (const ClockKind clock : all_clocks) {
+    if (kernel.alarms[clock] <= kernel.now(clock)) kernel.alarms[clock] = never;
+  }
+}
+
+}  // namespace belfry::detail::os
