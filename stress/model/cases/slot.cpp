@@ -26,11 +26,12 @@ belfry::Task take_one(TimerLoop& loop) {
 void cancel_against_start() {
   Witness timer;
   TimerLoop loop(options());
-  const TimerId id = loop.post(timer.callback());
+  const bool bare = choose(2) == 1;
+  const TimerId id = bare ? loop.post(timer.bare_callback()) : loop.post(timer.callback());
   CancelResult result{};
   together(take_one(loop), [&] {
     result = loop.cancel(id);
-    if (result == CancelResult::cancelled) require(timer.destroyed(), "cancel destroys at once");
+    if (result == CancelResult::cancelled) require(bare || timer.destroyed(), "destroyed now");
     if (result == CancelResult::gone) require(timer.runs() == 1, "gone shows what the run did");
   });
   require(timer.runs() == (result == CancelResult::cancelled ? 0 : 1), "cancelled, or run");
@@ -75,7 +76,7 @@ void move_against_reuse() {
   Witness older;
   Witness newer;
   TimerLoop loop(options());
-  const TimerId old_id = loop.run_after(1h, older.callback(1h));
+  const TimerId old_id = loop.run_after(1h, older.bare_callback(1h));
   loop.run_due();
   TimerId new_id;
   together([&] { loop.reset(old_id, 1ms); },
@@ -91,24 +92,29 @@ void move_against_reuse() {
 
 TEST(Slot, MoveAgainstReuse) { check_all<move_against_reuse>(2); }
 
+// The timer thread expires a slot without a pin. The newer timer may even have the same deadline.
 void expiry_against_reuse() {
   Witness older;
   Witness newer;
   TimerLoop loop(options());
-  const TimerId id = loop.run_after(1ms, older.callback(1ms));
+  const TimerId id = choose(2) == 0 ? loop.run_after(1ms, older.bare_callback(1ms))
+                                    : loop.run_after(1ms, older.callback(1ms));
+  const auto delay = choose(2) * 5ms;
   loop.run_due();
   pass(1ms);
+  bool cancelled = false;
   together([&] { loop.run_due(); },
            [&] {
-             loop.cancel(id);
-             loop.run_after(5ms, newer.callback(5ms));
+             cancelled = loop.cancel(id) == CancelResult::cancelled;
+             loop.run_after(delay, newer.callback(delay));
            });
   pass(5ms);
   loop.run_due();
+  require(older.runs() == (cancelled ? 0 : 1), "cancelled, or run");
   require(newer.runs() == 1, "the slot's next timer runs, at its own deadline");
 }
 
-TEST(Slot, ExpiryAgainstReuse) { check_at_random<expiry_against_reuse>(5000); }
+TEST(Slot, ExpiryAgainstReuse) { check_at_random<expiry_against_reuse>(10'000); }
 
 void wait_against_finish() {
   Witness timer;

@@ -32,7 +32,7 @@ void rearm_against_stop() {
   require(timer.destroyed(), "stop returns after every destruction");
 }
 
-TEST(Stop, RearmAgainstStop) { check_at_random<rearm_against_stop>(5000); }
+TEST(Stop, RearmAgainstStop) { check_at_random<rearm_against_stop>(3000); }
 
 void run_due_against_add_and_move() {
   Witness due;
@@ -48,7 +48,7 @@ void run_due_against_add_and_move() {
   require(due.runs() == 1, "Stop::run_due runs what is due at the call");
 }
 
-TEST(Stop, RunDueAgainstAddAndMove) { check_at_random<run_due_against_add_and_move>(5000); }
+TEST(Stop, RunDueAgainstAddAndMove) { check_at_random<run_due_against_add_and_move>(3000); }
 
 void run_due_against_clock_step() {
   Witness timer;

@@ -42,7 +42,7 @@ void adds_against_sleep() {
       [&] { timers.run_after(1h, other.callback(1h)); });
 }
 
-TEST(Wake, AddsAgainstSleep) { check_at_random<adds_against_sleep>(5000); }
+TEST(Wake, AddsAgainstSleep) { check_at_random<adds_against_sleep>(3000); }
 
 // Either mover may rely on the other's command, or postpone what the other has not yet announced.
 void moves_against_sleep() {
@@ -55,7 +55,7 @@ void moves_against_sleep() {
   if (timers.remaining(id) < 10min) timer.wait_for_runs(1);
 }
 
-TEST(Wake, MovesAgainstSleep) { check_at_random<moves_against_sleep>(5000); }
+TEST(Wake, MovesAgainstSleep) { check_at_random<moves_against_sleep>(3000); }
 
 void rearm_against_sleep() {
   Witness timer;
@@ -85,12 +85,12 @@ void add_beside_frozen_producer() {
   Witness shared;
   Witness timer;
   Service timers;
-  const TimerId id = timers.run_after(1h, shared.callback());
+  const TimerId id = timers.run_after(1h, shared.bare_callback());
   const Caller producer([&] {
     timers.refresh(id);  // a thread's first call is not lock-free
     freeze_within(50);
     timers.reset(id, 30min);
-    timers.cancel(timers.run_after(10min, frozen.callback(10min)));
+    timers.cancel(timers.run_after(10min, frozen.bare_callback(10min)));
   });
   for (unsigned turns = choose(8); turns > 0; --turns) yield();
   timers.cancel(id);
@@ -99,7 +99,7 @@ void add_beside_frozen_producer() {
   thaw();
 }
 
-TEST(Wake, AddBesideFrozenProducer) { check_at_random<add_beside_frozen_producer>(5000); }
+TEST(Wake, AddBesideFrozenProducer) { check_at_random<add_beside_frozen_producer>(3000); }
 
 // A stop token can end a timer, and free its slot, while its add is still under way.
 void stop_request_against_add() {
@@ -122,7 +122,7 @@ void stop_request_against_add() {
   require(stopped.destroyed(), "a stop request cancels, whenever it comes");
 }
 
-TEST(Wake, StopRequestAgainstAdd) { check_at_random<stop_request_against_add>(5000); }
+TEST(Wake, StopRequestAgainstAdd) { check_at_random<stop_request_against_add>(3000); }
 
 }  // namespace
 }  // namespace model

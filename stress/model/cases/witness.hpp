@@ -55,12 +55,26 @@ class Count {
 /// be ordered after the one before. It is never early, and is destroyed exactly once.
 class Witness {
  public:
-  class Callback {
+  /// Has nothing to destroy, so a cancel may take its short cut.
+  class BareCallback {
    public:
-    explicit Callback(Witness& witness) : witness_(&witness) {}
-    Callback(Callback&& other) noexcept : witness_(std::exchange(other.witness_, nullptr)) {
+    explicit BareCallback(Witness& witness) : witness_(&witness) {}
+    BareCallback(BareCallback&& other) noexcept : witness_(std::exchange(other.witness_, nullptr)) {
       note_write(this);
     }
+    void operator()() {
+      note_write(this);
+      witness_->run();
+    }
+
+   protected:
+    Witness* witness_;
+  };
+
+  class Callback : public BareCallback {
+   public:
+    using BareCallback::BareCallback;
+    Callback(Callback&&) = default;
     ~Callback() {
       if (witness_ == nullptr) return;
       step();
@@ -68,24 +82,22 @@ class Witness {
       require(!witness_->destroyed(), "a callable is destroyed once");
       witness_->destroyed_.set(true);
     }
-    void operator()() {
-      note_write(this);
-      witness_->run();
-    }
-
-   private:
-    Witness* witness_;
   };
 
   explicit Witness(std::function<void()> body = [] {}) : body_(std::move(body)) {}
   Witness(const Witness&) = delete;
   Witness& operator=(const Witness&) = delete;
-  ~Witness() { require(destroyed(), "every callable is destroyed"); }
+  ~Witness() { require(bare_ || destroyed(), "every callable is destroyed"); }
 
   /// For a timer that is about to be added with this delay.
   Callback callback(std::chrono::nanoseconds delay = {}) {
     not_before_ = elapsed() + delay;
     return Callback(*this);
+  }
+  BareCallback bare_callback(std::chrono::nanoseconds delay = {}) {
+    not_before_ = elapsed() + delay;
+    bare_ = true;
+    return BareCallback(*this);
   }
 
   // The caller of these must be ordered after the last run, or the destruction.
@@ -110,6 +122,7 @@ class Witness {
 
   std::function<void()> body_;
   std::chrono::nanoseconds not_before_{};
+  bool bare_ = false;
   Plain<std::chrono::nanoseconds> last_start_;
   Plain<int> runs_;
   Plain<bool> destroyed_;
