@@ -22,7 +22,8 @@ struct Engine::NewTimer {
   Instant wanted;
   Instant deadline;  // what is already past comes due now, behind what came due before
   Traits traits;
-  const Plan* plan = nullptr;  // there is one if it has extras
+  const Plan* plan = nullptr;  // if it has extras; it may be gone once the timer is published
+  OnStopRequest on_stop_request{};
 };
 
 // The most common call of all, compiled as one piece for its own case.
@@ -41,6 +42,7 @@ TimerId Engine::add(const Plan& plan, CallableSource callable, AtLimit at_limit)
   if (plan.period > Duration::zero()) timer.interval = plan.period;
   timer.traits = Traits::of(plan, first.clock, clocks_.simulated() ? Duration::zero() : plan.slack);
   timer.plan = &plan;
+  timer.on_stop_request = plan.on_stop_request;
   return add(timer, callable, at_limit);
 }
 
@@ -68,7 +70,7 @@ inline TimerId Engine::add(const NewTimer& timer, CallableSource callable, AtLim
     send(caller, index);
   }
   doorbell_.wake_by(traits.clock(), plus(timer.deadline, traits.slack()));
-  if (traits.has_extras()) settle_extras(caller, key, timer.plan->on_stop_request);
+  if (traits.has_extras()) settle_extras(caller, key, timer.on_stop_request);
 
   const TimerId id = id_of(key);
   if (gate_.closed()) [[unlikely]]
