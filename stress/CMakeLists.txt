@@ -8,10 +8,15 @@ else()
   set(sanitizer none)
 endif()
 
-# Compiling a target's files together saves most of the time. clang-tidy needs them one by one.
+# The standard headers take the compiler and clang-tidy longer than most files do, so each target is
+# one translation unit. Every file also compiles alone, with -DCMAKE_UNITY_BUILD=OFF.
 function(compile_together target)
-  if(NOT CMAKE_EXPORT_COMPILE_COMMANDS)
-    set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+  if(NOT DEFINED CMAKE_UNITY_BUILD OR CMAKE_UNITY_BUILD)
+    set_target_properties(
+      ${target}
+      PROPERTIES UNITY_BUILD ON
+                 UNITY_BUILD_BATCH_SIZE 0
+                 UNITY_BUILD_CODE_BEFORE_INCLUDE "// NOLINTNEXTLINE(bugprone-suspicious-include)")
   endif()
 endfunction()
 
@@ -133,3 +138,5 @@ foreach(bound threads cancellers stuck pending)
   stress_test(bounds.${bound} belfry_bounds ${bound})
   set_tests_properties(stress.bounds.${bound} PROPERTIES ENVIRONMENT BELFRY_BOUNDS_PERCENT=20)
 endforeach()
+
+add_subdirectory(model)

@@ -31,7 +31,8 @@ void freeze(int /*signal*/) {
 }  // namespace
 
 void between_steps() noexcept {
-  if (steps_until_signal != 0 && --steps_until_signal == 0) raise(freeze_signal);
+  if (steps_until_signal == 0) return;
+  if (--steps_until_signal == 0) raise(freeze_signal);
 }
 
 Freezer::Freezer() : timer_(freeze_signal) { std::signal(freeze_signal, freeze); }
