@@ -18,6 +18,7 @@ void add_throughput_benchmarks() {
   add("clock_read", 1, "floor", read_clock);
   for (const std::size_t producers : {1U, 2U, 8U})
     add_for_all("churn", producers, Churn{producers});
+  add_for<BelfryDestructor>("churn", 1, Churn{1});
   // So many in flight that the timer thread has filed each before it is cancelled.
   add_for_all("churn_filed", 1, Churn{1, 65'536});
   add_for_all("churn_crossed", 2, CrossChurn{});

@@ -1,0 +1,72 @@
+# belfry_test_target(<target>) sets how the tests compile: unoptimised, and each target as one
+# translation unit, since GoogleTest's header takes longer than most files. Every file also compiles
+# alone, with -DCMAKE_UNITY_BUILD=OFF.
+if(NOT DEFINED CMAKE_UNITY_BUILD)
+  set(CMAKE_UNITY_BUILD ON)
+endif()
+function(belfry_test_target target)
+  target_compile_options(${target} PRIVATE -O0)
+  set_target_properties(
+    ${target} PROPERTIES UNITY_BUILD_BATCH_SIZE 0 UNITY_BUILD_CODE_BEFORE_INCLUDE
+                         "// NOLINTNEXTLINE(bugprone-suspicious-include)")
+endfunction()
+
+add_library(test_support OBJECT support/drivers.cpp support/main.cpp support/proc.cpp
+                                support/waiting.cpp)
+belfry_test_target(test_support)
+target_include_directories(test_support PUBLIC . "${PROJECT_SOURCE_DIR}/include")
+target_compile_definitions(
+  test_support PUBLIC BELFRY_SANITIZED=$<BOOL:${BELFRY_SANITIZER}>
+                      BELFRY_THREAD_SANITIZER=$<STREQUAL:${BELFRY_SANITIZER},thread>)
+target_link_libraries(test_support PUBLIC GTest::gtest)
+
+# belfry_test(<name> <label> <library> <pattern>...) makes the program <name>_test of the sources
+# that match, and the test <label>.<name>.
+function(belfry_test name label library)
+  file(GLOB sources CONFIGURE_DEPENDS ${ARGN})
+  add_executable(${name}_test ${sources})
+  belfry_test_target(${name}_test)
+  target_link_libraries(${name}_test PRIVATE test_support ${library})
+  add_test(NAME ${label}.${name} COMMAND ${name}_test)
+  set_tests_properties(${label}.${name} PROPERTIES LABELS ${label})
+endfunction()
+
+# The contract, through the public headers. Two programs, so that they compile side by side.
+belfry_test(scheduler unit belfry::belfry belfry/scheduler/*.cpp belfry/schedule/*.cpp)
+belfry_test(api unit belfry::belfry belfry/*.cpp belfry/timer_service/*.cpp)
+
+# The parts of core/, and what the library asks of the system (core/calls.hpp). A shared library
+# hides both.
+set(whole_library belfry)
+if(BUILD_SHARED_LIBS)
+  set(whole_library belfry_static)
+  belfry_add_library(belfry_static STATIC)
+endif()
+belfry_test(core unit "${whole_library};belfry_internals" core/*.cpp core/*/*.cpp)
+set(watched_calls
+    _Znwm _Znam _ZnwmSt11align_val_t _ZnwmRKSt9nothrow_t _ZnwmSt11align_val_tRKSt9nothrow_t
+    malloc calloc pthread_mutex_lock pthread_create timerfd_create timerfd_settime)
+list(TRANSFORM watched_calls PREPEND LINKER:--wrap=)
+target_link_options(core_test PRIVATE ${watched_calls})
+
+# The label `process` marks what needs a real kernel or the compiler, and so not an emulator.
+belfry_test(system process belfry::belfry process/*_test.cpp)
+
+add_executable(exit_program process/exit_program.cpp)
+belfry_test_target(exit_program)
+target_include_directories(exit_program PRIVATE .)
+target_link_libraries(exit_program PRIVATE belfry::belfry)
+foreach(way by_returning_from_main from_a_callback with_a_first_use_in_a_static_destructor)
+  add_test(NAME process.exit_${way} COMMAND exit_program ${way})
+  set_tests_properties(process.exit_${way} PROPERTIES LABELS process)
+endforeach()
+
+add_library(correct_use OBJECT compile/misuse.cpp)
+belfry_test_target(correct_use)
+target_link_libraries(correct_use PRIVATE belfry::belfry)
+add_test(NAME process.misuse_gives_one_readable_error
+         COMMAND "${CMAKE_COMMAND}" "-DCOMPILER=${CMAKE_CXX_COMPILER}"
+                 "-DINCLUDE=${PROJECT_SOURCE_DIR}/include"
+                 "-DSOURCE=${CMAKE_CURRENT_SOURCE_DIR}/compile/misuse.cpp"
+                 -P "${CMAKE_CURRENT_SOURCE_DIR}/compile/expect_errors.cmake")
+set_tests_properties(process.misuse_gives_one_readable_error PROPERTIES LABELS process)

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <belfry/belfry.hpp>
+#include <memory>
 #include <utility>
 
 #include "probe.hpp"
@@ -46,6 +47,16 @@ class Belfry {
   };
 
   belfry::TimerService service_;
+};
+
+/// A capture with a destructor, as a std::shared_ptr is, rules out cancel's short cut. This one
+/// owns nothing, so the figure leaves out the user's own reference counting.
+struct BelfryDestructor : Belfry {
+  static constexpr const char* name = "belfry_destructor";
+  void start(Timer& timer, Duration delay) {
+    timer.id = service_.run_after(
+        delay, [probe = timer.probe, owner = std::shared_ptr<void>()] { probe->fire(); });
+  }
 };
 
 struct BelfryPrecise : Belfry {

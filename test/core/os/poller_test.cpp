@@ -1,0 +1,36 @@
+// The kernel moves an absolute timerfd with its clock. So these show, without setting the clock or
+// suspending, that real timers follow both.
+
+#include <ctime>
+
+#include "core/calls.hpp"
+#include "support/drivers.hpp"
+
+namespace belfry::test {
+namespace {
+
+template <class RealDriver, class C>
+void expect_a_timerfd_of(clockid_t clock) {
+  RealDriver driver({.wake_early = false});
+  const auto deadline = C::now() + 1h;
+  driver.timers().run_at(deadline, forbidden);
+  driver.run_until([&] { return alarm_of(clock) == deadline.time_since_epoch(); });
+  for (const clockid_t other : {CLOCK_MONOTONIC, CLOCK_REALTIME, CLOCK_BOOTTIME}) {
+    EXPECT_EQ(alarm_of(other) != 0s, other == clock) << other;
+  }
+}
+
+TEST(Alarms, AServiceArmsAnAbsoluteTimerfdOfTheTimersOwnClock) {
+  expect_a_timerfd_of<ServiceDriver, Clock>(CLOCK_MONOTONIC);
+  expect_a_timerfd_of<ServiceDriver, WallClock>(CLOCK_REALTIME);
+  expect_a_timerfd_of<ServiceDriver, BootClock>(CLOCK_BOOTTIME);
+}
+
+TEST(Alarms, ALoopArmsAnAbsoluteTimerfdOfTheTimersOwnClock) {
+  expect_a_timerfd_of<LoopDriver, Clock>(CLOCK_MONOTONIC);
+  expect_a_timerfd_of<LoopDriver, WallClock>(CLOCK_REALTIME);
+  expect_a_timerfd_of<LoopDriver, BootClock>(CLOCK_BOOTTIME);
+}
+
+}  // namespace
+}  // namespace belfry::test

@@ -1,0 +1,89 @@
+#include <fcntl.h>
+#include <sys/resource.h>
+
+#include <set>
+#include <system_error>
+
+#include "process/child.hpp"
+#include "support/drivers.hpp"
+#include "support/proc.hpp"
+
+namespace belfry::test {
+namespace {
+
+/// Lowers the process's limit so that only this many more descriptors can be opened.
+class SpareDescriptors {
+ public:
+  explicit SpareDescriptors(int spare) {
+    const std::set<int> open = open_descriptors();
+    int limit = 0;
+    while (open.contains(limit) || spare-- > 0) ++limit;
+    getrlimit(RLIMIT_NOFILE, &before_);
+    const rlimit lowered{static_cast<rlim_t>(limit), before_.rlim_max};
+    setrlimit(RLIMIT_NOFILE, &lowered);
+  }
+  SpareDescriptors(const SpareDescriptors&) = delete;
+  ~SpareDescriptors() { setrlimit(RLIMIT_NOFILE, &before_); }
+
+ private:
+  rlimit before_{};
+};
+
+template <class Timers>
+void expect_failure_with(int spare, const char* call) {
+  const std::set<int> before = open_descriptors();
+  EXPECT_TRUE(throws<std::system_error>(call, [&] {
+    const SpareDescriptors limit(spare);
+    const Timers timers;
+  }));
+  EXPECT_EQ(open_descriptors(), before);
+  EXPECT_TRUE(threads_named("belfry-").empty());
+}
+
+TEST(Descriptors, TooFewToSpareIsASystemErrorThatNamesTheCallAndLeaksNothing) {
+  int spare = 0;
+  for (const char* call :
+       {"epoll_create1", "eventfd", "timerfd_create", "timerfd_create", "timerfd_create"}) {
+    expect_failure_with<TimerService>(spare, call);
+    expect_failure_with<TimerLoop>(spare++, call);
+  }
+}
+
+TYPED_TEST(EveryDriver, ItsDescriptorsAreCloseOnExecFixedInNumberAndClosed) {
+  const std::set<int> before = open_descriptors();
+  TypeParam driver;
+  const std::set<int> idle = open_descriptors();
+  for (const int fd : idle) {
+    EXPECT_TRUE(before.contains(fd) || (fcntl(fd, F_GETFD) & FD_CLOEXEC) != 0) << fd;
+  }
+  for (int i = 0; i < 1000; ++i) {
+    driver.timers().run_after(1h + i * 1s, forbidden);
+    driver.timers().run_at(WallClock::time_point::max(), forbidden);
+    driver.timers().run_at(BootClock::time_point{}, nothing);
+  }
+  driver.run_for(1ms);
+  EXPECT_EQ(open_descriptors(), idle);
+  driver.destroy();
+  EXPECT_EQ(open_descriptors(), before);
+}
+
+TEST(Threadless, VirtualTimersOpenNoDescriptor) {
+  const std::set<int> before = open_descriptors();
+  const VirtualTimers timers;
+  EXPECT_EQ(open_descriptors(), before);
+}
+
+TEST(Threadless, OnlyAServiceStartsThreads) {
+  EXPECT_TRUE(succeeds_in_a_child([] {
+    const std::set<pid_t> before = threads_named("");
+    TimerLoop loop({.workers = 4});
+    VirtualTimers timers({.workers = 4});
+    loop.post(nothing);
+    timers.post(nothing);
+    EXPECT_EQ(loop.run_due() + timers.advance(0s), 2U);
+    EXPECT_EQ(threads_named(""), before);
+  }));
+}
+
+}  // namespace
+}  // namespace belfry::test
