@@ -16,7 +16,7 @@ struct Outcome {
     Outcome get_return_object() { return {promise.get_future()}; }
     std::suspend_never initial_suspend() noexcept { return {}; }
     std::suspend_never final_suspend() noexcept { return {}; }
-    void return_value(bool succeeded) { promise.set_value(succeeded); }
+    void return_value(bool result) { promise.set_value(result); }
     void unhandled_exception() { promise.set_exception(std::current_exception()); }
 
     std::promise<bool> promise;

@@ -15,9 +15,10 @@ add_library(test_support OBJECT support/drivers.cpp support/main.cpp support/pro
                                 support/waiting.cpp)
 belfry_test_target(test_support)
 target_include_directories(test_support PUBLIC . "${PROJECT_SOURCE_DIR}/include")
+string(REPLACE , ";" sanitizers "${BELFRY_SANITIZER}")
 target_compile_definitions(
-  test_support PUBLIC BELFRY_SANITIZED=$<BOOL:${BELFRY_SANITIZER}>
-                      BELFRY_THREAD_SANITIZER=$<STREQUAL:${BELFRY_SANITIZER},thread>)
+  test_support PUBLIC "BELFRY_SANITIZED=$<BOOL:${sanitizers}>"
+                      "BELFRY_THREAD_SANITIZER=$<IN_LIST:thread,${sanitizers}>")
 target_link_libraries(test_support PUBLIC GTest::gtest)
 
 # belfry_test(<name> <label> <library> <pattern>...) makes the program <name>_test of the sources

@@ -38,6 +38,9 @@ class BELFRY_API TimerService : public Scheduler {
   /// not wait, and the threads finish by themselves.
   void stop(Stop mode = Stop::cancel_pending) noexcept;
 
+ protected:
+  [[nodiscard]] detail::Service& service() const noexcept { return *service_; }
+
  private:
   std::shared_ptr<detail::Service> service_;
 };

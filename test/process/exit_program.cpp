@@ -1,5 +1,4 @@
-// Ends a process that uses shared(), in the way that its argument names. It must exit with status
-// 0.
+// Ends a process that uses shared(), in the way that its argument names. The status must be 0.
 
 #include <unistd.h>
 

@@ -47,6 +47,7 @@ class ServiceDriver : public Driver {
  public:
   static constexpr const char* name = "TimerService";
   explicit ServiceDriver(Options options = {});
+  ~ServiceDriver() override { destroy(); }  // while its callbacks can still call this driver
 
  private:
   void step() override;
