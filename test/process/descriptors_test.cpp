@@ -41,6 +41,9 @@ void expect_failure_with(int spare, const char* call) {
 }
 
 TEST(Descriptors, TooFewToSpareIsASystemErrorThatNamesTheCallAndLeaksNothing) {
+  if (BELFRY_SANITIZED && !BELFRY_THREAD_SANITIZER) {
+    GTEST_SKIP() << "UndefinedBehaviorSanitizer opens a pipe to check a virtual call";
+  }
   int spare = 0;
   for (const char* call :
        {"epoll_create1", "eventfd", "timerfd_create", "timerfd_create", "timerfd_create"}) {
