@@ -61,7 +61,7 @@ struct CrossChurn {
     peer.expect(request_timeout);
     for (auto& timer : timers) peer.start(timer, request_timeout);
     std::atomic<std::int64_t> operations{0};
-    bool done = false;
+    std::atomic<bool> done{false};
     std::barrier swap(
         2, [&done, end = Clock::now() + spell]() noexcept { done = Clock::now() > end; });
     const Stopwatch watch = run_producers(2, [&](std::size_t side) {

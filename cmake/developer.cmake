@@ -1,6 +1,7 @@
 # What only Belfry's own developers get: warnings, sanitizers, tests, examples and benchmarks.
 option(BUILD_TESTING "Build the tests, the stress checks and the examples" ON)
 option(BELFRY_BENCHMARKS "Build the benchmarks" OFF)
+option(BELFRY_UNITY "Compile each of Belfry's targets as one translation unit" OFF)
 option(BELFRY_WERROR "Treat warnings as errors" OFF)
 set(BELFRY_SANITIZER "" CACHE STRING "The value of -fsanitize=, such as thread")
 set(BELFRY_TEST_FOLDERS test stress examples CACHE STRING "The folders that BUILD_TESTING builds")
@@ -25,6 +26,19 @@ if(BELFRY_SANITIZER)
 endif()
 add_compile_options(${flags})
 target_compile_options(belfry PRIVATE ${flags})
+
+# belfry_compile_together(<target>...) obeys BELFRY_UNITY. The standard headers take the compiler and
+# clang-tidy longer than most of Belfry's files do.
+function(belfry_compile_together)
+  if(BELFRY_UNITY)
+    set_target_properties(
+      ${ARGN}
+      PROPERTIES UNITY_BUILD ON
+                 UNITY_BUILD_BATCH_SIZE 0
+                 UNITY_BUILD_CODE_BEFORE_INCLUDE "// NOLINTNEXTLINE(bugprone-suspicious-include)")
+  endif()
+endfunction()
+belfry_compile_together(belfry)
 
 if(NOT BUILD_TESTING AND NOT BELFRY_BENCHMARKS)
   return()

@@ -8,24 +8,12 @@ else()
   set(sanitizer none)
 endif()
 
-# The standard headers take the compiler and clang-tidy longer than most files do, so each target is
-# one translation unit. Every file also compiles alone, with -DCMAKE_UNITY_BUILD=OFF.
-function(compile_together target)
-  if(NOT DEFINED CMAKE_UNITY_BUILD OR CMAKE_UNITY_BUILD)
-    set_target_properties(
-      ${target}
-      PROPERTIES UNITY_BUILD ON
-                 UNITY_BUILD_BATCH_SIZE 0
-                 UNITY_BUILD_CODE_BEFORE_INCLUDE "// NOLINTNEXTLINE(bugprone-suspicious-include)")
-  endif()
-endfunction()
-
 # stress_program(<name> <folder> <library>...)
 function(stress_program name folder)
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
   add_executable(${name} ${sources})
   target_link_libraries(${name} PRIVATE ${ARGN})
-  compile_together(${name})
+  belfry_compile_together(${name})
 endfunction()
 
 # stress_test(<name> <command>...)
@@ -53,16 +41,14 @@ endfunction()
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
 add_library(stress_support STATIC ${support_sources})
 target_include_directories(stress_support PUBLIC . "${PROJECT_SOURCE_DIR}/include")
-compile_together(stress_support)
+belfry_compile_together(stress_support)
 
 # The library again, calling stress::between_steps around each atomic operation.
 belfry_add_library(belfry_stepping STATIC)
 target_include_directories(belfry_stepping PRIVATE .)
 target_compile_definitions(belfry_stepping PRIVATE BELFRY_SEAM="seam/stepping_seam.hpp")
-compile_together(belfry_stepping)
-# core/ is linted where it is built file by file. Here one file's names would shadow another's.
-set_target_properties(belfry_stepping PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
-target_compile_options(belfry_stepping PRIVATE -Wno-shadow)
+belfry_compile_together(belfry_stepping)
+set_target_properties(belfry_stepping PROPERTIES EXPORT_COMPILE_COMMANDS OFF) # linted as `belfry`
 
 # ---- In every build ----
 

@@ -1,14 +1,7 @@
-# belfry_test_target(<target>) sets how the tests compile: unoptimised, and each target as one
-# translation unit, since GoogleTest's header takes longer than most files. Every file also compiles
-# alone, with -DCMAKE_UNITY_BUILD=OFF.
-if(NOT DEFINED CMAKE_UNITY_BUILD)
-  set(CMAKE_UNITY_BUILD ON)
-endif()
+# belfry_test_target(<target>) sets how the tests compile: quickly.
 function(belfry_test_target target)
   target_compile_options(${target} PRIVATE -O0)
-  set_target_properties(
-    ${target} PROPERTIES UNITY_BUILD_BATCH_SIZE 0 UNITY_BUILD_CODE_BEFORE_INCLUDE
-                         "// NOLINTNEXTLINE(bugprone-suspicious-include)")
+  belfry_compile_together(${target})
 endfunction()
 
 add_library(test_support OBJECT support/drivers.cpp support/main.cpp support/proc.cpp

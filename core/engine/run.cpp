@@ -68,8 +68,8 @@ inline bool Engine::invoke(Pinned& timer, const Started& started) noexcept {
   if (guarded && owner.use_count() == 0) return false;
 
   Tick tick(*this, id_of(timer.key));
-  const bool steady = timer.traits.clock() == ClockKind::steady;
-  const Instant now = steady ? started.now : clocks_.now(ClockKind::steady);
+  const bool on_steady = timer.traits.clock() == ClockKind::steady;
+  const Instant now = on_steady ? started.now : clocks_.now(ClockKind::steady);
   tick.deadline_ = TimePoint{(now - started.lateness).time_since_epoch()};
   if (extras != nullptr) {
     tick.count_ = extras->count_run();

@@ -19,12 +19,12 @@ struct Abandoned {
 
 }  // namespace
 
-Birthplace::Birthplace() : forks_at_birth_(forks_.load(std::memory_order_relaxed)) {
+Birthplace::Birthplace() : forks_at_birth_(forks.load(std::memory_order_relaxed)) {
   // Threads that race here may each register a handler, which only counts a fork twice. A guarded
   // static would do worse: a fork could catch its guard locked.
   static constinit std::atomic<bool> watching{false};
   if (watching) return;
-  check(pthread_atfork(nullptr, nullptr, [] { forks_.fetch_add(1, std::memory_order_relaxed); }),
+  check(pthread_atfork(nullptr, nullptr, [] { forks.fetch_add(1, std::memory_order_relaxed); }),
         "pthread_atfork");
   watching = true;
 }

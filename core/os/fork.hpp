@@ -12,12 +12,12 @@ class Birthplace {
 
   /// Whether this is a copy in a forked child.
   [[nodiscard]] bool left() const noexcept {
-    return forks_.load(std::memory_order_relaxed) != forks_at_birth_;
+    return forks.load(std::memory_order_relaxed) != forks_at_birth_;
   }
 
  private:
   // Relaxed: it changes only in a new child, which has one thread.
-  static inline std::atomic<unsigned> forks_{0};
+  static inline std::atomic<unsigned> forks{0};
   unsigned forks_at_birth_;
 };
 

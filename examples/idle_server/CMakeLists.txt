@@ -6,6 +6,7 @@ endif()
 
 add_library(idle_server_parts OBJECT connection.cpp load_client.cpp server.cpp)
 target_link_libraries(idle_server_parts PUBLIC belfry::belfry)
+belfry_compile_together(idle_server_parts)
 
 add_executable(idle_server arguments.cpp main.cpp)
 target_link_libraries(idle_server PRIVATE idle_server_parts CLI11::CLI11)

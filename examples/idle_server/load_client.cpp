@@ -128,7 +128,7 @@ LoadReport drive_load(std::uint16_t port, const Load& load) {
     return peer.awaits_closing() && Clock::now() < peer.expiry() + load.patience;
   };
   while (peers.size() < load.connections || Clock::now() < end ||
-         std::any_of(peers.begin(), peers.end(), worth_waiting_for)) {
+         std::ranges::any_of(peers, worth_waiting_for)) {
     for (int i = 0; i < connects_per_poll && peers.size() < load.connections; ++i) {
       peers.emplace_back(port, peers.size(), load.timeouts, report);
     }

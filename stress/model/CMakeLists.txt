@@ -24,10 +24,7 @@ target_link_options(belfry_model PRIVATE LINKER:--wrap=clock_gettime)
 # Relacy's headers leave macros behind, and the search spends most of its time in them.
 set_source_files_properties(machine/checker.cpp
                             PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON COMPILE_OPTIONS -O2)
-if(NOT CMAKE_EXPORT_COMPILE_COMMANDS)
-  set_target_properties(belfry_modelled belfry_model PROPERTIES UNITY_BUILD ON
-                                                                UNITY_BUILD_BATCH_SIZE 0)
-endif()
+belfry_compile_together(belfry_modelled belfry_model)
 
 include(GoogleTest)
 gtest_discover_tests(belfry_model TEST_PREFIX model. PROPERTIES LABELS model)

@@ -10,7 +10,7 @@ namespace {
 class VirtualTime : public OnVirtualTime {
  protected:
   /// How far the steady, wall and boot clocks have moved.
-  Times moved() const {
+  [[nodiscard]] Times moved() const {
     return {elapsed(), timers.now<WallClock>() - wall_start, timers.now<BootClock>() - boot_start};
   }
 

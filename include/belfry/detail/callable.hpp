@@ -98,7 +98,7 @@ TimerId with_source(const Add& add, F& callback, Args&... args) {
     };
     return detail::with_source(add, bound);
   } else if constexpr (sizeof(F) <= inline_size && alignof(F) <= inline_alignment) {
-    return add(CallableSource{&InSlot<F>::ops, std::addressof(callback)});
+    return add(CallableSource{&InSlot<F>::ops, static_cast<void*>(std::addressof(callback))});
   } else {
     return add(CallableSource{&OnHeap<F>::ops, std::addressof(callback)});
   }

@@ -12,7 +12,6 @@ namespace {
 
 using namespace std::chrono_literals;
 using belfry::Stop;
-using belfry::TimerId;
 
 void add_against_stop() {
   Witness timer;

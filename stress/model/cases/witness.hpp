@@ -73,7 +73,7 @@ class Witness {
 
   class Callback : public BareCallback {
    public:
-    using BareCallback::BareCallback;
+    explicit Callback(Witness& witness) : BareCallback(witness) {}
     Callback(Callback&&) = default;
     ~Callback() {
       if (witness_ == nullptr) return;

@@ -117,7 +117,7 @@ TEST_F(Order, DeadlinesOfEveryMagnitudeRunInOrder) {
     timers.run_after(delay, record());
   }
   timers.advance(std::chrono::years{10});
-  std::sort(delays.begin(), delays.end());
+  std::ranges::sort(delays);
   EXPECT_EQ(runs, delays);
 }
 
