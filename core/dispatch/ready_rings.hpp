@@ -15,13 +15,15 @@
 #include "os/memory.hpp"
 #include "os/seam.hpp"
 #include "slots/due_run.hpp"
+#include "slots/traits.hpp"
 
 namespace belfry::detail {
 
 class ReadyRings {
  public:
   /// `capacity` is a power of two.
-  explicit ReadyRings(std::size_t capacity) : capacity_(capacity), entries_(capacity * count) {
+  explicit ReadyRings(std::size_t capacity)
+      : capacity_(capacity), entries_(capacity * priority_count) {
     for (auto& tail : tails_) tail.store(0, std::memory_order_relaxed);
     for (auto& head : heads_) head.store(0, std::memory_order_relaxed);
   }
@@ -50,7 +52,7 @@ class ReadyRings {
   /// At least the number of runs that wait in the rings.
   [[nodiscard]] std::uint64_t waiting() const noexcept {
     std::uint64_t total = 0;
-    for (std::size_t ring = 0; ring < count; ++ring) {
+    for (std::size_t ring = 0; ring < priority_count; ++ring) {
       total += published_[ring] / 2 - heads_[ring].load(std::memory_order_relaxed);
     }
     return total;
@@ -81,7 +83,6 @@ class ReadyRings {
   }
 
  private:
-  static constexpr std::size_t count = 4;
   static constexpr std::size_t lookahead = 6;  // short runs that last as long as a cache miss
 
   /// Relaxed: the tail and the head order it. Atomic, as a pop that will lose may read it late.
@@ -109,7 +110,7 @@ class ReadyRings {
   // run also sees the more urgent ones that came due with it.
   [[nodiscard]] Front find_front() const noexcept {
     Front front;
-    for (std::size_t ring = 0; ring < count; ++ring) {
+    for (std::size_t ring = 0; ring < priority_count; ++ring) {
       const std::uint64_t head = heads_[ring].load(std::memory_order_acquire);  // so head <= tail
       const std::uint64_t word = tails_[ring].load(std::memory_order_seq_cst);
       if (word != head * 2) front = {ring, head, word / 2, word % 2 != 0};
@@ -124,9 +125,9 @@ class ReadyRings {
   std::size_t capacity_;
   std::vector<Entry> entries_;
   /// Twice the count of pushes, plus one if the agenda has more of this priority.
-  alignas(cache_line) std::array<seam::Atomic<std::uint64_t>, count> tails_;
-  alignas(cache_line) std::array<seam::Atomic<std::uint64_t>, count> heads_;
-  alignas(cache_line) std::array<std::uint64_t, count> published_{};  // the timer thread's tails
+  alignas(cache_line) std::array<seam::Atomic<std::uint64_t>, priority_count> tails_;
+  alignas(cache_line) std::array<seam::Atomic<std::uint64_t>, priority_count> heads_;
+  alignas(cache_line) std::array<std::uint64_t, priority_count> published_{};  // pusher's copy
 };
 
 }  // namespace belfry::detail

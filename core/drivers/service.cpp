@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "dispatch/direct.hpp"
-#include "drivers/bell.hpp"
+#include "drivers/connect_poller.hpp"
 
 namespace belfry::detail {
 
@@ -58,6 +58,7 @@ void Service::spawn(const std::string& role, void (Service::*body)()) {
   threads_.emplace_back(name, [self = shared_from_this(), name, body] {
     Frame::claim_thread(self->engine_->serial());
     self->greet(name);
+    self->consider_spinning();
     ((*self).*body)();
   });
 }
@@ -68,10 +69,13 @@ void Service::greet(const std::string& name) noexcept {
   } catch (...) {
     engine_->report(TimerKey::none, std::current_exception());
   }
+}
+
+/// After the hook, which may have pinned the thread: do the threads have two CPUs among them?
+void Service::consider_spinning() noexcept {
   if (!options_.wake_early) return;
-  // After the hook, which may have pinned the thread: do these threads have two CPUs among them?
-  const os::Affinity cpus = os::affinity();
-  const int other = some_cpu_.exchange(cpus.lowest);
+  const os::Affinity cpus = os::thread_affinity();
+  const int other = last_seen_cpu_.exchange(cpus.lowest);
   if (cpus.count > 1 || (other >= 0 && other != cpus.lowest)) timer_thread_.allow_spinning();
 }
 

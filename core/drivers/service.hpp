@@ -2,7 +2,7 @@
 
 #include <atomic>
 #include <belfry/options.hpp>
-#include <belfry/timer_service.hpp>
+#include <belfry/policy.hpp>
 #include <memory>
 #include <mutex>
 #include <string>
@@ -37,6 +37,7 @@ class Service : public std::enable_shared_from_this<Service> {
   std::unique_ptr<Dispatcher> make_dispatcher();
   void spawn(const std::string& role, void (Service::*body)());
   void greet(const std::string& name) noexcept;
+  void consider_spinning() noexcept;
   void keep_time();
   void work() { pool_->work(); }
 
@@ -45,7 +46,7 @@ class Service : public std::enable_shared_from_this<Service> {
   WorkerPool* pool_ = nullptr;
   std::unique_ptr<Dispatcher> dispatcher_;
   TimerThread timer_thread_;
-  std::atomic<int> some_cpu_{-1};
+  std::atomic<int> last_seen_cpu_{-1};
   std::mutex threads_mutex_;
   std::vector<os::Thread> threads_;
 };

@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "dispatch/task_state.hpp"
-#include "drivers/bell.hpp"
+#include "drivers/connect_poller.hpp"
 #include "drivers/threadless.hpp"
 
 namespace belfry {

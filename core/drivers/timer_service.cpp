@@ -9,7 +9,9 @@
 
 namespace belfry {
 
-unsigned default_workers() noexcept { return std::clamp(detail::os::affinity().count, 2U, 8U); }
+unsigned default_workers() noexcept {
+  return std::clamp(detail::os::process_affinity().count, 2U, 8U);
+}
 
 TimerService::TimerService(Options options)
     : Scheduler(options, detail::TimeSource::real),

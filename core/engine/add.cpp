@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "engine/steps.hpp"
+#include "slots/scramble.hpp"
 
 namespace belfry::detail {
 

@@ -100,7 +100,7 @@ template <class Result, class Body>
 /// Runs `body(Pinned&)`, unless the id is stale or foreign.
 template <class Result, class Body>
 Result Engine::with_timer(TimerId id, Result if_gone, const Body& body) {
-  if (Serial{id.scheduler()} != serial()) return if_gone;
+  if (!owns(id)) return if_gone;
   return call(if_gone, [=, this](Caller& caller) -> Result {
     const TimerKey key{id.timer_};
     Slot& slot = slots_[index_of(key)];

@@ -87,7 +87,7 @@ class Callers {
   GrowingList<Caller> records_;
   std::atomic<std::uint64_t> enrolled_{0};
 
-  mutable std::mutex guests_mutex_;  // only ever taken by readers of statistics, and without memory
+  mutable std::mutex guests_mutex_;  // taken only by guests, and by readers of statistics
   Stats guests_;
 };
 

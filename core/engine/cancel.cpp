@@ -8,7 +8,7 @@ namespace belfry::detail {
 
 /// The common cancel, in one atomic step. False, with nothing changed, for any other.
 inline bool Engine::seize(TimerId id) noexcept {
-  if (Serial{id.scheduler()} != serial()) return false;
+  if (!owns(id)) return false;
   return call(false, [=, this](Caller& caller) {
     const TimerKey key{id.timer_};
     Slot& slot = slots_[index_of(key)];

@@ -3,6 +3,7 @@
 #include <random>
 
 #include "engine/call.hpp"
+#include "slots/scramble.hpp"
 
 namespace belfry::detail {
 namespace {

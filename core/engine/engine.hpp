@@ -4,7 +4,7 @@
 #include <belfry/detail/callable.hpp>
 #include <belfry/detail/plan.hpp>
 #include <belfry/options.hpp>
-#include <belfry/timer_service.hpp>
+#include <belfry/policy.hpp>
 #include <cstddef>
 #include <cstdint>
 #include <exception>
@@ -105,6 +105,7 @@ class Engine : public std::enable_shared_from_this<Engine> {
 
   // ---- steps.hpp ----
   void send(Caller& caller, SlotIndex index) noexcept;
+  void send_unless_queued(Pinned& timer) noexcept;
   void notify(Pinned& timer) noexcept;
   CancelResult cancel(Pinned& timer) noexcept;
   void count_end(Caller& caller, Ending ending) noexcept;
@@ -130,6 +131,7 @@ class Engine : public std::enable_shared_from_this<Engine> {
   template <class Body>
   void sweep(const Body& body);
 
+  [[nodiscard]] bool owns(TimerId id) const noexcept { return Serial{id.scheduler()} == serial(); }
   [[nodiscard]] TimerId id_of(TimerKey key) const noexcept {
     if (key == TimerKey::none) return {};
     return {static_cast<std::uint64_t>(serial()), static_cast<std::uint64_t>(key)};

@@ -12,35 +12,64 @@ Instant next_deadline(State state, Duration interval, Instant now) noexcept {
   return state.deadline() == State::after_this_run ? plus(now, interval) : state.deadline();
 }
 
+/// One call of set_interval. It replaces the interval before it moves the timer, so that the moved
+/// run cannot start with the old period.
+class IntervalChange {
+ public:
+  IntervalChange(Slot& slot, State state, Duration interval) noexcept
+      : first_seen_(state), fresh_(interval), old_(slot.replace_interval(interval)) {}
+
+  [[nodiscard]] Instant deadline(From from, State state, Instant now) const noexcept {
+    if (from == From::now || old_ == no_interval || old_ == forever) return plus(now, fresh_);
+    const Instant present = next_deadline(state, old_, now);
+    if (present == never || fresh_ == forever) return never;
+    return is_applied(state) ? present : plus(present, fresh_ - old_);
+  }
+
+ private:
+  /// Whether a run has started meanwhile, and has itself counted the new period.
+  [[nodiscard]] bool is_applied(State state) const noexcept {
+    const Duration gone_on = state.deadline() - first_seen_.deadline();
+    return fresh_ > Duration::zero() && gone_on > Duration::zero() && gone_on != old_ &&
+           gone_on % fresh_ == Duration::zero();
+  }
+
+  State first_seen_;
+  Duration fresh_;
+  Duration old_;
+};
+
 }  // namespace
 
-/// `target(timer, state, now)` gives the new deadline, or none to refuse. It is called once.
+/// `target(timer, state, now)` gives the new deadline, or none to refuse. It is asked again if the
+/// state changes before the step.
 template <class Target>
 bool Engine::move(TimerId id, const Target& target) {
-  if (Serial{id.scheduler()} != serial()) return false;
+  if (!owns(id)) return false;
   // The slot is often out of cache, and reading the clock takes about as long as fetching it.
   os::prefetch(&slots_[index_of(TimerKey{id.timer_})]);
   const Instant steady_now = clocks_.now(ClockKind::steady);
 
   return with_timer(id, false, [=, this](Pinned& timer) {
     State state = timer.slot.state();
-    if (!state.has_run_ahead() || gate_.closed()) return false;
+    if (gate_.closed()) return false;
     const ClockKind clock = timer.traits.clock();
     const Instant now = clock == ClockKind::steady ? steady_now : clocks_.now(clock);
-    const std::optional<Instant> wanted = target(timer, state, now);
-    if (!wanted) return false;
-    const Instant deadline = larger(*wanted, now);
-
     Extras* const extras = timer.extras();
-    if (extras != nullptr) extras->begin_next_wait();
-    while (!timer.slot.step(
-        state, state.is_running() ? State::running(deadline) : State::armed(deadline))) {
+    State moved;
+    do {
       if (!state.has_run_ahead()) return false;
-    }
+      const std::optional<Instant> wanted = target(timer, state, now);
+      if (!wanted) return false;
+      const Instant deadline = larger(*wanted, now);
+      moved = state.is_running() ? State::running(deadline) : State::armed(deadline);
+      if (extras != nullptr) extras->begin_next_wait();
+    } while (!timer.slot.step(state, moved));
 
     // A postponement needs no command: the timer thread finds it when the old deadline comes up.
-    // Nor does a running timer, whose runner sends one when it finishes.
-    const bool maybe_earlier = deadline < state.deadline() || (extras && extras->jittered());
+    // Nor does a running timer, whose runner sends one when it finishes. New jitter may be less.
+    const bool maybe_earlier =
+        moved.deadline() < state.deadline() || (extras && extras->jittered());
     if (state.is_ready() || (state.is_armed() && maybe_earlier)) notify(timer);
     if (gate_.closed()) [[unlikely]]
       cancel(timer);
@@ -62,15 +91,13 @@ bool Engine::move(TimerId id, const Target& target) {
 }
 
 bool Engine::set_interval(TimerId id, Duration interval, From from) {
+  std::optional<IntervalChange> change;
   return move(id, [&](const Pinned& timer, State state, Instant now) {
     if (interval <= Duration::zero() && timer.extras() != nullptr && timer.extras()->repeats()) {
       throw std::invalid_argument("belfry: interval is a period here, and must be above zero");
     }
-    const Duration fresh = std::max(interval, Duration::zero());
-    const Duration old = timer.slot.replace_interval(fresh);
-    const Instant present = next_deadline(state, old, now);
-    if (from == From::now || old == no_interval || old == forever) return plus(now, fresh);
-    return present == never || fresh == forever ? never : plus(present, fresh - old);
+    if (!change) change.emplace(timer.slot, state, std::max(interval, Duration::zero()));
+    return change->deadline(from, state, now);
   });
 }
 

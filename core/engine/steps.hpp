@@ -11,12 +11,16 @@ inline void Engine::send(Caller& caller, SlotIndex index) noexcept {
   if (commands_.send(caller.lane, index)) doorbell_.wake_now();
 }
 
+inline void Engine::send_unless_queued(Pinned& timer) noexcept {
+  if (timer.slot.mark_queued()) send(timer.caller, timer.index());
+}
+
 /// Tells the timer thread that the state has changed.
 ///
 /// The deadline is read after the command is sent, not passed in: another mover may have set an
 /// earlier one meanwhile, relied on this command, and rung before it was there to be found.
 inline void Engine::notify(Pinned& timer) noexcept {
-  if (timer.slot.mark_queued()) send(timer.caller, timer.index());
+  send_unless_queued(timer);
   const State state = timer.slot.state();
   if (state.is_armed()) {
     doorbell_.wake_by(timer.traits.clock(), plus(state.deadline(), timer.traits.slack()));
@@ -26,7 +30,7 @@ inline void Engine::notify(Pinned& timer) noexcept {
 inline CancelResult Engine::cancel(Pinned& timer) noexcept {
   const CancelResult result = timer.slot.cancel();
   if (result == CancelResult::cancelled) {
-    if (timer.slot.mark_queued()) send(timer.caller, timer.index());
+    send_unless_queued(timer);
     end(timer, Ending::cancelled);
   }
   return result;

@@ -5,7 +5,7 @@
 // if it is closed. All of it is sequentially consistent, so no timer escapes both.
 
 #include <atomic>
-#include <belfry/timer_service.hpp>
+#include <belfry/policy.hpp>
 #include <cstdint>
 
 #include "os/seam.hpp"

@@ -63,7 +63,7 @@ inline void Agenda::refile(SlotIndex index) noexcept {
 
 inline void Agenda::unfile(Node& node) noexcept {
   if (Heap::holds(node)) {
-    timelines_[node.traits().clock()].erase(node);
+    timelines_[node.traits().clock()].erase_from_heap(node);
   } else if (node.previous != 0) {
     lists_.unlink(node);
   }

@@ -68,8 +68,7 @@ class Agenda : private CommandQueue::Receiver {
   // ---- Waking ahead of time ----
 
   /// Takes out the first steady timer and makes it Ready early, if it is due by `time` and has no
-  /// slack or jitter. The caller must `recall` it before the next collect, whether or not it has
-  /// started.
+  /// slack or jitter. The caller must `recall` it before the next collect, started or not.
   [[nodiscard]] std::optional<DueRun> lend(Instant time) noexcept;
   void recall(DueRun lent) noexcept;
 

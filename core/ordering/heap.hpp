@@ -55,7 +55,8 @@ class Heap {
 
   static constexpr std::uint32_t mark = 1U << 31U;
   static constexpr std::size_t arity = 4;
-  /// With no more memory than this, timers still run, and in order unless more share 4 us.
+  /// With no more memory than this, timers still run, and in order unless the open buckets hold
+  /// more.
   static constexpr std::size_t first_capacity = 1024;
   /// The search for the first wake honours the slack of the top five levels only, to stay short.
   static constexpr std::size_t slack_search_limit = 341;

@@ -14,7 +14,7 @@ class Timeline {
 
   [[nodiscard]] bool empty() const noexcept { return heap_.empty() && wheel_.empty(); }
   void insert(SlotIndex index, Node& node) noexcept { wheel_.insert(index, node); }
-  void erase(Node& node) noexcept { Heap::holds(node) ? heap_.erase(node) : lists_.unlink(node); }
+  void erase_from_heap(Node& node) noexcept { heap_.erase(node); }
 
   /// The first timer in order, if its deadline is at most `time`. It stays filed.
   [[nodiscard]] Filed first_due(Instant time) noexcept;

@@ -26,7 +26,7 @@ class Wheel {
 
   /// A wheel's buckets for each clock, then a due list for each priority.
   static constexpr auto first_due_list = static_cast<std::uint32_t>(size * all_clocks.size());
-  using Lists = NodeLists<first_due_list + 4>;
+  using Lists = NodeLists<first_due_list + priority_count>;
 
   struct Bucket {
     ListId list;
@@ -91,8 +91,8 @@ class Wheel {
 
   Lists& lists_;
   std::uint32_t first_list_;
-  Instant cursor_ =
-      epoch;  // never past the start of a bucket; it goes back only when all are empty
+  /// Never past the start of a bucket. It goes back only when all are empty.
+  Instant cursor_ = epoch;
   Instant earliest_start_ = Instant::max();  // no bucket starts before this
   std::array<Wake, size> wakes_;             // meaningful only where occupied
 };

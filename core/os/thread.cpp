@@ -1,6 +1,7 @@
 #include "os/thread.hpp"
 
 #include <sched.h>
+#include <unistd.h>
 
 #include <array>
 #include <csignal>
@@ -33,6 +34,14 @@ sigset_t asynchronous_signals() noexcept {
   return signals;
 }
 
+Affinity affinity_of(pid_t thread) noexcept {
+  std::array<cpu_set_t, 8> sets{};  // Linux supports at most 8,192 CPUs
+  if (sched_getaffinity(thread, sizeof sets, sets.data()) != 0) return {1, 0};
+  std::size_t lowest = 0;
+  while (!CPU_ISSET_S(lowest, sizeof sets, sets.data())) ++lowest;
+  return {static_cast<unsigned>(CPU_COUNT_S(sizeof sets, sets.data())), static_cast<int>(lowest)};
+}
+
 }  // namespace
 
 // A thread inherits its creator's mask, so it never exists with a signal unblocked.
@@ -55,12 +64,7 @@ void Thread::join() noexcept {
   if (std::exchange(joinable_, false)) pthread_join(handle_, nullptr);
 }
 
-Affinity affinity() noexcept {
-  std::array<cpu_set_t, 8> sets{};  // Linux supports at most 8,192 CPUs
-  if (sched_getaffinity(0, sizeof sets, sets.data()) != 0) return {1, 0};
-  std::size_t lowest = 0;
-  while (!CPU_ISSET_S(lowest, sizeof sets, sets.data())) ++lowest;
-  return {static_cast<unsigned>(CPU_COUNT_S(sizeof sets, sets.data())), static_cast<int>(lowest)};
-}
+Affinity thread_affinity() noexcept { return affinity_of(gettid()); }
+Affinity process_affinity() noexcept { return affinity_of(getpid()); }
 
 }  // namespace belfry::detail::os

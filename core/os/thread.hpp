@@ -28,11 +28,13 @@ class Thread {
   bool joinable_ = true;
 };
 
-/// The CPUs that the calling thread may use.
+/// The CPUs that may be used.
 struct Affinity {
   unsigned count;
   int lowest;
 };
-Affinity affinity() noexcept;
+Affinity thread_affinity() noexcept;
+/// Linux keeps one only for each thread, so this is the main thread's.
+Affinity process_affinity() noexcept;
 
 }  // namespace belfry::detail::os

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <limits>
 
+#include "slots/scramble.hpp"
+
 namespace belfry::detail {
 
 constexpr auto relaxed = std::memory_order_relaxed;

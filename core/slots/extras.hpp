@@ -82,11 +82,4 @@ class alignas(cache_line) Extras {
   seam::Atomic<std::uint64_t> dice_{0};
 };
 
-/// SplitMix64's output function.
-constexpr std::uint64_t scramble(std::uint64_t bits) noexcept {
-  bits = (bits ^ (bits >> 30U)) * 0xbf58476d1ce4e5b9U;
-  bits = (bits ^ (bits >> 27U)) * 0x94d049bb133111ebU;
-  return bits ^ (bits >> 31U);
-}
-
 }  // namespace belfry::detail

@@ -121,8 +121,7 @@ class alignas(cache_line) Slot {
   }
 
   /// Drops a pin, and LIVE if the caller ended the timer, and returns what is left. Each holder
-  /// releases its use of the slot, and the one that frees it acquires them all, and so may reuse
-  /// it.
+  /// releases its use of the slot, and the one that frees it acquires them all.
   [[nodiscard]] Control unpin(bool ended) noexcept {
     const std::uint64_t step = one_pin + (ended ? live_bit : 0);
     return Control{control_.fetch_sub(step, std::memory_order_acq_rel) - step};
@@ -215,8 +214,7 @@ class alignas(cache_line) Slot {
   }
   void set_free_link(FreeLink link) noexcept { std::memcpy(storage_.data(), &link, sizeof link); }
 
-  /// Atomic, as a thread that is about to lose a pop may read it. Relaxed: the stack's top orders
-  /// it.
+  /// Atomic, as a thread that is about to lose a pop may read it. Relaxed: the top orders it.
   [[nodiscard]] SlotIndex next_batch() const noexcept {
     return SlotIndex{static_cast<std::uint32_t>(interval_.load(std::memory_order_relaxed))};
   }

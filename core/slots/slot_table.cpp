@@ -47,8 +47,8 @@ void SlotTable::push_batch(SlotIndex batch) noexcept {
 SlotIndex SlotTable::pop_batch() noexcept {
   std::uint64_t top = top_.load(std::memory_order_acquire);
   while (batch_at(top) != SlotIndex::none) {
-    const SlotIndex below = index_of(TimerKey{static_cast<std::uint32_t>(
-        slots_[batch_at(top)].next_batch())});  // anything, if the batch was taken meanwhile
+    // If the batch was taken meanwhile this is anything, but the top has changed too.
+    const SlotIndex below = slots_[batch_at(top)].next_batch();
     if (top_.compare_exchange_weak(top, next_top(top, below), std::memory_order_acquire,
                                    std::memory_order_acquire)) {
       break;

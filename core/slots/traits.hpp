@@ -7,6 +7,8 @@
 
 namespace belfry::detail {
 
+inline constexpr std::uint32_t priority_count = static_cast<std::uint32_t>(Priority::critical) + 1;
+
 /// What is fixed for a timer's life and needed to order it, in one word:
 ///
 ///     sequence:47  destructor:1  slack:10  extras:1  precise:1  clock:2  priority:2
@@ -28,8 +30,7 @@ class Traits {
                   static_cast<std::uint64_t>(plan.priority)};
   }
 
-  /// With the count of its thread's adds, which orders equal deadlines, and what its callable
-  /// needs.
+  /// With its thread's count of adds, which orders ties, and what its callable needs.
   [[nodiscard]] constexpr Traits completed(std::uint64_t sequence, bool destructor) const noexcept {
     return Traits{word_ | sequence << 17U | (destructor ? destructor_bit : 0)};
   }

@@ -28,8 +28,7 @@ Role role_of(std::size_t index) {
 }
 
 /// One connection, with one message in flight at most. Each time is read before the server can
-/// know of the event, and a closing is timed after it, so a slow machine cannot make one look
-/// early.
+/// know of the event, and a closing is timed after it, so slowness cannot make one look early.
 class Peer {
  public:
   Peer(std::uint16_t port, std::size_t index, Timeouts timeouts, LoadReport& report)

@@ -17,9 +17,10 @@ namespace belfry {
 /// The number of CPUs that this process may use, kept within 2..8.
 [[nodiscard]] BELFRY_API unsigned default_workers() noexcept;
 
+// NOLINTBEGIN(readability-redundant-member-init): lets `{.workers = 1}` pass -Wextra
+
 /// How a scheduler is set up. TimerLoop and VirtualTimers start no thread: they ignore `workers`,
 /// `on_thread_start`, `name` and `wake_early`, and refuse an `executor`.
-// NOLINTBEGIN(readability-redundant-member-init): lets `{.workers = 1}` pass -Wextra
 struct Options {
   /// Threads that run callbacks. 0 runs them on the timer thread, which saves a hop but lets a slow
   /// callback delay every timer.

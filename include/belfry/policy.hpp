@@ -8,8 +8,7 @@ enum class Priority { low, normal, high, critical };
 
 /// When a repeating timer runs next. It never runs twice at once.
 enum class Repeat {
-  /// Runs stay on the grid start + n * period. After a stall one run stands for all that were
-  /// missed.
+  /// Runs stay on the grid start + n * period. After a stall one run stands for all it missed.
   skip_missed,
   /// The same grid, and every missed run is made up.
   catch_up,
@@ -22,6 +21,14 @@ enum class From {
   now,
   /// The present deadline less the old interval.
   start,
+};
+
+/// What TimerService::stop does with timers that are due.
+enum class Stop {
+  /// No further run starts.
+  cancel_pending,
+  /// What is due at the call first runs, once. With an executor, stop waits for it to do so.
+  run_due,
 };
 
 }  // namespace belfry

@@ -29,8 +29,7 @@ class [[nodiscard]] BELFRY_API Schedule {
   Schedule priority(Priority priority) const;
   /// Lets a run start this much later, so that timers share a wake-up.
   Schedule slack(AnyDuration slack) const;
-  /// Adds a random delay of up to this, drawn anew for each run and each move. The grid does not
-  /// drift.
+  /// Adds a random delay of up to this, drawn anew for each run and move. The grid does not drift.
   Schedule jitter(AnyDuration jitter) const;
   /// A hint to a TimerService: spend a short spin to start closer to the deadline.
   Schedule precise() const;

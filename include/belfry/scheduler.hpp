@@ -40,8 +40,7 @@ class BELFRY_API Scheduler {
   Scheduler& operator=(const Scheduler&) = delete;
   virtual ~Scheduler();
 
-  /// Adds a timer that is due now. It never runs inside the call. One thread's posts keep their
-  /// order.
+  /// Adds a timer that is due now. It never runs inside the call. A thread's posts keep order.
   template <class F>
   TimerId post(F callback) {
     return run_after(Duration::zero(), std::move(callback));
@@ -84,7 +83,7 @@ class BELFRY_API Scheduler {
   /// Every move gives true when the timer still has a run ahead. That run then starts no earlier
   /// than the new deadline, even if it was due and waiting, and later runs keep their period from
   /// it. A move gives false, and changes nothing, once the timer has ended, is cancelled or has
-  /// begun its last run.
+  /// begun its last run, or the scheduler is stopped.
   bool reset(TimerId id, AnyDuration delay);
   bool reset(TimerId id, AnyTime when);
 

@@ -2,6 +2,7 @@
 
 #include <belfry/detail/export.hpp>
 #include <belfry/options.hpp>
+#include <belfry/policy.hpp>
 #include <belfry/scheduler.hpp>
 #include <memory>
 
@@ -9,14 +10,8 @@ namespace belfry {
 
 namespace detail {
 class Service;
-}
-
-enum class Stop {
-  /// No further run starts.
-  cancel_pending,
-  /// What is due at the call first runs, once. With an executor, stop waits for it to do so.
-  run_due,
-};
+class SharedService;
+}  // namespace detail
 
 /// A scheduler with its own threads: one timer thread, and a pool of workers.
 ///
@@ -38,10 +33,9 @@ class BELFRY_API TimerService : public Scheduler {
   /// not wait, and the threads finish by themselves.
   void stop(Stop mode = Stop::cancel_pending) noexcept;
 
- protected:
-  [[nodiscard]] detail::Service& service() const noexcept { return *service_; }
-
  private:
+  friend class detail::SharedService;
+
   std::shared_ptr<detail::Service> service_;
 };
 

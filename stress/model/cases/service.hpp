@@ -8,7 +8,7 @@
 
 #include "cases/search.hpp"
 #include "dispatch/worker_pool.hpp"
-#include "drivers/bell.hpp"
+#include "drivers/connect_poller.hpp"
 #include "drivers/timer_thread.hpp"
 
 namespace model {

@@ -160,5 +160,15 @@ void move_against_finish() {
 
 TEST(Slot, MoveAgainstFinish) { check_all<move_against_finish>(2); }
 
+void new_interval_against_start() {
+  Witness timer;
+  TimerLoop loop(options());
+  const TimerId id = loop.after(0s).every(10ms).run(timer.callback());
+  together(take_one(loop), [&] { loop.set_interval(id, 11ms, belfry::From::start); });
+  require(loop.remaining(id) == (timer.runs() == 0 ? 1ms : 11ms), "counted from the last start");
+}
+
+TEST(Slot, NewIntervalAgainstStart) { check_all<new_interval_against_start>(2); }
+
 }  // namespace
 }  // namespace model

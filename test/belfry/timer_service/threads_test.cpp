@@ -42,9 +42,9 @@ TEST(Threads, ALongPrefixIsCutToFit) {
 TEST(Threads, TheDefaultIsAWorkerForEachUsableCpuWithinTwoToEight) {
   EXPECT_EQ(default_workers(), std::clamp(usable_cpus(), 2U, 8U));
   EXPECT_EQ(names_of_threads({}).size(), default_workers() + 1);
-  on_threads(1, [](int /*thread*/) {
+  on_threads(1, [for_the_process = default_workers()](int /*thread*/) {
     pin_to_one_cpu();
-    EXPECT_EQ(default_workers(), 2U);
+    EXPECT_EQ(default_workers(), for_the_process);
   });
 }
 
