@@ -12,33 +12,6 @@ Instant next_deadline(State state, Duration interval, Instant now) noexcept {
   return state.deadline() == State::after_this_run ? plus(now, interval) : state.deadline();
 }
 
-/// One call of set_interval. It replaces the interval before it moves the timer, so that the moved
-/// run cannot start with the old period.
-class IntervalChange {
- public:
-  IntervalChange(Slot& slot, State state, Duration interval) noexcept
-      : first_seen_(state), fresh_(interval), old_(slot.replace_interval(interval)) {}
-
-  [[nodiscard]] Instant deadline(From from, State state, Instant now) const noexcept {
-    if (from == From::now || old_ == no_interval || old_ == forever) return plus(now, fresh_);
-    const Instant present = next_deadline(state, old_, now);
-    if (present == never || fresh_ == forever) return never;
-    return is_applied(state) ? present : plus(present, fresh_ - old_);
-  }
-
- private:
-  /// Whether a run has started meanwhile, and has itself counted the new period.
-  [[nodiscard]] bool is_applied(State state) const noexcept {
-    const Duration gone_on = state.deadline() - first_seen_.deadline();
-    return fresh_ > Duration::zero() && gone_on > Duration::zero() && gone_on != old_ &&
-           gone_on % fresh_ == Duration::zero();
-  }
-
-  State first_seen_;
-  Duration fresh_;
-  Duration old_;
-};
-
 }  // namespace
 
 /// `target(timer, state, now)` gives the new deadline, or none to refuse. It is asked again if the
@@ -90,14 +63,25 @@ bool Engine::move(TimerId id, const Target& target) {
   });
 }
 
+// The interval is replaced before the step, so that the moved run cannot start with the old period.
+// A deadline that is set in between may have been counted with either, so it gives no start.
 bool Engine::set_interval(TimerId id, Duration interval, From from) {
-  std::optional<IntervalChange> change;
+  const Duration fresh = std::max(interval, Duration::zero());
+  std::optional<Instant> first_seen;
+  Duration old{};
   return move(id, [&](const Pinned& timer, State state, Instant now) {
-    if (interval <= Duration::zero() && timer.extras() != nullptr && timer.extras()->repeats()) {
+    if (fresh == Duration::zero() && timer.extras() != nullptr && timer.extras()->repeats()) {
       throw std::invalid_argument("belfry: interval is a period here, and must be above zero");
     }
-    if (!change) change.emplace(timer.slot, state, std::max(interval, Duration::zero()));
-    return change->deadline(from, state, now);
+    if (!first_seen) {
+      first_seen = state.deadline();
+      old = timer.slot.replace_interval(fresh);
+    } else if (state.deadline() != *first_seen) {
+      return plus(clocks_.now(timer.traits.clock()), timer.slot.interval());
+    }
+    if (from == From::now || old == no_interval || old == forever) return plus(now, fresh);
+    const Instant present = next_deadline(state, old, now);
+    return present == never || fresh == forever ? never : plus(present, fresh - old);
   });
 }
 

@@ -1,5 +1,6 @@
 // The races that one slot settles, through a TimerLoop.
 
+#include <algorithm>
 #include <belfry/timer_loop.hpp>
 #include <chrono>
 #include <vector>
@@ -160,15 +161,18 @@ void move_against_finish() {
 
 TEST(Slot, MoveAgainstFinish) { check_all<move_against_finish>(2); }
 
-void new_interval_against_start() {
+void new_interval_against_run() {
   Witness timer;
   TimerLoop loop(options());
-  const TimerId id = loop.after(0s).every(10ms).run(timer.callback());
-  together(take_one(loop), [&] { loop.set_interval(id, 11ms, belfry::From::start); });
-  require(loop.remaining(id) == (timer.runs() == 0 ? 1ms : 11ms), "counted from the last start");
+  const auto repeat = choose(2) == 0 ? belfry::Repeat::skip_missed : belfry::Repeat::fixed_delay;
+  const auto interval = choose(2) == 0 ? 6ms : 20ms;
+  const TimerId id = loop.after(0s).every(10ms, repeat).run(timer.callback());
+  together(take_one(loop), [&] { loop.set_interval(id, interval, belfry::From::start); });
+  const auto expected = timer.runs() == 0 ? std::max(interval - 10ms, 0ms) : interval;
+  require(loop.remaining(id) == expected, "one new interval after the last start");
 }
 
-TEST(Slot, NewIntervalAgainstStart) { check_all<new_interval_against_start>(2); }
+TEST(Slot, NewIntervalAgainstRun) { check_at_random<new_interval_against_run>(6000); }
 
 }  // namespace
 }  // namespace model
