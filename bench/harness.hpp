@@ -7,6 +7,7 @@
 
 #include <cstdint>
 #include <ctime>
+#include <iostream>
 #include <latch>
 #include <memory>
 #include <span>
@@ -117,7 +118,8 @@ template <class Workload>
 void add(const std::string& name, std::size_t producers, const char* subject, Workload workload) {
   const std::string full = name + "/" + std::to_string(producers) + "/" + subject;
   benchmark::RegisterBenchmark(full.c_str(),
-                               [workload](benchmark::State& state) {
+                               [workload, full](benchmark::State& state) {
+                                 std::clog << "running " << full << '\n';
                                  while (state.KeepRunning()) workload(state);
                                })
       ->Iterations(1)
