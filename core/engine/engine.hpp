@@ -89,6 +89,7 @@ class Engine : public std::enable_shared_from_this<Engine> {
   class Pinned;
   struct NewTimer;
   struct Started;
+  enum class Moved : std::uint8_t { no, yes, must_notify };
   enum class Ending : std::uint8_t { finished, cancelled };
 
   Engine(const Options& options, TimeSource time);
@@ -123,8 +124,10 @@ class Engine : public std::enable_shared_from_this<Engine> {
   CancelResult pin_and_cancel(TimerId id) noexcept;
   void destroy_user_objects(TimerKey key, Slot& slot, Extras* extras) noexcept;
   void wait_until_dead(Pinned& timer) noexcept;
+  template <class Mover>
+  bool move(TimerId id, const Mover& mover);
   template <class Target>
-  bool move(TimerId id, const Target& target);
+  static Moved step_to(Pinned& timer, Instant now, const Target& target);
   std::optional<Started> start(Pinned& timer, Instant deadline, State if_last) noexcept;
   bool invoke(Pinned& timer, const Started& started) noexcept;
   void finish(Pinned& timer, bool ran) noexcept;

@@ -3,85 +3,113 @@
 #include <stdexcept>
 
 #include "engine/steps.hpp"
+#include "slots/interval_lock.hpp"
 
 namespace belfry::detail {
 namespace {
 
-/// The deadline of the run ahead, as far as it is known.
-Instant next_deadline(State state, Duration interval, Instant now) noexcept {
-  return state.deadline() == State::after_this_run ? plus(now, interval) : state.deadline();
+/// One new interval after the start of the wait that ends at `deadline`.
+Instant from_start(Instant deadline, Duration old, Duration fresh) noexcept {
+  if (deadline == State::after_this_run) return deadline;
+  return deadline == never || fresh == forever ? never : plus(deadline, fresh - old);
 }
 
 }  // namespace
 
-/// `target(timer, state, now)` gives the new deadline, or none to refuse. It is asked again if the
-/// state changes before the step.
-template <class Target>
-bool Engine::move(TimerId id, const Target& target) {
+/// `mover(timer, now)` takes the step.
+template <class Mover>
+bool Engine::move(TimerId id, const Mover& mover) {
   if (!owns(id)) return false;
   // The slot is often out of cache, and reading the clock takes about as long as fetching it.
   os::prefetch(&slots_[index_of(TimerKey{id.timer_})]);
   const Instant steady_now = clocks_.now(ClockKind::steady);
 
   return with_timer(id, false, [=, this](Pinned& timer) {
-    State state = timer.slot.state();
     if (gate_.closed()) return false;
     const ClockKind clock = timer.traits.clock();
-    const Instant now = clock == ClockKind::steady ? steady_now : clocks_.now(clock);
-    Extras* const extras = timer.extras();
-    State moved;
-    do {
-      if (!state.has_run_ahead()) return false;
-      const std::optional<Instant> wanted = target(timer, state, now);
-      if (!wanted) return false;
-      const Instant deadline = larger(*wanted, now);
-      moved = state.is_running() ? State::running(deadline) : State::armed(deadline);
-      if (extras != nullptr) extras->begin_next_wait();
-    } while (!timer.slot.step(state, moved));
-
-    // A postponement needs no command: the timer thread finds it when the old deadline comes up.
-    // Nor does a running timer, whose runner sends one when it finishes. New jitter may be less.
-    const bool maybe_earlier =
-        moved.deadline() < state.deadline() || (extras && extras->jittered());
-    if (state.is_ready() || (state.is_armed() && maybe_earlier)) notify(timer);
+    const Moved moved = mover(timer, clock == ClockKind::steady ? steady_now : clocks_.now(clock));
+    if (moved == Moved::no) return false;
+    if (moved == Moved::must_notify) notify(timer);
     if (gate_.closed()) [[unlikely]]
       cancel(timer);
     return true;
   });
 }
 
+/// `target(state)` gives the new deadline, or none to refuse. It is asked again if the state
+/// changes before the step.
+template <class Target>
+Engine::Moved Engine::step_to(Pinned& timer, Instant now, const Target& target) {
+  Extras* const extras = timer.extras();
+  State state = timer.slot.state();
+  State moved;
+  do {
+    if (!state.has_run_ahead()) return Moved::no;
+    const std::optional<Instant> wanted = target(state);
+    if (!wanted) return Moved::no;
+    const Instant deadline = larger(*wanted, now);
+    moved = state.is_running() ? State::running(deadline) : State::armed(deadline);
+    if (extras != nullptr) extras->begin_next_wait();
+  } while (!timer.slot.step(state, moved));
+
+  // A postponement needs no command: the timer thread finds it when the old deadline comes up.
+  // Nor does a running timer, whose runner sends one when it finishes. New jitter may be less.
+  const bool maybe_earlier = moved.deadline() < state.deadline() || (extras && extras->jittered());
+  return state.is_ready() || (state.is_armed() && maybe_earlier) ? Moved::must_notify : Moved::yes;
+}
+
 [[gnu::flatten]] bool Engine::reset(TimerId id, When when) noexcept {
-  return move(id, [=, this](const Pinned& timer, State /*state*/, Instant now) {
-    return when.is_delay ? plus(now, when.value) : clocks_.convert(when, timer.traits.clock());
+  return move(id, [=, this](Pinned& timer, Instant now) {
+    const Instant deadline =
+        when.is_delay ? plus(now, when.value) : clocks_.convert(when, timer.traits.clock());
+    return step_to(timer, now, [=](State /*state*/) { return deadline; });
   });
 }
 
+// This cannot wait for the interval's lock. Under a holder it counts from a new reading of the
+// clock, by which set_interval knows its deadline. And it looks at the interval again after its
+// step, which does not fail for a set_interval that left the deadline as it was, such as `never`.
 [[gnu::flatten]] bool Engine::refresh(TimerId id) noexcept {
-  return move(id, [](const Pinned& timer, State /*state*/, Instant now) {
-    const Duration interval = timer.slot.interval();
-    return interval == no_interval ? std::nullopt : std::optional(plus(now, interval));
+  return move(id, [this](Pinned& timer, Instant now) {
+    Moved moved = Moved::no;
+    for (;;) {
+      Duration interval{};
+      const Moved stepped = step_to(timer, now, [&](State /*state*/) {
+        interval = timer.slot.interval();
+        if (timer.slot.control().locked()) now = clocks_.now(timer.traits.clock());
+        return interval == no_interval ? std::nullopt : std::optional(plus(now, interval));
+      });
+      moved = larger(moved, stepped);
+      if (stepped == Moved::no || timer.slot.interval() == interval) return moved;
+      now = clocks_.now(timer.traits.clock());
+    }
   });
 }
 
-// The interval is replaced before the step, so that the moved run cannot start with the old period.
-// A deadline that is set in between may have been counted with either, so it gives no start.
+// Under the lock, only a reset or a refresh can change the deadline. Such a move is taken to have
+// come first, unless its deadline is one new interval after some moment of this call: then it may
+// be a refresh that has counted with the new interval already.
 bool Engine::set_interval(TimerId id, Duration interval, From from) {
   const Duration fresh = std::max(interval, Duration::zero());
-  std::optional<Instant> first_seen;
-  Duration old{};
-  return move(id, [&](const Pinned& timer, State state, Instant now) {
+  return move(id, [=, this](Pinned& timer, Instant now) {
+    const IntervalLock lock(timer.slot);
+    const State before = timer.slot.state();
+    if (!before.has_run_ahead()) return Moved::no;
     if (fresh == Duration::zero() && timer.extras() != nullptr && timer.extras()->repeats()) {
       throw std::invalid_argument("belfry: interval is a period here, and must be above zero");
     }
-    if (!first_seen) {
-      first_seen = state.deadline();
-      old = timer.slot.replace_interval(fresh);
-    } else if (state.deadline() != *first_seen) {
-      return plus(clocks_.now(timer.traits.clock()), timer.slot.interval());
-    }
-    if (from == From::now || old == no_interval || old == forever) return plus(now, fresh);
-    const Instant present = next_deadline(state, old, now);
-    return present == never || fresh == forever ? never : plus(present, fresh - old);
+    const Duration old = timer.slot.replace_interval(fresh);
+    const Instant from_now = plus(now, fresh);
+    const bool has_start = from == From::start && old != no_interval && old != forever;
+
+    return step_to(timer, now, [&](State state) {
+      const Instant deadline = state.deadline();
+      if (deadline != before.deadline()) {
+        const Instant latest = plus(clocks_.now(timer.traits.clock()), fresh);
+        if (from_now <= deadline && deadline <= latest) return latest;
+      }
+      return has_start ? from_start(deadline, old, fresh) : from_now;
+    });
   });
 }
 
@@ -94,7 +122,8 @@ std::optional<Duration> Engine::remaining(TimerId id) noexcept {
     // Only a steady timer is ever Ready ahead of its time; a wall timer stays due once it is.
     if (state.is_ready() && clock != ClockKind::steady) return Duration::zero();
     const Instant now = clocks_.now(clock);
-    const Instant due = timer.due_time(next_deadline(state, timer.slot.interval(), now));
+    const bool known = state.deadline() != State::after_this_run;
+    const Instant due = timer.due_time(known ? state.deadline() : plus(now, timer.slot.interval()));
     return std::max(due - now, Duration::zero());
   });
 }

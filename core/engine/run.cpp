@@ -5,6 +5,7 @@
 
 #include "engine/error_line.hpp"
 #include "engine/steps.hpp"
+#include "slots/interval_lock.hpp"
 
 namespace belfry::detail {
 
@@ -48,6 +49,9 @@ inline std::optional<Engine::Started> Engine::start(Pinned& timer, Instant deadl
     return std::nullopt;  // the stop's sweep ends it
 
   Extras* const extras = timer.extras();
+  // A one-shot counts nothing, but a refresh may have made it due by an interval not yet in force.
+  std::optional<IntervalLock> lock;
+  if ((extras && extras->repeats()) || timer.slot.control().locked()) lock.emplace(timer.slot);
   const Instant now = clocks_.now(clock);
   const Turn turn = extras ? extras->next_turn(deadline, timer.slot.interval(), now) : Turn{};
   State to = turn.state.is_running() ? turn.state : if_last;
@@ -90,14 +94,15 @@ inline bool Engine::invoke(Pinned& timer, const Started& started) noexcept {
 /// Re-arms the timer, or ends it.
 inline void Engine::finish(Pinned& timer, bool ran) noexcept {
   State state = timer.slot.state();
+  if (state == State::running(State::after_this_run)) {
+    const IntervalLock lock(timer.slot);
+    const Instant next = plus(clocks_.now(timer.traits.clock()), timer.slot.interval());
+    if (timer.slot.step(state, State::running(next))) state = State::running(next);
+  }
   while (state.is_running()) {
-    Instant next = state.deadline();
-    if (next == State::after_this_run) {
-      next = plus(clocks_.now(timer.traits.clock()), timer.slot.interval());
-    }
     // Armed even briefly after a stop, it could get a second of Stop::run_due's single runs.
     if (gate_.closed()) break;
-    if (timer.slot.step(state, State::armed(next))) {
+    if (timer.slot.step(state, State::armed(state.deadline()))) {
       notify(timer);
       if (gate_.closed()) cancel(timer);
       return;

@@ -4,11 +4,12 @@
 // and the ready rings hold hints; whoever acts on one must win a step here first.
 //
 // WHO MAY TOUCH WHAT
-//   control   generation:36  pins:25  LIVE  QUEUED  WAITER. LIVE lasts from publish to the timer's
-//             end. A call on its id holds a pin, and so does a run, so the slot cannot be reused
-//             under them; with neither LIVE nor a pin it is free. QUEUED says that a command for
-//             the slot is on its way, and survives reuse. WAITER says that a thread sleeps until
-//             the timer is dead.
+//   control   generation:36  pins:24  LIVE  LOCKED  QUEUED  WAITER. LIVE lasts from publish to the
+//             timer's end. A call on its id holds a pin, and so does a run, so the slot cannot be
+//             reused under them; with neither LIVE nor a pin it is free. QUEUED says that a command
+//             for the slot is on its way, and survives reuse. WAITER says that a thread sleeps
+//             until the timer is dead.
+//   interval  Read with a pin. Written under LOCKED: see interval_lock.hpp.
 //   state     Anyone with a pin. The timer thread needs none: an add always sets QUEUED, so what it
 //             misreads of a reused slot is put right by the next command.
 //   callable  The adder until publish; then the thread that won `start`, during that run; then the
@@ -71,6 +72,7 @@ class alignas(cache_line) Slot {
     [[nodiscard]] Generation generation() const noexcept { return Generation{word >> index_bits}; }
     [[nodiscard]] bool free() const noexcept { return (word & holders) == 0; }
     [[nodiscard]] bool live() const noexcept { return (word & live_bit) != 0; }
+    [[nodiscard]] bool locked() const noexcept { return (word & locked_bit) != 0; }
     [[nodiscard]] bool queued() const noexcept { return (word & queued_bit) != 0; }
     [[nodiscard]] bool has_waiter() const noexcept { return (word & waiter_bit) != 0; }
 
@@ -184,17 +186,24 @@ class alignas(cache_line) Slot {
   /// waiter then reads Dead.
   void mark_waiter() noexcept { control_.fetch_or(waiter_bit, std::memory_order_acq_rel); }
 
+  /// Each holder acquires the interval and the steps of the one before.
+  [[nodiscard]] bool try_lock_interval() noexcept {
+    return !Control{control_.fetch_or(locked_bit, std::memory_order_acquire)}.locked();
+  }
+  void unlock_interval() noexcept { control_.fetch_and(~locked_bit, std::memory_order_release); }
+
   // ---- The rest of a live timer ----
 
   /// Acquires publish, so that the extras which the traits speak of exist.
   [[nodiscard]] Traits traits() const noexcept { return traits_.load(std::memory_order_acquire); }
 
-  /// Relaxed: a pin acquired the first value, and a later one rides on its mover's step.
+  /// A pin acquired the first value. Whoever reads a later one also sees the lock that it was
+  /// written under.
   [[nodiscard]] Duration interval() const noexcept {
-    return Duration{interval_.load(std::memory_order_relaxed)};
+    return Duration{interval_.load(std::memory_order_acquire)};
   }
   Duration replace_interval(Duration interval) noexcept {
-    return Duration{interval_.exchange(interval.count(), std::memory_order_relaxed)};
+    return Duration{interval_.exchange(interval.count(), std::memory_order_release)};
   }
 
   void invoke(Tick& tick) { ops_->invoke(storage_.data(), tick); }
@@ -225,8 +234,9 @@ class alignas(cache_line) Slot {
  private:
   static constexpr std::uint64_t waiter_bit = 1;
   static constexpr std::uint64_t queued_bit = 2;
-  static constexpr std::uint64_t live_bit = 4;
-  static constexpr std::uint64_t one_pin = 8;
+  static constexpr std::uint64_t locked_bit = 4;
+  static constexpr std::uint64_t live_bit = 8;
+  static constexpr std::uint64_t one_pin = 16;
   static constexpr std::uint64_t holders = (std::uint64_t{1} << index_bits) - live_bit;
 
   static constexpr std::uint64_t shifted(Generation generation) noexcept {

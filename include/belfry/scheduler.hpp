@@ -92,8 +92,8 @@ class BELFRY_API Scheduler {
   bool refresh(TimerId id);
 
   /// Replaces the interval, and moves the next run to one new interval after `from`. A timer with
-  /// no interval, or an endless one, has no start and counts from now, as does one whose deadline
-  /// changes during the call. A repeating timer's interval must be above zero.
+  /// no interval, or an endless one, has no start and counts from now. A repeating timer's
+  /// interval must be above zero. Unlike the other moves, this takes a brief lock on the timer.
   bool set_interval(TimerId id, AnyDuration interval, From from = From::now);
 
   /// The time until the next run: zero if it is due, empty if there is none.

@@ -93,7 +93,8 @@ bool Model::set_interval(Serial serial, Duration interval, belfry::From from) {
   Timer& timer = timers_.at(serial);
   const Duration old = std::exchange(timer.interval, interval).value_or(never);
   if (from == belfry::From::now || old == never) return reset(serial, interval);
-  return move(serial, plus(timer.deadline.value_or(after(timer.clock, old)), interval - old));
+  if (!timer.deadline) return true;  // a fixed delay starts when this run ends
+  return move(serial, plus(*timer.deadline, interval - old));
 }
 
 bool Model::move(Serial serial, Duration wanted) {

@@ -1,10 +1,12 @@
 #pragma once
 
 #include <belfry/scheduler.hpp>
+#include <belfry/timer_loop.hpp>
 #include <belfry/timer_service.hpp>
 #include <cstddef>
 #include <list>
 #include <memory>
+#include <vector>
 
 #include "cases/search.hpp"
 #include "dispatch/worker_pool.hpp"
@@ -14,6 +16,13 @@
 namespace model {
 
 inline belfry::Options options(unsigned workers = 0) { return {.workers = workers, .seed = 1}; }
+
+/// The one run that is due, Ready and not yet started.
+inline belfry::Task take_one(belfry::TimerLoop& loop) {
+  std::vector<belfry::Task> due;
+  require(loop.take_due(due) == 1, "one timer is due");
+  return due.front();
+}
 
 /// A scheduler that nothing drives, for races among its callers alone.
 class Undriven : public belfry::Scheduler {

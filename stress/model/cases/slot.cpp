@@ -1,9 +1,7 @@
 // The races that one slot settles, through a TimerLoop.
 
-#include <algorithm>
 #include <belfry/timer_loop.hpp>
 #include <chrono>
-#include <vector>
 
 #include "cases/search.hpp"
 #include "cases/service.hpp"
@@ -16,13 +14,6 @@ using namespace std::chrono_literals;
 using belfry::CancelResult;
 using belfry::TimerId;
 using belfry::TimerLoop;
-
-/// The one run that is due, Ready and not yet started.
-belfry::Task take_one(TimerLoop& loop) {
-  std::vector<belfry::Task> due;
-  require(loop.take_due(due) == 1, "one timer is due");
-  return due.front();
-}
 
 void cancel_against_start() {
   Witness timer;
@@ -160,19 +151,6 @@ void move_against_finish() {
 }
 
 TEST(Slot, MoveAgainstFinish) { check_all<move_against_finish>(2); }
-
-void new_interval_against_run() {
-  Witness timer;
-  TimerLoop loop(options());
-  const auto repeat = choose(2) == 0 ? belfry::Repeat::skip_missed : belfry::Repeat::fixed_delay;
-  const auto interval = choose(2) == 0 ? 6ms : 20ms;
-  const TimerId id = loop.after(0s).every(10ms, repeat).run(timer.callback());
-  together(take_one(loop), [&] { loop.set_interval(id, interval, belfry::From::start); });
-  const auto expected = timer.runs() == 0 ? std::max(interval - 10ms, 0ms) : interval;
-  require(loop.remaining(id) == expected, "one new interval after the last start");
-}
-
-TEST(Slot, NewIntervalAgainstRun) { check_at_random<new_interval_against_run>(6000); }
 
 }  // namespace
 }  // namespace model

@@ -181,6 +181,17 @@ TEST_F(Moving, SettingTheIntervalFromInsideLeavesOneStreamOfRuns) {
   EXPECT_EQ(timers.size(), 1U);
 }
 
+TEST_F(Moving, TheStartOfAFixedDelayIsTheEndOfTheRun) {
+  timers.after(0s).every(10s, Repeat::fixed_delay).at_most(3).run([&](Tick& tick) {
+    runs.push_back(elapsed());
+    if (tick.count() > 1) return;
+    EXPECT_TRUE(timers.set_interval(tick.id(), 4s, From::start));
+    timers.stall(15s);
+  });
+  timers.advance(1min);
+  EXPECT_EQ(runs, (Times{0s, 19s, 23s}));
+}
+
 TEST_F(Moving, IsRefusedOnceTheTimerHasEndedOrIsCancelled) {
   const TimerId ended = timers.post(nothing);
   const TimerId cancelled = timers.run_every(1s, forbidden);

@@ -1,0 +1,92 @@
+// set_interval changes two words. Whatever it races, the result is that of one order of the calls.
+
+#include <algorithm>
+#include <belfry/timer_loop.hpp>
+#include <chrono>
+
+#include "cases/search.hpp"
+#include "cases/service.hpp"
+#include "cases/witness.hpp"
+
+namespace model {
+namespace {
+
+using namespace std::chrono_literals;
+using belfry::Duration;
+using belfry::From;
+using belfry::TimerId;
+using belfry::TimerLoop;
+
+void new_interval_against_run() {
+  Witness timer;
+  TimerLoop loop(options());
+  const auto repeat = choose(2) == 0 ? belfry::Repeat::skip_missed : belfry::Repeat::fixed_delay;
+  const auto interval = choose(2) == 0 ? 6ms : 20ms;
+  const TimerId id = loop.after(0s).every(10ms, repeat).run(timer.callback());
+  together(take_one(loop), [&] { loop.set_interval(id, interval, From::start); });
+  const auto expected = timer.runs() == 0 ? std::max(interval - 10ms, 0ms) : interval;
+  require(loop.remaining(id) == expected, "one new interval after the last start");
+}
+
+TEST(Interval, AgainstRun) { check_at_random<new_interval_against_run>(6000); }
+
+void new_interval_against_another() {
+  Undriven timers;
+  const TimerId id = timers.run_after(10s, [] {});
+  pass(4s);
+  together([&] { timers.set_interval(id, 1h, From::start); },
+           [&] { timers.set_interval(id, 20s, From::start); });
+  const auto left = timers.remaining(id);
+  timers.refresh(id);
+  require(timers.remaining(id) == left.value_or(0s) + 4s, "the start stays where it was");
+}
+
+TEST(Interval, AgainstAnother) { check_all<new_interval_against_another>(2); }
+
+void new_interval_against_reset() {
+  Undriven timers;
+  const TimerId id = timers.run_after(10s, [] {});
+  const Duration delay = choose(2) == 0 ? 1s : 1h;
+  together([&] { timers.set_interval(id, 20s, From::start); }, [&] { timers.reset(id, delay); });
+  const auto left = timers.remaining(id);
+  require(left == delay || left == delay + 10s, "a reset is not lost");
+}
+
+TEST(Interval, AgainstReset) { check_all<new_interval_against_reset>(2); }
+
+void new_interval_against_refresh() {
+  Undriven timers;
+  const TimerId id = timers.run_after(10s, [] {});
+  if (choose(2) == 0) timers.reset(id, Duration::max());
+  const auto interval = choose(2) == 0 ? 6s : 20s;
+  pass(1s);
+  together(
+      [&] {
+        step();
+        pass(1ms);
+        timers.set_interval(id, interval, From::start);
+      },
+      [&] { timers.refresh(id); });
+  const Duration left = timers.remaining(id).value_or(0s);
+  require(interval - 1ms <= left && left <= interval, "one new interval after the refresh");
+}
+
+TEST(Interval, AgainstRefresh) { check_all<new_interval_against_refresh>(2); }
+
+void refused_interval_against_last_run() {
+  Witness timer;
+  TimerLoop loop(options());
+  const TimerId id = loop.run_after(1h, timer.callback());
+  bool taken = false;
+  together([&] { taken = loop.set_interval(id, 0s); },
+           [&] {
+             loop.refresh(id);
+             loop.run_due();
+           });
+  require(taken, "an interval that is refused has made nothing due");
+}
+
+TEST(Interval, AgainstLastRun) { check_at_random<refused_interval_against_last_run>(6000); }
+
+}  // namespace
+}  // namespace model
