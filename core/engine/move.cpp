@@ -8,6 +8,9 @@
 namespace belfry::detail {
 namespace {
 
+/// Added to a deadline that must be seen to change.
+constexpr Duration nudge{1};
+
 /// One new interval after the start of the wait that ends at `deadline`.
 Instant from_start(Instant deadline, Duration old, Duration fresh) noexcept {
   if (deadline == State::after_this_run) return deadline;
@@ -66,18 +69,23 @@ Engine::Moved Engine::step_to(Pinned& timer, Instant now, const Target& target) 
   });
 }
 
-// This cannot wait for the interval's lock. Under a holder it counts from a new reading of the
-// clock, by which set_interval knows its deadline. And it looks at the interval again after its
-// step, which does not fail for a set_interval that left the deadline as it was, such as `never`.
+// This cannot wait for the interval's lock. So that a set_interval which holds it can recognise the
+// new deadline, that is counted from a new reading of the clock, and differs from the old one.
+//
+// The step does not fail for a set_interval that left the deadline as it was, such as `never`, so
+// the interval is read again after it.
 [[gnu::flatten]] bool Engine::refresh(TimerId id) noexcept {
   return move(id, [this](Pinned& timer, Instant now) {
+    const Instant old_deadline = timer.slot.state().deadline();
     Moved moved = Moved::no;
     for (;;) {
       Duration interval{};
-      const Moved stepped = step_to(timer, now, [&](State /*state*/) {
+      const Moved stepped = step_to(timer, now, [&](State /*state*/) -> std::optional<Instant> {
         interval = timer.slot.interval();
-        if (timer.slot.control().locked()) now = clocks_.now(timer.traits.clock());
-        return interval == no_interval ? std::nullopt : std::optional(plus(now, interval));
+        if (interval == no_interval) return std::nullopt;
+        if (!timer.slot.control().locked()) return plus(now, interval);
+        const Instant deadline = plus(clocks_.now(timer.traits.clock()), interval);
+        return deadline == old_deadline ? plus(deadline, nudge) : deadline;
       });
       moved = larger(moved, stepped);
       if (stepped == Moved::no || timer.slot.interval() == interval) return moved;
@@ -91,13 +99,14 @@ Engine::Moved Engine::step_to(Pinned& timer, Instant now, const Target& target) 
 // be a refresh that has counted with the new interval already.
 bool Engine::set_interval(TimerId id, Duration interval, From from) {
   const Duration fresh = std::max(interval, Duration::zero());
-  return move(id, [=, this](Pinned& timer, Instant now) {
-    const IntervalLock lock(timer.slot);
-    const State before = timer.slot.state();
-    if (!before.has_run_ahead()) return Moved::no;
+  return move(id, [=, this](Pinned& timer, Instant /*before the lock*/) {
+    if (!timer.slot.state().has_run_ahead()) return Moved::no;
     if (fresh == Duration::zero() && timer.extras() != nullptr && timer.extras()->repeats()) {
       throw std::invalid_argument("belfry: interval is a period here, and must be above zero");
     }
+    const IntervalLock lock(timer.slot);
+    const Instant now = clocks_.now(timer.traits.clock());
+    const State before = timer.slot.state();
     const Duration old = timer.slot.replace_interval(fresh);
     const Instant from_now = plus(now, fresh);
     const bool has_start = from == From::start && old != no_interval && old != forever;
@@ -106,7 +115,7 @@ bool Engine::set_interval(TimerId id, Duration interval, From from) {
       const Instant deadline = state.deadline();
       if (deadline != before.deadline()) {
         const Instant latest = plus(clocks_.now(timer.traits.clock()), fresh);
-        if (from_now <= deadline && deadline <= latest) return latest;
+        if (from_now <= deadline && deadline <= latest + nudge) return latest;
       }
       return has_start ? from_start(deadline, old, fresh) : from_now;
     });

@@ -25,7 +25,7 @@
 //   publish     adder         Dead                 Armed(d)
 //   expire      timer thread  Armed(d)             Ready(d), and back if it was only lent early
 //   start       runner        Ready(d)             Running(n), Last or Cut; Dying if dropped
-//   finish      runner        Running(n)           Armed(n)
+//   finish      runner        Running(n)           Armed(n); a fixed delay first fills in its n
 //                             Last, Cut            Dying
 //   move        anyone        Armed, Ready         Armed(d)
 //                             Running              Running(d)

@@ -1,4 +1,4 @@
-// set_interval changes two words. Whatever it races, the result is that of one order of the calls.
+// set_interval changes two words. Against one other call, it must act as if it came first or last.
 
 #include <algorithm>
 #include <belfry/timer_loop.hpp>
@@ -43,6 +43,20 @@ void new_interval_against_another() {
 
 TEST(Interval, AgainstAnother) { check_all<new_interval_against_another>(2); }
 
+void new_interval_behind_another() {
+  Undriven timers;
+  const TimerId id = timers.run_after(1h, [] {});
+  together([&] { timers.set_interval(id, 10s); },
+           [&] {
+             step();
+             pass(1s);
+             timers.set_interval(id, 10s);
+           });
+  require(timers.remaining(id) == 10s, "a call that waited for the lock counts from after that");
+}
+
+TEST(Interval, BehindAnother) { check_all<new_interval_behind_another>(1); }
+
 void new_interval_against_reset() {
   Undriven timers;
   const TimerId id = timers.run_after(10s, [] {});
@@ -68,10 +82,23 @@ void new_interval_against_refresh() {
       },
       [&] { timers.refresh(id); });
   const Duration left = timers.remaining(id).value_or(0s);
-  require(interval - 1ms <= left && left <= interval, "one new interval after the refresh");
+  require(interval - 1ms <= left && left <= interval + 1ns, "one new interval after the refresh");
 }
 
 TEST(Interval, AgainstRefresh) { check_all<new_interval_against_refresh>(2); }
+
+void new_interval_against_refresh_to_the_same_deadline() {
+  Undriven timers;
+  const TimerId id = timers.run_after(10s, [] {});
+  pass(4s);
+  together([&] { timers.set_interval(id, 6s, From::start); }, [&] { timers.refresh(id); });
+  const auto left = timers.remaining(id);
+  require(6s <= left && left <= 6s + 1ns, "one new interval after the refresh");
+}
+
+TEST(Interval, AgainstRefreshToTheSameDeadline) {
+  check_all<new_interval_against_refresh_to_the_same_deadline>(2);
+}
 
 void refused_interval_against_last_run() {
   Witness timer;
