@@ -89,7 +89,7 @@ class Engine : public std::enable_shared_from_this<Engine> {
   class Pinned;
   struct NewTimer;
   struct Started;
-  enum class Moved : std::uint8_t { no, yes, must_notify };
+  enum class Moved : std::uint8_t { no, yes, must_notify };  // each says more than the last
   enum class Ending : std::uint8_t { finished, cancelled };
 
   Engine(const Options& options, TimeSource time);
@@ -126,6 +126,8 @@ class Engine : public std::enable_shared_from_this<Engine> {
   void wait_until_dead(Pinned& timer) noexcept;
   template <class Mover>
   bool move(TimerId id, const Mover& mover);
+  template <class Mover>
+  bool move_from_now(TimerId id, const Mover& mover);
   template <class Target>
   static Moved step_to(Pinned& timer, Instant now, const Target& target);
   std::optional<Started> start(Pinned& timer, Instant deadline, State if_last) noexcept;

@@ -19,23 +19,30 @@ Instant from_start(Instant deadline, Duration old, Duration fresh) noexcept {
 
 }  // namespace
 
-/// `mover(timer, now)` takes the step.
+/// `mover(timer)` takes the step.
 template <class Mover>
 bool Engine::move(TimerId id, const Mover& mover) {
-  if (!owns(id)) return false;
-  // The slot is often out of cache, and reading the clock takes about as long as fetching it.
-  os::prefetch(&slots_[index_of(TimerKey{id.timer_})]);
-  const Instant steady_now = clocks_.now(ClockKind::steady);
-
   return with_timer(id, false, [=, this](Pinned& timer) {
     if (gate_.closed()) return false;
-    const ClockKind clock = timer.traits.clock();
-    const Moved moved = mover(timer, clock == ClockKind::steady ? steady_now : clocks_.now(clock));
+    const Moved moved = mover(timer);
     if (moved == Moved::no) return false;
     if (moved == Moved::must_notify) notify(timer);
     if (gate_.closed()) [[unlikely]]
       cancel(timer);
     return true;
+  });
+}
+
+/// The same for `mover(timer, now)`, with the time of the call on the timer's clock.
+template <class Mover>
+bool Engine::move_from_now(TimerId id, const Mover& mover) {
+  if (!owns(id)) return false;
+  // The slot is often out of cache, and reading the clock takes about as long as fetching it.
+  os::prefetch(&slots_[index_of(TimerKey{id.timer_})]);
+  const Instant steady_now = clocks_.now(ClockKind::steady);
+  return move(id, [=, this](Pinned& timer) {
+    const ClockKind clock = timer.traits.clock();
+    return mover(timer, clock == ClockKind::steady ? steady_now : clocks_.now(clock));
   });
 }
 
@@ -62,7 +69,7 @@ Engine::Moved Engine::step_to(Pinned& timer, Instant now, const Target& target) 
 }
 
 [[gnu::flatten]] bool Engine::reset(TimerId id, When when) noexcept {
-  return move(id, [=, this](Pinned& timer, Instant now) {
+  return move_from_now(id, [=, this](Pinned& timer, Instant now) {
     const Instant deadline =
         when.is_delay ? plus(now, when.value) : clocks_.convert(when, timer.traits.clock());
     return step_to(timer, now, [=](State /*state*/) { return deadline; });
@@ -75,7 +82,7 @@ Engine::Moved Engine::step_to(Pinned& timer, Instant now, const Target& target) 
 // The step does not fail for a set_interval that left the deadline as it was, such as `never`, so
 // the interval is read again after it.
 [[gnu::flatten]] bool Engine::refresh(TimerId id) noexcept {
-  return move(id, [this](Pinned& timer, Instant now) {
+  return move_from_now(id, [this](Pinned& timer, Instant now) {
     const Instant old_deadline = timer.slot.state().deadline();
     Moved moved = Moved::no;
     for (;;) {
@@ -99,7 +106,7 @@ Engine::Moved Engine::step_to(Pinned& timer, Instant now, const Target& target) 
 // be a refresh that has counted with the new interval already.
 bool Engine::set_interval(TimerId id, Duration interval, From from) {
   const Duration fresh = std::max(interval, Duration::zero());
-  return move(id, [=, this](Pinned& timer, Instant /*before the lock*/) {
+  return move(id, [=, this](Pinned& timer) {
     if (!timer.slot.state().has_run_ahead()) return Moved::no;
     if (fresh == Duration::zero() && timer.extras() != nullptr && timer.extras()->repeats()) {
       throw std::invalid_argument("belfry: interval is a period here, and must be above zero");
