@@ -30,6 +30,18 @@ void new_interval_against_run() {
 
 TEST(Interval, AgainstRun) { check_at_random<new_interval_against_run>(6000); }
 
+// A run that starts on time has a deadline like that of a refresh, which is never counted twice.
+void new_interval_against_late_run() {
+  Witness timer;
+  TimerLoop loop(options());
+  const TimerId id = loop.after(0s).every(10ms).run(timer.callback());
+  pass(2ms);
+  together(take_one(loop), [&] { loop.set_interval(id, 20ms, From::start); });
+  require(loop.remaining(id) == (timer.runs() == 0 ? 8ms : 18ms), "the grid has the new period");
+}
+
+TEST(Interval, AgainstLateRun) { check_at_random<new_interval_against_late_run>(6000); }
+
 void new_interval_against_another() {
   Undriven timers;
   const TimerId id = timers.run_after(10s, [] {});
@@ -82,7 +94,7 @@ void new_interval_against_refresh() {
       },
       [&] { timers.refresh(id); });
   const Duration left = timers.remaining(id).value_or(0s);
-  require(interval - 1ms <= left && left <= interval + 1ns, "one new interval after the refresh");
+  require(interval - 1ms <= left && left <= interval, "one new interval after the refresh");
 }
 
 TEST(Interval, AgainstRefresh) { check_all<new_interval_against_refresh>(2); }

@@ -14,6 +14,7 @@ using detail::Slot;
 using detail::State;
 
 static_assert(sizeof(Slot) == 64, "a plain one-shot is one cache line, whatever others need");
+static_assert(detail::SlotTable::capacity >= 100'000'000, "the built-in limit that is promised");
 
 constexpr detail::Instant some_time{1s};
 
