@@ -11,6 +11,7 @@ project(
 
 option(BELFRY_INSTALL "Give Belfry install rules" ${PROJECT_IS_TOP_LEVEL})
 
+include(cmake/requirements.cmake)
 find_package(Threads REQUIRED)
 include(cmake/concurrentqueue.cmake)
 include(cmake/library.cmake)

@@ -8,7 +8,8 @@ install(DIRECTORY include/belfry TYPE INCLUDE)
 
 set(package_dir "${CMAKE_INSTALL_LIBDIR}/cmake/belfry")
 install(EXPORT belfry NAMESPACE belfry:: FILE belfry-targets.cmake DESTINATION "${package_dir}")
-write_basic_package_version_file(belfry-config-version.cmake COMPATIBILITY SameMinorVersion)
+# A program written against one release works with every later one, once it is rebuilt.
+write_basic_package_version_file(belfry-config-version.cmake COMPATIBILITY AnyNewerVersion)
 install(FILES cmake/belfry-config.cmake "${PROJECT_BINARY_DIR}/belfry-config-version.cmake"
         DESTINATION "${package_dir}")
 
