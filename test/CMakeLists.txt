@@ -44,16 +44,7 @@ list(TRANSFORM watched_calls PREPEND LINKER:--wrap=)
 target_link_options(core_test PRIVATE ${watched_calls})
 
 # The label `process` marks what needs a real kernel or the compiler, and so not an emulator.
-belfry_test(system process belfry::belfry process/*_test.cpp)
-
-add_executable(exit_program process/exit_program.cpp)
-belfry_test_target(exit_program)
-target_include_directories(exit_program PRIVATE .)
-target_link_libraries(exit_program PRIVATE belfry::belfry)
-foreach(way by_returning_from_main from_a_callback with_a_first_use_in_a_static_destructor)
-  add_test(NAME process.exit_${way} COMMAND exit_program ${way})
-  set_tests_properties(process.exit_${way} PROPERTIES LABELS process)
-endforeach()
+add_subdirectory(process)
 
 add_library(correct_use OBJECT compile/misuse.cpp)
 belfry_test_target(correct_use)
