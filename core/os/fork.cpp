@@ -12,6 +12,10 @@
 namespace belfry::detail::os {
 namespace {
 
+constinit std::atomic<unsigned> fork_count{0};
+
+void count_fork() noexcept { fork_count.fetch_add(1, std::memory_order_relaxed); }
+
 struct Abandoned {
   std::shared_ptr<void> object;
   Abandoned* next = nullptr;
@@ -19,13 +23,13 @@ struct Abandoned {
 
 }  // namespace
 
-Birthplace::Birthplace() : forks_at_birth_(forks.load(std::memory_order_relaxed)) {
+Birthplace::Birthplace()
+    : forks_(&fork_count), forks_at_birth_(fork_count.load(std::memory_order_relaxed)) {
   // Threads that race here may each register a handler, which only counts a fork twice. A guarded
   // static would do worse: a fork could catch its guard locked.
   static constinit std::atomic<bool> watching{false};
   if (watching) return;
-  check(pthread_atfork(nullptr, nullptr, [] { forks.fetch_add(1, std::memory_order_relaxed); }),
-        "pthread_atfork");
+  check(pthread_atfork(nullptr, nullptr, count_fork), "pthread_atfork");
   watching = true;
 }
 

@@ -12,12 +12,13 @@ class Birthplace {
 
   /// Whether this is a copy in a forked child.
   [[nodiscard]] bool left() const noexcept {
-    return forks.load(std::memory_order_relaxed) != forks_at_birth_;
+    return forks_->load(std::memory_order_relaxed) != forks_at_birth_;
   }
 
  private:
-  // Relaxed: it changes only in a new child, which has one thread.
-  static inline std::atomic<unsigned> forks{0};
+  // The count kept by the copy of Belfry that made this: a plugin's copy, which may be the one to
+  // ask, has its own. Relaxed: it changes only in a new child, which has one thread.
+  const std::atomic<unsigned>* forks_;
   unsigned forks_at_birth_;
 };
 

@@ -1,26 +1,52 @@
 #include "os/thread.hpp"
 
-#include <sched.h>
-#include <unistd.h>
-
-#include <array>
+#include <atomic>
 #include <csignal>
 #include <memory>
+#include <mutex>
 
+#include "os/cancellation.hpp"
 #include "os/error.hpp"
+#include "os/inheritance.hpp"
 
 namespace belfry::detail::os {
 namespace {
 
-struct Start {
+struct ThreadStart {
   std::string name;
   std::function<void()> body;
+  Inherit inherit = Inherit::creator;
+  sigset_t creator_mask{};
+  std::mutex setting_up;  // held by the creator while it may still change the new thread
 };
 
-void* enter(void* argument) {
-  const std::unique_ptr<Start> start(static_cast<Start*>(argument));
+/// On one of Belfry's threads, the signal mask that it would have had as an ordinary one.
+constinit thread_local const sigset_t* ordinary_mask = nullptr;
+
+// A mask outlasts exec, so the new program would be deaf to SIGTERM.
+void restore_mask_in_child() noexcept {
+  if (const sigset_t* mask = std::exchange(ordinary_mask, nullptr)) {
+    pthread_sigmask(SIG_SETMASK, mask, nullptr);
+  }
+}
+
+// Threads that race here may each register the handler. It does nothing the second time.
+void restore_masks_at_forks() {
+  static constinit std::atomic<bool> registered{false};
+  if (registered) return;
+  check(pthread_atfork(nullptr, nullptr, restore_mask_in_child), "pthread_atfork");
+  registered = true;
+}
+
+void* enter_thread(void* argument) {
+  const std::unique_ptr<ThreadStart> start(static_cast<ThreadStart*>(argument));
   pthread_setname_np(pthread_self(), start->name.c_str());
-  start->body();
+  start->setting_up.lock();
+  start->setting_up.unlock();
+  if (start->inherit == Inherit::process) adopt_main_thread_settings();
+  ordinary_mask = &start->creator_mask;
+  std::exchange(start->body, nullptr)();
+  ordinary_mask = nullptr;
   return nullptr;
 }
 
@@ -34,26 +60,30 @@ sigset_t asynchronous_signals() noexcept {
   return signals;
 }
 
-Affinity affinity_of(pid_t thread) noexcept {
-  std::array<cpu_set_t, 8> sets{};  // Linux supports at most 8,192 CPUs
-  if (sched_getaffinity(thread, sizeof sets, sets.data()) != 0) return {1, 0};
-  std::size_t lowest = 0;
-  while (!CPU_ISSET_S(lowest, sizeof sets, sets.data())) ++lowest;
-  return {static_cast<unsigned>(CPU_COUNT_S(sizeof sets, sets.data())), static_cast<int>(lowest)};
+// A thread inherits its creator's mask, so it never exists with a signal unblocked.
+int create_with_signals_blocked(pthread_t& handle, ThreadStart& start) noexcept {
+  const sigset_t blocked = asynchronous_signals();
+  sigset_t before;
+  pthread_sigmask(SIG_SETMASK, &blocked, &before);
+  start.creator_mask = ordinary_mask != nullptr ? *ordinary_mask : before;
+  const int error = pthread_create(&handle, nullptr, enter_thread, &start);
+  pthread_sigmask(SIG_SETMASK, &before, nullptr);
+  return error;
 }
 
 }  // namespace
 
-// A thread inherits its creator's mask, so it never exists with a signal unblocked.
-Thread::Thread(std::string name, std::function<void()> body) {
-  auto start = std::make_unique<Start>(Start{std::move(name), std::move(body)});
-  const sigset_t blocked = asynchronous_signals();
-  sigset_t before;
-  pthread_sigmask(SIG_SETMASK, &blocked, &before);
-  const int error = pthread_create(&handle_, nullptr, enter, start.get());
-  pthread_sigmask(SIG_SETMASK, &before, nullptr);
-  check(error, "pthread_create");
-  [[maybe_unused]] const Start* owned_by_the_thread = start.release();
+Thread::Thread(std::string name, std::function<void()> body, Inherit inherit) {
+  restore_masks_at_forks();
+  auto start = std::make_unique<ThreadStart>();
+  start->name = std::move(name);
+  start->body = std::move(body);
+  if (inherit == Inherit::process && !on_main_thread()) start->inherit = Inherit::process;
+
+  const std::lock_guard lock(start->setting_up);
+  check(create_with_signals_blocked(handle_, *start), "pthread_create");
+  const ThreadStart* const owned_by_the_thread = start.release();
+  if (owned_by_the_thread->inherit == Inherit::process) schedule_like_main_thread(handle_);
 }
 
 Thread::~Thread() {
@@ -61,10 +91,8 @@ Thread::~Thread() {
 }
 
 void Thread::join() noexcept {
+  const NoCancellation no_cancellation;
   if (std::exchange(joinable_, false)) pthread_join(handle_, nullptr);
 }
-
-Affinity thread_affinity() noexcept { return affinity_of(gettid()); }
-Affinity process_affinity() noexcept { return affinity_of(getpid()); }
 
 }  // namespace belfry::detail::os

@@ -7,15 +7,24 @@
 #include <string>
 #include <utility>
 
+#include "os/cpus.hpp"
+
 namespace belfry::detail::os {
 
 inline constexpr std::size_t longest_thread_name = 15;
 
-/// A named thread that blocks asynchronous signals but for SIGPROF. Unjoined, it is detached.
+/// Whose CPUs, scheduling class and other such settings a new thread gets.
+enum class Inherit {
+  creator,
+  process,  ///< The main thread's, as far as the kernel allows: for threads that serve everyone.
+};
+
+/// A named thread that blocks asynchronous signals but for SIGPROF. A child that it forks has the
+/// signal mask of the thread's creator instead. Unjoined, it is detached.
 class Thread {
  public:
   /// Throws std::system_error if the thread cannot start.
-  Thread(std::string name, std::function<void()> body);
+  Thread(std::string name, std::function<void()> body, Inherit inherit = Inherit::creator);
   Thread(Thread&& other) noexcept
       : handle_(other.handle_), joinable_(std::exchange(other.joinable_, false)) {}
   Thread& operator=(Thread&&) = delete;
@@ -27,14 +36,5 @@ class Thread {
   pthread_t handle_{};
   bool joinable_ = true;
 };
-
-/// The CPUs that may be used.
-struct Affinity {
-  unsigned count;
-  int lowest;
-};
-Affinity thread_affinity() noexcept;
-/// Linux keeps one only for each thread, so this is the main thread's.
-Affinity process_affinity() noexcept;
 
 }  // namespace belfry::detail::os
