@@ -10,6 +10,7 @@ project(
   LANGUAGES CXX)
 
 option(BELFRY_INSTALL "Give Belfry install rules" ${PROJECT_IS_TOP_LEVEL})
+option(BELFRY_FETCH_CONCURRENTQUEUE "Download ConcurrentQueue if it is not found" ON)
 
 include(cmake/requirements.cmake)
 find_package(Threads REQUIRED)

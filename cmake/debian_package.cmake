@@ -2,7 +2,7 @@
 set(CPACK_GENERATOR DEB)
 set(CPACK_PACKAGE_NAME libbelfry-dev)
 set(CPACK_PACKAGE_CONTACT "The Belfry project" CACHE STRING "The Debian package's maintainer")
-set(CPACK_PACKAGE_DESCRIPTION "The library and its C++20 headers, for CMake and pkg-config.")
+set(CPACK_PACKAGE_DESCRIPTION "The library and its C++20 and C headers, for CMake and pkg-config.")
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION libdevel)
 set(CPACK_DEBIAN_PACKAGE_DEPENDS libc6-dev)

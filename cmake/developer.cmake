@@ -9,7 +9,9 @@ set(BELFRY_TEST_FOLDERS test stress examples CACHE STRING "The folders that BUIL
 if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "The build type" FORCE)
 endif()
-set(CMAKE_CXX_STANDARD 20)
+if(NOT CMAKE_CXX_STANDARD MATCHES "^2")
+  set(CMAKE_CXX_STANDARD 20)
+endif()
 set(CMAKE_CXX_EXTENSIONS OFF)
 
 # Before the flags below, which are not for other people's source.
