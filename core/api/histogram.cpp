@@ -1,9 +1,9 @@
 #include <algorithm>
+#include <belfry/detail/when.hpp>
 #include <belfry/stats.hpp>
 #include <cmath>
 #include <numeric>
 
-#include "engine/arguments.hpp"
 #include "time/log_scale.hpp"
 
 namespace belfry {

@@ -1,43 +1,68 @@
 #include <belfry/schedule.hpp>
 #include <utility>
 
-#include "engine/arguments.hpp"
-#include "engine/engine.hpp"
+#include "api/callback.hpp"
+#include "engine/add.hpp"
+#include "engine/group.hpp"
+#include "time/arguments.hpp"
 
 namespace belfry {
+namespace {
+
+using detail::refuse_argument;
+
+bool has_calendar(const detail::Plan& plan) noexcept {
+  return plan.extras && plan.extras->calendar;
+}
+
+void refuse_with_calendar(const detail::Plan& plan, const char* call) {
+  if (has_calendar(plan)) refuse_argument(call, "cannot be used with a calendar");
+}
+
+void check_at_most(const detail::Plan& plan) {
+  if (plan.extras && plan.extras->at_most > 1 && plan.extras->period == Duration::zero() &&
+      !has_calendar(plan)) {
+    refuse_argument("at_most", "is above 1, but the timer has no period");
+  }
+}
+
+}  // namespace
 
 Schedule Schedule::after(AnyDuration delay) const {
+  refuse_with_calendar(plan_, "after");
   Schedule copy = *this;
   copy.plan_.first = detail::checked(delay);
   return copy;
 }
 
 Schedule Schedule::at(AnyTime when) const {
+  refuse_with_calendar(plan_, "at");
   Schedule copy = *this;
   copy.plan_.first = detail::checked(when);
   return copy;
 }
 
 Schedule Schedule::every(AnyDuration period, Repeat repeat) const {
+  refuse_with_calendar(plan_, "every");
   if (repeat < Repeat::skip_missed || repeat > Repeat::fixed_delay) {
-    detail::refuse_argument("repeat", "is no value of belfry::Repeat");
+    refuse_argument("repeat", "is no value of belfry::Repeat");
   }
   Schedule copy = *this;
-  copy.plan_.period = detail::above_zero(period, "period");
-  copy.plan_.repeat = repeat;
+  copy.plan_.with_extras().period = detail::above_zero(period, "period");
+  copy.plan_.with_extras().repeat = repeat;
   return copy;
 }
 
 Schedule Schedule::at_most(std::uint64_t runs) const {
-  if (runs == 0) detail::refuse_argument("at_most", "needs runs of at least 1");
+  if (runs == 0) refuse_argument("at_most", "needs runs of at least 1");
   Schedule copy = *this;
-  copy.plan_.at_most = runs;
+  copy.plan_.with_extras().at_most = runs;
   return copy;
 }
 
 Schedule Schedule::priority(Priority priority) const {
   if (priority < Priority::low || priority > Priority::critical) {
-    detail::refuse_argument("priority", "is no value of belfry::Priority");
+    refuse_argument("priority", "is no value of belfry::Priority");
   }
   Schedule copy = *this;
   copy.plan_.priority = priority;
@@ -52,7 +77,8 @@ Schedule Schedule::slack(AnyDuration slack) const {
 
 Schedule Schedule::jitter(AnyDuration jitter) const {
   Schedule copy = *this;
-  copy.plan_.jitter = detail::not_negative(jitter, "jitter");
+  const Duration most = detail::not_negative(jitter, "jitter");
+  if (most > Duration::zero() || plan_.extras) copy.plan_.with_extras().jitter = most;
   return copy;
 }
 
@@ -65,30 +91,71 @@ Schedule Schedule::precise() const {
 Schedule Schedule::guard(std::weak_ptr<const void> owner) const {
   const std::weak_ptr<const void> nobody;
   if (!owner.owner_before(nobody) && !nobody.owner_before(owner)) {
-    detail::refuse_argument("guard", "never had an owner");
+    refuse_argument("guard", "never had an owner");
   }
   Schedule copy = *this;
-  copy.plan_.guarded = true;
-  copy.plan_.guard = std::move(owner);
+  copy.plan_.with_extras().guarded = true;
+  copy.plan_.with_extras().guard = std::move(owner);
   return copy;
 }
 
-Schedule Schedule::stop_on(std::stop_token token) const {
+Schedule Schedule::with_token(std::stop_token token, detail::Listen listen) const {
   Schedule copy = *this;
-  copy.plan_.token = std::move(token);
+  copy.plan_.with_extras().token = std::move(token);
+  copy.plan_.with_extras().listen = listen;
+  return copy;
+}
+
+Schedule Schedule::via(Executor executor) const {
+  Schedule copy = *this;
+  copy.plan_.with_extras().executor = std::move(executor);
+  return copy;
+}
+
+Schedule Schedule::in(TimerGroup& group) const {
+  if (group.group_ && group.group_->scheduler() != engine_->serial) {
+    refuse_argument("group", "belongs to another scheduler");
+  }
+  Schedule copy = *this;
+  copy.plan_.with_extras().grouped = true;
+  copy.plan_.with_extras().group = group.group_;
+  return copy;
+}
+
+Schedule Schedule::coarse(AnyDuration resolution) const {
+  Schedule copy = *this;
+  copy.plan_.resolution = detail::above_zero(resolution, "resolution");
+  return copy;
+}
+
+Schedule Schedule::label(const char* text) const {
+  if (text == nullptr) refuse_argument("label", "is null");
+  Schedule copy = *this;
+  copy.plan_.with_extras().label = text;
   return copy;
 }
 
 TimerId Schedule::add_source(detail::CallableSource source, detail::AtLimit at_limit) const {
-  if (plan_.at_most > 1 && plan_.period == Duration::zero()) {
-    detail::refuse_argument("at_most", "is above 1, but the timer has no period");
-  }
-  return engine_->add(plan_, detail::checked(source), at_limit);
+  check_at_most(plan_);
+  return detail::add(*engine_, plan_, detail::checked(source), {.at_limit = at_limit});
 }
 
-ScopedTimer Schedule::empty_handle() const noexcept {
+ScopedTimer Schedule::add_scoped(detail::CallableSource source) const {
+  check_at_most(plan_);
   ScopedTimer handle;
-  handle.engine_ = engine_->weak_from_this();
+  handle.id_ = detail::add(*engine_, plan_, detail::checked(source), {.share = &handle.share_});
+  return handle;
+}
+
+Timer Schedule::add_idle(detail::CallableSource source) const {
+  refuse_with_calendar(plan_, "make_timer");
+  detail::Plan plan = plan_;
+  if (plan.with_extras().at_most != 0) refuse_argument("at_most", "cannot be used with make_timer");
+  Timer handle;
+  handle.first_ = plan.first.value_or(detail::When{plan.with_extras().period});
+  handle.resolution_ = plan.resolution;
+  handle.id_ =
+      detail::add(*engine_, plan, detail::checked(source), {.share = &handle.share_, .idle = true});
   return handle;
 }
 

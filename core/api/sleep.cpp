@@ -2,9 +2,25 @@
 #include <new>
 #include <utility>
 
-#include "engine/engine.hpp"
+#include "engine/add.hpp"
+#include "engine/cancel.hpp"
+#include "engine/stop.hpp"
 
 namespace belfry {
+namespace {
+
+/// More than any coroutine that reads the result will ask for, once it has been told of a stop.
+constexpr unsigned most_refused_sleeps = 1000;
+
+/// Whether this thread is going round a loop that ignores the stop, and so holds that stop up.
+bool ignores_the_stop(detail::Engine& engine) noexcept {
+  unsigned& refused = engine.library.this_thread().refused_sleeps;
+  if (engine.inert() || ++refused <= most_refused_sleeps) return false;
+  refused = 0;
+  return is_inside(engine);
+}
+
+}  // namespace
 
 /// A sleep's callable. It resumes the coroutine when it is run or, failing that, when it is
 /// destroyed. The slot lets only one thread do either, which makes the resume exactly once.
@@ -26,7 +42,8 @@ class Sleep::Resumer {
   }
   static void invoke(void* storage, Tick& /*tick*/) { at(storage).resume(true); }
   static void destroy(void* storage) noexcept { at(storage).resume(false); }
-  static constexpr detail::CallableOps ops{construct, invoke, destroy};
+  static const char* name() noexcept { return "belfry::Sleep"; }
+  static constexpr detail::CallableOps ops{construct, invoke, destroy, name};
 
  private:
   explicit Resumer(Sleep* sleep) noexcept : sleep_(sleep) {}
@@ -39,6 +56,7 @@ class Sleep::Resumer {
     Sleep* const sleep = std::exchange(sleep_, nullptr);
     if (sleep == nullptr || !sleep->coroutine_) return;
     sleep->elapsed_ = ran && !sleep->token_.stop_requested();
+    sleep->engine_->library.this_thread().refused_sleeps = 0;
     std::exchange(sleep->coroutine_, nullptr).resume();
   }
 
@@ -46,21 +64,28 @@ class Sleep::Resumer {
 };
 
 Sleep::~Sleep() {
-  if (std::exchange(coroutine_, nullptr)) engine_->cancel(id_);
+  if (std::exchange(coroutine_, nullptr)) cancel(*engine_, id_);
 }
 
 bool Sleep::await_ready() noexcept {
   elapsed_ = false;
-  return token_.stop_requested() || engine_->stopped();
+  if (!engine_->stopped()) return token_.stop_requested();
+  abandoned_ = ignores_the_stop(*engine_);
+  return !abandoned_;
 }
 
 bool Sleep::await_suspend(std::coroutine_handle<> coroutine) {
-  detail::Plan plan;
-  plan.first = when_;
-  plan.token = token_;
-  plan.on_stop_request = detail::OnStopRequest::run_now;  // so that it resumes where callbacks run
+  if (abandoned_) return true;
+  detail::Plan plan(when_);
+  if (token_.stop_possible()) {
+    detail::PlanExtras& extras = plan.with_extras();
+    extras.token = token_;
+    extras.listen = listen_;
+    extras.on_stop_request =
+        detail::OnStopRequest::run_now;  // so that it resumes where callbacks run
+  }
   Resumer::Source source{this, coroutine};
-  engine_->add(plan, {&Resumer::ops, &source}, detail::AtLimit::fail);
+  add(*engine_, plan, {&Resumer::ops, &source}, {});
   return source.accepted;
 }
 

@@ -6,15 +6,8 @@
 #include <new>
 
 #include "os/memory.hpp"
+#include "os/sanitizer.hpp"
 #include "slots/key.hpp"
-
-#if defined(__SANITIZE_THREAD__)
-#define BELFRY_UNDER_TSAN
-#elif defined(__has_feature)
-#if __has_feature(thread_sanitizer)
-#define BELFRY_UNDER_TSAN
-#endif
-#endif
 
 #ifdef BELFRY_UNDER_TSAN
 #include <sanitizer/tsan_interface.h>
@@ -49,7 +42,7 @@ struct Command {
 
 // NOLINTBEGIN(readability-identifier-naming): the queue's names
 struct QueueTraits : moodycamel::ConcurrentQueueDefaultTraits {
-  static constexpr std::size_t BLOCK_SIZE = 1024;                        // a page of commands
+  static constexpr std::size_t BLOCK_SIZE = 256;  // a kilobyte: what a lane starts with
   static constexpr std::size_t INITIAL_IMPLICIT_PRODUCER_HASH_SIZE = 0;  // tokens only
 
   // Whole cache lines, so that two producers never write the same one.

@@ -29,7 +29,7 @@ class alignas(cache_line) Doorbell {
  public:
   Doorbell() noexcept { awake(); }
 
-  /// Before any other thread can call. A driver that never sleeps needs no bell.
+  /// While no other thread can ring. A driver that never sleeps needs no bell.
   void connect(std::function<void()> bell) noexcept { bell_ = std::move(bell); }
 
   // ---- Any thread ----
@@ -39,6 +39,15 @@ class alignas(cache_line) Doorbell {
     if (time < alarm(clock)) ring(clock == ClockKind::steady ? time : epoch);
   }
   void wake_now() noexcept { wake_by(ClockKind::steady, epoch - Duration{1}); }
+
+  /// The same for a caller that has not read the clock. It also asks for short sleeps from now on,
+  /// so that the next such caller need not ring. Relaxed: that is only advice.
+  void wake_within(Duration delay) noexcept {
+    if (delay.count() < nap_wanted_.load(std::memory_order_relaxed)) {
+      nap_wanted_.store(delay.count(), std::memory_order_relaxed);
+    }
+    if (delay.count() < sleep_length_.load(std::memory_order_seq_cst)) ring(epoch);
+  }
 
   /// Whether the timer thread is asleep, and nobody has anything for it yet.
   [[nodiscard]] bool undisturbed(Instant now) const noexcept {
@@ -53,11 +62,15 @@ class alignas(cache_line) Doorbell {
     // Relaxed: a producer that reads this comes before the next sleep_until, and so before a drain.
     for (auto& alarm : alarms_.values)
       alarm.store(Duration::min().count(), std::memory_order_relaxed);
+    sleep_length_.store(0, std::memory_order_relaxed);
   }
 
   /// The caller must then drain, and sleep no longer than it said.
-  void sleep_until(const PerClock<Instant>& alarms) noexcept {
+  void sleep_until(const PerClock<Instant>& alarms, Instant now) noexcept {
     sleep_.fetch_add(1, std::memory_order_seq_cst);
+    const Instant alarm = alarms[ClockKind::steady];
+    sleep_length_.store((alarm == never ? forever : alarm - now).count(),
+                        std::memory_order_seq_cst);
     for (const ClockKind clock : all_clocks) {
       alarms_[clock].store(alarms[clock].time_since_epoch().count(), std::memory_order_seq_cst);
     }
@@ -66,6 +79,11 @@ class alignas(cache_line) Doorbell {
   /// The steady time that the last ring was for, once. Relaxed: it is only advice.
   Instant take_reason() noexcept {
     return Instant{Duration{reason_.exchange(0, std::memory_order_relaxed)}};
+  }
+
+  /// The shortest delay that wake_within has been given since the last call, or `forever`.
+  Duration take_nap_wanted() noexcept {
+    return Duration{nap_wanted_.exchange(forever.count(), std::memory_order_relaxed)};
   }
 
  private:
@@ -85,6 +103,8 @@ class alignas(cache_line) Doorbell {
   }
 
   PerClock<seam::Atomic<Duration::rep>> alarms_;
+  seam::Atomic<Duration::rep> sleep_length_{0};
+  seam::Atomic<Duration::rep> nap_wanted_{forever.count()};
   seam::Atomic<std::uint64_t> sleep_{0};
   seam::Atomic<std::uint64_t> rung_{0};
   seam::Atomic<Duration::rep> reason_{0};

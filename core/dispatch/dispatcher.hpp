@@ -1,28 +1,39 @@
 #pragma once
 
+#include <belfry/task.hpp>
 #include <cstdint>
+#include <functional>
+#include <utility>
 
+#include "dispatch/worker_pool.hpp"
 #include "ordering/agenda.hpp"
 
 namespace belfry::detail {
 
-/// Gets due runs from the timer thread to wherever callbacks run.
+/// Hands out a TimerService's due runs. Those with no Executor of their own go to Options::executor
+/// if there is one, or else to the pool if there is one; or they run on the timer thread.
 class Dispatcher {
  public:
-  /// What the timer thread should do about the runs that are still listed as due.
-  enum class Backlog : std::uint8_t {
-    none,
-    go_round,    // come straight back
-    will_ring,   // sleep: the doorbell rings when there is room
-    retry_soon,  // memory ran out
+  enum class Outcome : std::uint8_t {
+    done,
+    look_again,  // more is due, or user code has run, and something more urgent may be
+    no_memory,
   };
 
-  Dispatcher() = default;
-  Dispatcher(const Dispatcher&) = delete;
-  Dispatcher& operator=(const Dispatcher&) = delete;
-  virtual ~Dispatcher() = default;
+  Dispatcher(Engine& engine, Agenda& agenda, WorkerPool* pool,
+             std::function<void(Task)> executor) noexcept
+      : engine_(engine), agenda_(agenda), pool_(pool), executor_(std::move(executor)) {}
 
-  virtual Backlog dispatch(Agenda& agenda) noexcept = 0;
+  /// Hands out up to a slice of this priority's due runs.
+  Outcome dispatch(Priority priority) noexcept;
+
+ private:
+  void deliver_first(Priority priority);
+
+  Engine& engine_;
+  Agenda& agenda_;
+  WorkerPool* pool_;
+  std::function<void(Task)> executor_;
 };
 
 }  // namespace belfry::detail

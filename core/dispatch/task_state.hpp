@@ -4,28 +4,32 @@
 #include <belfry/task.hpp>
 #include <memory>
 
-#include "engine/engine.hpp"
-#include "ordering/agenda.hpp"
+#include "engine/run.hpp"
 
 namespace belfry::detail {
 
-/// What the copies of a Task share.
+/// What the copies of a Task share. It is made blank, as that may fail, before a run is taken for
+/// it.
 class TaskState {
  public:
-  /// Takes the first due run of this priority. After std::bad_alloc it is still listed.
-  static Task take(Engine& engine, Agenda& agenda, Priority priority);
-
-  TaskState(Engine& engine, DueRun due) noexcept : engine_(engine.weak_from_this()), due_(due) {}
+  TaskState() noexcept = default;
   TaskState(const TaskState&) = delete;
   TaskState& operator=(const TaskState&) = delete;
   ~TaskState();
 
+  /// Makes `blank` a Task for the timer, which is Ready in `seen`.
+  static Task fill(std::shared_ptr<TaskState> blank, const TimerRef& timer, State seen) noexcept;
+
   void run() noexcept;
 
  private:
+  /// The engine, for the first to ask, if it is still there.
+  std::shared_ptr<Engine> use_up() noexcept;
+
   std::weak_ptr<Engine> engine_;
-  DueRun due_;
-  std::atomic<bool> called_{false};  // relaxed: the slot orders the run
+  DueRun due_{};
+  Ticket ticket_{};
+  std::atomic<bool> used_{false};  // relaxed: the slot orders the run
 };
 
 }  // namespace belfry::detail

@@ -2,30 +2,30 @@
 
 #include <limits>
 
+#include "engine/run.hpp"
+
 namespace belfry::detail {
-namespace {
 
-struct DueList {
-  [[nodiscard]] bool any() const noexcept { return agenda.has_due(priority); }
-  [[nodiscard]] DueRun take() const noexcept { return agenda.take_due(priority); }
+bool WorkerPool::refill(Agenda& agenda, Priority priority) noexcept {
+  if (!agenda.has_held_back(priority)) return true;
+  Budget budget;
+  for (; !budget.spent() && can_refill(agenda, priority); budget.spend())
+    queues_.push(priority, agenda.take_held_back(priority));
+  publish(agenda);
+  return !budget.spent();
+}
 
-  Agenda& agenda;
-  Priority priority;
-};
-
-}  // namespace
-
-Dispatcher::Backlog WorkerPool::dispatch(Agenda& agenda) noexcept {
+// While more of a priority is known to be due, workers leave the lower ones alone.
+void WorkerPool::publish(const Agenda& agenda) noexcept {
   bool news = false;
   for (const Priority priority : by_urgency) {
-    news |= rings_.fill(priority, DueList{agenda, priority});
+    news |= queues_.publish(priority, agenda.has_held_back(priority) || agenda.behind(priority));
   }
-  if (news && sleepers_.load(std::memory_order_seq_cst) != 0) wake(rings_.waiting());
-  return agenda.most_urgent() ? Backlog::will_ring : Backlog::none;
+  if (news && sleepers_.load(std::memory_order_seq_cst) != 0) wake(queues_.waiting());
 }
 
 bool WorkerPool::has_idle_worker() const noexcept {
-  return sleepers_.load(std::memory_order_relaxed) != 0 && rings_.waiting() == 0;
+  return sleepers_.load(std::memory_order_relaxed) != 0 && queues_.waiting() == 0;
 }
 
 void WorkerPool::offer(DueRun run, Lead& lead) noexcept {
@@ -58,14 +58,14 @@ void WorkerPool::work() noexcept {
       sleepers_.fetch_sub(1, std::memory_order_relaxed);  // a stale count only costs a wake-up
       if (!run && closed) return;
     }
-    if (run) engine_.run(*run);
+    if (run) detail::run(engine_, *run);
   }
 }
 
 inline std::optional<DueRun> WorkerPool::next_run() noexcept {
-  const ReadyRings::Popped popped = rings_.pop();
-  if (popped.wants_refill) engine_.doorbell().wake_now();
-  if (popped.soon != TimerKey::none) os::prefetch(&engine_.slots()[index_of(popped.soon)]);
+  const RunQueues::Popped popped = queues_.pop();
+  if (popped.wants_refill) engine_.doorbell.wake_now();
+  if (popped.soon != TimerKey::none) os::prefetch(&engine_.storage.slots[index_of(popped.soon)]);
   return popped.run ? popped.run : await_offer();
 }
 
@@ -77,12 +77,12 @@ std::optional<DueRun> WorkerPool::await_offer() noexcept {
                    offered_deadline_.load(std::memory_order_relaxed)};
   if (run.key == TimerKey::none) return std::nullopt;
 
-  const Doorbell& doorbell = engine_.doorbell();
-  Instant now = engine_.clocks().now(ClockKind::steady);
+  const Doorbell& doorbell = engine_.doorbell;
+  Instant now = engine_.clocks.now(ClockKind::steady);
   offered_lead_.load(std::memory_order_relaxed)->observe(run.deadline - now);
   while (now < run.deadline && doorbell.undisturbed(now)) {
     seam::spin();
-    now = engine_.clocks().now(ClockKind::steady);
+    now = engine_.clocks.now(ClockKind::steady);
   }
   return now >= run.deadline && doorbell.undisturbed(now) ? std::optional(run) : std::nullopt;
 }

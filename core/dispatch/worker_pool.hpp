@@ -4,10 +4,10 @@
 #include <cstdint>
 #include <optional>
 
-#include "dispatch/dispatcher.hpp"
 #include "dispatch/lead.hpp"
-#include "dispatch/ready_rings.hpp"
+#include "dispatch/run_queues.hpp"
 #include "engine/engine.hpp"
+#include "ordering/agenda.hpp"
 #include "os/seam.hpp"
 
 namespace belfry::detail {
@@ -16,17 +16,33 @@ namespace belfry::detail {
 ///
 /// A worker counts itself a sleeper and then looks for work once more; the timer thread publishes
 /// work and then reads that count. Both are sequentially consistent, so one sees the other.
-class WorkerPool final : public Dispatcher {
+class WorkerPool {
  public:
   /// Runs of one priority that workers can take before the timer thread must refill.
-  static constexpr std::size_t default_ring_capacity = 2048;
+  static constexpr std::size_t default_queue_capacity = 2048;
 
-  explicit WorkerPool(Engine& engine, std::size_t ring_capacity = default_ring_capacity)
-      : engine_(engine), rings_(ring_capacity) {}
+  explicit WorkerPool(Engine& engine, std::size_t queue_capacity = default_queue_capacity)
+      : engine_(engine), queues_(queue_capacity) {}
 
   // ---- The timer thread ----
 
-  Backlog dispatch(Agenda& agenda) noexcept override;
+  /// Queues the run or, with no room, holds it back; a worker then rings when there is some.
+  void take_first_due(Agenda& agenda, Priority priority) noexcept {
+    if (agenda.has_held_back(priority) || !queues_.has_room(priority)) {
+      return agenda.hold_back_first_due(priority);
+    }
+    queues_.push(priority, agenda.first_due(priority).run);
+    agenda.pop_due(priority);
+  }
+
+  [[nodiscard]] bool can_refill(const Agenda& agenda, Priority priority) noexcept {
+    return agenda.has_held_back(priority) && queues_.has_room(priority);
+  }
+  /// Queues up to a slice of the runs that were held back. False if there is room for more of them.
+  bool refill(Agenda& agenda, Priority priority) noexcept;
+
+  /// Lets the workers at what has been queued.
+  void publish(const Agenda& agenda) noexcept;
 
   /// Whether a worker sleeps, with no run waiting for it.
   [[nodiscard]] bool has_idle_worker() const noexcept;
@@ -36,8 +52,12 @@ class WorkerPool final : public Dispatcher {
   /// disturbed, since something may have to run first; the agenda then recalls the run.
   void offer(DueRun run, Lead& lead) noexcept;
 
-  /// Workers return once the rings are empty.
+  /// Workers return once the queues are empty.
   void close() noexcept;
+
+  // ---- Any thread ----
+
+  [[nodiscard]] bool has_backlog() const noexcept { return queues_.waiting() != 0; }
 
   // ---- A worker ----
 
@@ -49,7 +69,7 @@ class WorkerPool final : public Dispatcher {
   void wake(std::uint64_t workers) noexcept;
 
   Engine& engine_;
-  ReadyRings rings_;
+  RunQueues queues_;
 
   alignas(cache_line) seam::Atomic<std::uint32_t> sleepers_{0};
   seam::Atomic<std::uint32_t> news_{0};  // what sleepers wait on

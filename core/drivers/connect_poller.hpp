@@ -11,7 +11,7 @@ namespace belfry::detail {
 /// them, so they stay open for an add that is still returning when the driver is destroyed.
 inline std::shared_ptr<os::Poller> connect_poller(Engine& engine) {
   auto poller = std::make_shared<os::Poller>();
-  engine.doorbell().connect([poller] { poller->ring(); });
+  engine.doorbell.connect([poller] { poller->ring(); });
   return poller;
 }
 

@@ -1,40 +1,49 @@
 #include "drivers/service.hpp"
 
-#include <exception>
 #include <utility>
 
-#include "dispatch/direct.hpp"
 #include "drivers/connect_poller.hpp"
+#include "engine/errors.hpp"
+#include "engine/stop.hpp"
+#include "os/cpus.hpp"
 
 namespace belfry::detail {
 
 Service::Service(std::shared_ptr<Engine> engine, Options options)
     : engine_(std::move(engine)),
       options_(std::move(options)),
-      dispatcher_(make_dispatcher()),
-      timer_thread_(*engine_, connect_poller(*engine_), *dispatcher_, pool_) {}
+      pool_(options_.executor || options_.workers == 0 ? nullptr
+                                                       : std::make_unique<WorkerPool>(*engine_)),
+      timer_thread_(*engine_, connect_poller(*engine_), pool_.get(), std::move(options_.executor)) {
+  options_.wake_early = options_.wake_early && os::cpu_quota() > 1;
+}
 
 // After Stop::run_due from a callback, which does not wait, an executor may still hold runs.
-Service::~Service() { engine_->cancel_spared(); }
+Service::~Service() { cancel_spared(*engine_); }
 
-void Service::start() {
+void Service::start(os::Inherit inherit) {
+  engine_->driver = std::shared_ptr<Driver>(shared_from_this(), &timer_thread_);
   try {
     const std::lock_guard lock(threads_mutex_);
-    const unsigned workers = pool_ != nullptr ? options_.workers : 0;
+    const unsigned workers = pool_ ? options_.workers : 0;
     threads_.reserve(std::size_t{workers} + 1);
-    spawn("-timer", &Service::keep_time);
-    for (unsigned i = 0; i < workers; ++i) spawn("-w" + std::to_string(i), &Service::work);
+    spawn("-timer", &Service::keep_time, inherit);
+    for (unsigned i = 0; i < workers; ++i) spawn("-w" + std::to_string(i), &Service::work, inherit);
   } catch (...) {
     stop(Stop::cancel_pending);
     throw;
   }
 }
 
-void Service::stop(Stop mode) noexcept {
-  engine_->stop(mode);
-  if (!engine_->wait_for_all()) return;
+// A thread may be held up in a hook or an executor, so with a limit it is not joined until it is
+// known to be on its way out.
+bool Service::stop(Stop mode, Instant limit) noexcept {
+  detail::stop(*engine_, mode);
+  if (!wait_for_all(*engine_, limit)) return false;
+  if (!engine_->waiters.wait([this] { return threads_at_work_ == 0; }, limit)) return false;
   const std::lock_guard lock(threads_mutex_);
   for (os::Thread& thread : threads_) thread.join();
+  return true;
 }
 
 void Service::detach() noexcept {
@@ -43,31 +52,30 @@ void Service::detach() noexcept {
   threads_.clear();
 }
 
-std::unique_ptr<Dispatcher> Service::make_dispatcher() {
-  if (options_.executor) {
-    return std::make_unique<ToExecutor>(*engine_, std::move(options_.executor));
-  }
-  if (options_.workers == 0) return std::make_unique<RunHere>(*engine_);
-  auto pool = std::make_unique<WorkerPool>(*engine_);
-  pool_ = pool.get();
-  return pool;
-}
-
-void Service::spawn(const std::string& role, void (Service::*body)()) {
+void Service::spawn(const std::string& role, void (Service::*body)(), os::Inherit inherit) {
   const std::string name = options_.name.substr(0, os::longest_thread_name - role.size()) + role;
-  threads_.emplace_back(name, [self = shared_from_this(), name, body] {
-    Frame::claim_thread(self->engine_->serial());
+  const auto live = [self = shared_from_this(), name, body] {
+    Engine& engine = *self->engine_;
+    engine.library.this_thread().owner = engine.serial;
     self->greet(name);
     self->consider_spinning();
     ((*self).*body)();
-  });
+    --self->threads_at_work_;
+    engine.waiters.wake_all();
+  };
+  ++threads_at_work_;
+  try {
+    threads_.emplace_back(name, live, inherit);
+  } catch (...) {
+    --threads_at_work_;
+    throw;
+  }
 }
 
 void Service::greet(const std::string& name) noexcept {
-  try {
-    if (options_.on_thread_start) options_.on_thread_start(name);
-  } catch (...) {
-    engine_->report(TimerKey::none, std::current_exception());
+  if (!options_.on_thread_start) return;
+  if (auto error = attempt([&] { options_.on_thread_start(name); })) {
+    report(*engine_, {}, {}, std::move(error));
   }
 }
 
@@ -81,7 +89,7 @@ void Service::consider_spinning() noexcept {
 
 void Service::keep_time() {
   timer_thread_.run();
-  if (pool_ != nullptr) pool_->close();
+  if (pool_) pool_->close();
 }
 
 }  // namespace belfry::detail

@@ -25,17 +25,17 @@ class Service : public std::enable_shared_from_this<Service> {
   ~Service();
 
   /// If a thread cannot start, the others are gone before this throws.
-  void start();
+  void start(os::Inherit inherit);
 
-  /// Joins the threads, unless it is called from inside the scheduler.
-  void stop(Stop mode) noexcept;
+  /// Joins the threads. False, without that, at `limit` on the steady clock or from inside the
+  /// scheduler.
+  bool stop(Stop mode, Instant limit = never) noexcept;
 
   /// Lets go of the threads that no stop has joined, when no later one will.
   void detach() noexcept;
 
  private:
-  std::unique_ptr<Dispatcher> make_dispatcher();
-  void spawn(const std::string& role, void (Service::*body)());
+  void spawn(const std::string& role, void (Service::*body)(), os::Inherit inherit);
   void greet(const std::string& name) noexcept;
   void consider_spinning() noexcept;
   void keep_time();
@@ -43,10 +43,10 @@ class Service : public std::enable_shared_from_this<Service> {
 
   std::shared_ptr<Engine> engine_;
   Options options_;
-  WorkerPool* pool_ = nullptr;
-  std::unique_ptr<Dispatcher> dispatcher_;
+  std::unique_ptr<WorkerPool> pool_;
   TimerThread timer_thread_;
   std::atomic<int> last_seen_cpu_{-1};
+  std::atomic<unsigned> threads_at_work_{0};
   std::mutex threads_mutex_;
   std::vector<os::Thread> threads_;
 };

@@ -1,27 +1,45 @@
 #include <atomic>
 #include <belfry/timer_service.hpp>
+#include <chrono>
 #include <cstdlib>
 #include <memory>
 #include <new>
 
 #include "drivers/service.hpp"
+#include "engine/errors.hpp"
+#include "engine/stop.hpp"
 
 namespace belfry {
 
 /// The one in use is never destroyed, so that static destructors can call it.
 class detail::SharedService final : public TimerService {
  public:
-  explicit SharedService(SharedService* inherited) : inherited_(inherited) {}
+  explicit SharedService(SharedService* inherited)
+      : TimerService(ForTheProcess{}), inherited_(inherited) {}
 
   [[nodiscard]] bool inert() const noexcept { return engine()->inert(); }
 
   /// If a callback has called exit, the stop cannot join the threads, and nobody else will.
   void stop_for_good() noexcept {
+    if (!stop_for(patience) && !is_inside(*engine())) name_what_is_stuck();
     stop();
     service_->detach();
   }
 
  private:
+  static constexpr std::chrono::seconds patience{2};
+
+  void name_what_is_stuck() const noexcept {
+    constexpr const char* context = "exit has waited two seconds";
+    bool named = false;
+    inspect([&named](const TimerInfo& timer) {
+      if (timer.state != TimerInfo::State::running) return;
+      print_line(context, timer.name, "a callback of shared() is still running");
+      named = true;
+    });
+    if (!named) print_line(context, {}, "a destructor or an executor of shared() is still running");
+  }
+
   [[maybe_unused]] SharedService* inherited_;  // the parent's, kept where a leak checker can see it
 };
 

@@ -7,8 +7,6 @@
 namespace belfry::detail {
 namespace {
 
-using Backlog = Dispatcher::Backlog;
-using Phase = StopGate::Phase;
 constexpr ClockKind steady = ClockKind::steady;
 
 /// How long to leave a hand-out that failed for lack of memory.
@@ -20,41 +18,96 @@ constexpr int leads_in_a_long_sleep = 4;
 
 }  // namespace
 
-TimerThread::TimerThread(Engine& engine, std::shared_ptr<os::Poller> poller, Dispatcher& dispatcher,
-                         WorkerPool* pool)
+TimerThread::TimerThread(Engine& engine, std::shared_ptr<os::Poller> poller, WorkerPool* pool,
+                         std::function<void(Task)> executor)
     : engine_(engine),
       poller_(std::move(poller)),
-      dispatcher_(dispatcher),
       pool_(pool),
-      agenda_(engine.slots(), engine.commands(), engine.clocks()) {}
+      agenda_(engine),
+      dispatcher_(engine, agenda_, pool, std::move(executor)),
+      correction_(engine) {
+  engine.stamps_coarse_timers = true;
+}
 
 void TimerThread::run() noexcept {
+  thread_.store(&engine_.library.this_thread(), std::memory_order_relaxed);
+  serve_until_stopped();
+  thread_.store(nullptr, std::memory_order_relaxed);
+  catch_up_.answer_all();
+}
+
+void TimerThread::serve_until_stopped() noexcept {
+  bool last_runs = false;
   while (!engine_.inert()) {
-    engine_.doorbell().awake();
+    engine_.doorbell.awake();
     if (lent_) agenda_.recall(*std::exchange(lent_, std::nullopt));
-    const Phase phase = engine_.gate().phase();  // first: this round must cover a stop's cutoff
-    if (phase == Phase::cancelling) return;
-    agenda_.round();
-    if (phase == Phase::running_due) agenda_.collect(engine_.gate().cutoff());  // clocks go back
-    const Backlog backlog = dispatcher_.dispatch(agenda_);
-    if (phase == Phase::running_due && backlog == Backlog::none) return;
-    if (backlog != Backlog::go_round) rest(backlog, phase);
+    const StopGate::Phase phase = engine_.gate.phase();
+    if (phase == StopGate::Phase::cancelling) return;
+    if (phase == StopGate::Phase::running_due && !std::exchange(last_runs, true)) begin_last_runs();
+    const Next next = round();
+    if (last_runs && next == Next::rest && !holds_runs_back()) return;
+    if (next != Next::go_round) rest(next, phase);
   }
+}
+
+// A lower priority is reached only when nothing higher is left to hand out.
+TimerThread::Next TimerThread::round() noexcept {
+  bool more = correction_.step();
+  const std::uint64_t requests = catch_up_.begin_round();
+  const Reading reading{engine_.clocks.read_those_in_use(), requests};
+  for (const Priority priority : by_urgency) {
+    const bool drained = agenda_.drain(priority, &reading);
+    Budget budget;
+    const bool collected = agenda_.collect(priority, budget);
+    const bool refilled = pool_ == nullptr || pool_->refill(agenda_, priority);
+    const Dispatcher::Outcome outcome = dispatcher_.dispatch(priority);
+    if (outcome == Dispatcher::Outcome::no_memory) return Next::retry_soon;
+    if (!drained || !collected || outcome == Dispatcher::Outcome::look_again) return Next::go_round;
+    more |= !agenda_.prepare(priority, reading.time, budget) || !refilled;
+  }
+  if (const std::uint64_t met = agenda_.caught_up_to(); catch_up_.is_new(met)) {
+    agenda_.shrink();
+    catch_up_.answer(met);
+  }
+  return more ? Next::go_round : Next::rest;
+}
+
+void TimerThread::begin_last_runs() noexcept {
+  const Reading reading{engine_.clocks.now(), catch_up_.begin_round()};
+  agenda_.drain_all(&reading);
+  agenda_.keep_due_until(engine_.gate.cutoff()[ClockKind::wall]);
+}
+
+bool TimerThread::holds_runs_back() const noexcept {
+  return std::ranges::any_of(by_urgency,
+                             [this](Priority priority) { return agenda_.has_held_back(priority); });
+}
+
+// From user code on the timer thread itself, the agenda is at rest, and nobody else could.
+bool TimerThread::catch_up() noexcept {
+  if (thread_.load(std::memory_order_relaxed) != &engine_.library.this_thread()) {
+    return catch_up_.request(engine_);
+  }
+  agenda_.drain_all(nullptr);
+  agenda_.shrink();
+  return true;
 }
 
 /// Sleeps, unless there turns out to be more to do. This is the timer thread's half of the
 /// handshake in doorbell.hpp: whatever a ring can announce is checked again after the alarms are
 /// published.
-void TimerThread::rest(Backlog backlog, Phase phase) noexcept {
+void TimerThread::rest(Next next, StopGate::Phase phase) noexcept {
   const Instant start = now();
   if (!anticipate(start)) return;
-  PerClock<Instant> alarms = choose_alarms(backlog, start);
+  PerClock<Instant> alarms = choose_alarms(next, start);
   if (alarms[steady] <= start) return;
 
-  engine_.doorbell().sleep_until(alarms);
-  if (engine_.gate().phase() != phase) return;
-  agenda_.drain();
-  if (backlog == Backlog::will_ring && dispatcher_.dispatch(agenda_) != backlog) return;
+  engine_.doorbell.sleep_until(alarms, start);
+  if (engine_.gate.phase() != phase || correction_.look()) return;
+  if (!agenda_.drain_all(nullptr, [this] { return nothing_is_due(); })) return;
+  for (const Priority priority : by_urgency) {
+    if (pool_ != nullptr && pool_->can_refill(agenda_, priority)) return;
+  }
 
   const PerClock<Instant> wakes = agenda_.wake_times();
   for (const ClockKind clock : all_clocks) alarms[clock] = std::min(alarms[clock], wakes[clock]);
@@ -63,6 +116,14 @@ void TimerThread::rest(Backlog backlog, Phase phase) noexcept {
     pool_->offer(*lent_, lead_for(anticipated_));
   }
   sleep_until(alarms);
+}
+
+/// The look for due work between the slices of the last drain before a sleep.
+bool TimerThread::nothing_is_due() const noexcept {
+  const PerClock<Instant> time = engine_.clocks.read_those_in_use();
+  return engine_.doorbell.undisturbed(time[steady]) && (!lent_ || time[steady] < lent_->deadline) &&
+         std::ranges::all_of(
+             all_clocks, [&](ClockKind clock) { return time[clock] < agenda_.wake(clock).time(); });
 }
 
 /// Deals with a deadline that is less than a lead away: lends its run, to be offered to a worker,
@@ -74,17 +135,24 @@ bool TimerThread::anticipate(Instant now) noexcept {
   if (wake.time() - now > lead_for(wake).get()) return true;
   anticipated_ = wake;
   if (pool_ == nullptr) return false;
-  if (pool_->has_idle_worker()) lent_ = agenda_.lend(wake.time());
-  return true;
+  if (!pool_->has_idle_worker()) return true;
+  const Agenda::Loan loan = agenda_.lend(wake.time());
+  lent_ = loan.run;
+  return !loan.routed_elsewhere;
 }
 
 /// The last ring's reason is kept even if that timer is gone by now. Otherwise a stream of timers
-/// that are cancelled at once would find no alarm set, and ring for each.
-PerClock<Instant> TimerThread::choose_alarms(Backlog backlog, Instant now) noexcept {
+/// that are cancelled at once would find no alarm set, and ring for each. For the same reason naps
+/// stay short until one passes with no coarse add.
+PerClock<Instant> TimerThread::choose_alarms(Next next, Instant now) noexcept {
   PerClock<Instant> alarms = agenda_.wake_times();
-  const Instant reason = engine_.doorbell().take_reason();
-  if (reason > now + Lead::precise.cap) alarms[steady] = std::min(alarms[steady], reason);
-  if (backlog == Backlog::retry_soon) alarms[steady] = std::min(alarms[steady], now + retry_delay);
+  const auto wake_by = [&](Instant time) { alarms[steady] = std::min(alarms[steady], time); };
+  if (const Instant reason = engine_.doorbell.take_reason(); reason > now + Lead::precise.cap)
+    wake_by(reason);
+  if (next == Next::retry_soon) wake_by(now + retry_delay);
+  nap_end_ =
+      std::min(nap_end_ > now ? nap_end_ : never, plus(now, engine_.doorbell.take_nap_wanted()));
+  wake_by(nap_end_);
   return alarms;
 }
 
@@ -92,7 +160,7 @@ bool TimerThread::comes_first(DueRun run, const PerClock<Instant>& alarms) const
   return std::ranges::all_of(all_clocks, [&](ClockKind clock) {
     if (alarms[clock] == never) return true;
     const When due{run.deadline.time_since_epoch(), steady, false};
-    return engine_.clocks().convert(due, clock) < alarms[clock];
+    return engine_.clocks.convert(due, clock) < alarms[clock];
   });
 }
 
@@ -110,7 +178,7 @@ void TimerThread::sleep_until(PerClock<Instant> alarms) noexcept {
 
   poller_->arm(alarms);
   poller_->wait();
-  engine_.count_wakeup();
+  CallGuard(engine_, Held::yes).caller().counters.wakeups.add();
 
   // With a pool, the worker that takes the offer reports, unless it is too late to make one.
   if (!early) return;

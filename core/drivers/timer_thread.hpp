@@ -1,28 +1,35 @@
 #pragma once
 
 #include <atomic>
+#include <belfry/task.hpp>
+#include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 
 #include "dispatch/dispatcher.hpp"
 #include "dispatch/lead.hpp"
 #include "dispatch/worker_pool.hpp"
+#include "drivers/catch_up.hpp"
+#include "engine/correction.hpp"
 #include "engine/engine.hpp"
 #include "ordering/agenda.hpp"
 #include "os/poller.hpp"
 
 namespace belfry::detail {
 
-/// The loop of a TimerService's timer thread: collect what is due, hand it out, sleep.
+/// The loop of a TimerService's timer thread. A round goes through the priorities, most urgent
+/// first, and does a slice of each job: drain, collect, hand out, prepare. When a round leaves
+/// nothing undone, the thread sleeps.
 ///
 /// Waking takes tens of microseconds, twice over with a pool. So before a long sleep it plans to
 /// wake a learned lead ahead of the deadline, and the thread that will run the callback waits out
 /// what is left.
-class TimerThread {
+class TimerThread final : public Driver {
  public:
-  /// `pool` is the dispatcher, if that is a pool.
-  TimerThread(Engine& engine, std::shared_ptr<os::Poller> poller, Dispatcher& dispatcher,
-              WorkerPool* pool);
+  /// It has a pool, an executor or neither.
+  TimerThread(Engine& engine, std::shared_ptr<os::Poller> poller, WorkerPool* pool,
+              std::function<void(Task)> executor = nullptr);
 
   /// Returns after a stop, when all that it spares has been handed out.
   void run() noexcept;
@@ -30,20 +37,36 @@ class TimerThread {
   /// Allows waking ahead of time, which on a single CPU would only keep other threads waiting.
   void allow_spinning() noexcept { may_spin_.store(true, std::memory_order_relaxed); }
 
+  bool catch_up() noexcept override;
+  [[nodiscard]] bool has_backlog() const noexcept override {
+    return pool_ != nullptr && pool_->has_backlog();
+  }
+
  private:
-  void rest(Dispatcher::Backlog backlog, StopGate::Phase phase) noexcept;
+  enum class Next : std::uint8_t { go_round, rest, retry_soon };
+
+  void serve_until_stopped() noexcept;
+  [[nodiscard]] Next round() noexcept;
+  void begin_last_runs() noexcept;
+  [[nodiscard]] bool holds_runs_back() const noexcept;
+  void rest(Next next, StopGate::Phase phase) noexcept;
   [[nodiscard]] bool anticipate(Instant now) noexcept;
-  [[nodiscard]] PerClock<Instant> choose_alarms(Dispatcher::Backlog backlog, Instant now) noexcept;
+  [[nodiscard]] PerClock<Instant> choose_alarms(Next next, Instant now) noexcept;
+  [[nodiscard]] bool nothing_is_due() const noexcept;
   [[nodiscard]] bool comes_first(DueRun run, const PerClock<Instant>& alarms) const noexcept;
   void sleep_until(PerClock<Instant> alarms) noexcept;
   Lead& lead_for(Wake wake) noexcept { return wake.precise() ? precise_lead_ : thrifty_lead_; }
-  [[nodiscard]] Instant now() const noexcept { return engine_.clocks().now(ClockKind::steady); }
+  [[nodiscard]] Instant now() const noexcept { return engine_.clocks.now(ClockKind::steady); }
 
   Engine& engine_;
   std::shared_ptr<os::Poller> poller_;
-  Dispatcher& dispatcher_;
   WorkerPool* pool_;
   Agenda agenda_;
+  Dispatcher dispatcher_;
+  Correction correction_;
+  CatchUp catch_up_;
+  std::atomic<const ThisThread*> thread_{nullptr};  // relaxed: only that thread cares
+  Instant nap_end_ = epoch;                         // for coarse timers
 
   std::atomic<bool> may_spin_{false};  // relaxed: it is only advice
   Lead thrifty_lead_{Lead::thrifty};

@@ -1,165 +1,263 @@
-#include <algorithm>
+#include "engine/add.hpp"
+
+#include <limits>
 #include <memory>
 #include <new>
-#include <stdexcept>
-#include <stop_token>
-#include <string>
+#include <optional>
 #include <utility>
 
-#include "engine/steps.hpp"
-#include "slots/scramble.hpp"
+#include "engine/calendar.hpp"
+#include "engine/cancel.hpp"
+#include "engine/draft.hpp"
+#include "engine/group.hpp"
+#include "engine/jitter.hpp"
+#include "engine/move.hpp"
 
 namespace belfry::detail {
+namespace {
 
-/// A timer about to be added.
-struct Engine::NewTimer {
-  NewTimer(When when, Instant now) noexcept
-      : interval(when.is_delay ? larger(when.value, Duration::zero()) : no_interval),
-        wanted(when.is_delay ? plus(now, interval) : plus(epoch, when.value)),
-        deadline(larger(wanted, now)),
-        traits(Traits::plain(when.clock)) {}
-
-  Duration interval;
-  Instant wanted;
-  Instant deadline;  // what is already past comes due now, behind what came due before
-  Traits traits;
-  const Plan* plan = nullptr;  // if it has extras; it may be gone once the timer is published
-  OnStopRequest on_stop_request{};
-};
-
-// The most common call of all, compiled as one piece for its own case.
-[[gnu::flatten]] TimerId Engine::add(Duration delay, CallableSource callable) {
-  return add(NewTimer(When{delay}, clocks_.now(ClockKind::steady)), callable, AtLimit::fail);
+Duration interval_of(When first) noexcept {
+  return first.is_delay ? larger(first.value, Duration::zero()) : no_interval;
 }
 
-TimerId Engine::add(When when, CallableSource callable) {
-  return add(NewTimer(when, clocks_.now(when.clock)), callable, AtLimit::fail);
+/// Virtual time ignores slack, so that a test repeats exactly.
+inline Traits traits_of(const Engine& engine, const Plan& plan, ClockKind clock) noexcept {
+  const Duration slack = engine.clocks.simulated() ? Duration::zero() : plan.slack;
+  return Traits(clock, plan.priority, slack).with(Flag::precise, plan.precise);
 }
 
-TimerId Engine::add(const Plan& plan, CallableSource callable, AtLimit at_limit) {
-  if (plan.token.stop_requested()) return {};
-  const When first = plan.first.value_or(When{plan.period});
-  NewTimer timer(first, clocks_.now(first.clock));
-  if (plan.period > Duration::zero()) timer.interval = plan.period;
-  timer.traits = Traits::of(plan, first.clock, clocks_.simulated() ? Duration::zero() : plan.slack);
-  timer.plan = &plan;
-  timer.on_stop_request = plan.on_stop_request;
-  return add(timer, callable, at_limit);
-}
-
-// Once a plain timer's command is sent it may run and end, and its slot be reused, at any moment.
-// What follows that goes by the id or needs no slot.
-inline TimerId Engine::add(const NewTimer& timer, CallableSource callable, AtLimit at_limit) {
-  if (inert()) [[unlikely]]
-    return {};
-  Caller* const mine = callers_.mine();
-  if (mine == nullptr) [[unlikely]]
-    throw std::bad_alloc();
-  Caller& caller = *mine;
-  const Visit visit(*this, caller);
-
-  const SlotIndex index = gate_.closed() ? SlotIndex::none : admit(caller);
-  if (index == SlotIndex::none) [[unlikely]]
-    return refuse(caller, at_limit);
-  Slot& slot = slots_[index];
-  const TimerKey key = make_key(index, slot.next_generation());
-  const Traits traits = timer.traits.completed(++caller.sequence, callable.ops->destroy != nullptr);
-  fill(caller, key, slot, timer, callable);
-  caller.counters.added.add();
-
-  if (slot.publish(generation_of(key), timer.deadline, timer.interval, traits)) {
-    send(caller, index);
+/// A timer's first state. What is already past comes due now, behind what came due before.
+inline State first_state(Engine& engine, When first, Duration resolution, Duration jitter,
+                         PackedInterval interval) noexcept {
+  if (may_be_coarse(engine, first, resolution)) {
+    return {Phase::unstamped, {plus(Instant{first.value}, jitter)}, interval};
   }
-  doorbell_.wake_by(traits.clock(), plus(timer.deadline, traits.slack()));
-  if (traits.has_extras()) settle_extras(caller, key, timer.on_stop_request);
+  engine.clocks.note_use(first.clock);
+  const NextRun next = next_run_at(engine.clocks, first, first.clock, Origin::past_time);
+  return {Phase::armed, {plus(next.deadline, jitter), next.origin}, interval};
+}
 
-  const TimerId id = id_of(key);
-  if (gate_.closed()) [[unlikely]]
-    pin_and_cancel(id);
+inline void require_record(const CallGuard& call) {
+  if (call.on_spare_record()) [[unlikely]]
+    throw std::bad_alloc();
+}
+
+// Once a timer's command is sent it may run and end, and its slot be reused, at any moment. What
+// follows that goes by the key, or only decides whether to ring.
+inline TimerId announce(CallGuard& call, TimerKey key, Slot& slot, State state, Traits traits,
+                        Duration resolution, bool must_send) noexcept {
+  Engine& engine = call.engine;
+  const TimerId id = engine.id_of(key);
+  if (must_send) {
+    send(call, index_of(key), traits.priority());
+    state = slot.state();  // for the reason that `notify` gives
+  }
+  wake_for(engine, state, traits, resolution);
+  if (engine.gate.closed()) [[unlikely]]
+    cancel(call, key);
   return id;
 }
 
-/// Deals with a stop request that came during the add, and drops the pin that publish left. The
-/// listener may have moved the timer and rung before the command was there, so this rings again.
-[[gnu::noinline]] void Engine::settle_extras(Caller& caller, TimerKey key,
-                                             OnStopRequest action) noexcept {
-  Pinned timer(*this, caller, key, slots_[index_of(key)]);
-  if (!timer.extras()->stop_requested()) return;
-  obey_stop_request(key, action);
-  notify(timer);
+inline TimerId add_plain(Engine& engine, When first, Traits traits, Duration resolution,
+                         CallableSource callable, Wanted wanted) {
+  return with_call(engine, Held::no, TimerId{}, [&](CallGuard& call) -> TimerId {
+    require_record(call);
+    Draft draft(call);
+    if (!draft.take_slot(wanted.at_limit)) return {};
+    Slot& slot = draft.slot();
+    const State state = first_state(engine, first, resolution, {}, draft.pack(interval_of(first)));
+    traits = draft.construct(callable, traits);
+    if (wanted.share != nullptr) *wanted.share = call.share();
+    const bool must_send = draft.publish(state, traits, 0);
+    return announce(call, draft.key(), slot, state, traits, resolution, must_send);
+  });
 }
 
-/// A slot for one more timer, or none at the limit.
-inline SlotIndex Engine::admit(Caller& caller) {
-  if (caller.lane == nullptr) [[unlikely]]
-    throw std::bad_alloc();
-  const SlotIndex index = slots_.take(caller.slots);
-  if (max_timers_ == 0 || index == SlotIndex::none) return index;
+// ---- Timers with Extras ----
 
-  std::size_t live = admitted_.load(std::memory_order_relaxed);
-  while (live < max_timers_) {
-    if (admitted_.compare_exchange_weak(live, live + 1, std::memory_order_relaxed)) return index;
-  }
-  slots_.give(caller.slots, index, slots_[index]);
-  return SlotIndex::none;
-}
-
-[[gnu::noinline]] TimerId Engine::refuse(Caller& caller, AtLimit at_limit) const {
-  caller.counters.rejected.add();
-  if (gate_.closed() || at_limit == AtLimit::give_empty_id) return {};
-  if (max_timers_ != 0 && max_timers_ <= SlotTable::capacity) {
-    throw TooManyTimers("belfry: Options::max_timers (" + std::to_string(max_timers_) +
-                        ") is reached");
-  }
-  throw TooManyTimers("belfry: the built-in limit of " + std::to_string(SlotTable::capacity) +
-                      " timers is reached");
-}
-
-/// All of an add that can fail once it is admitted. If it does, nothing was added.
-inline void Engine::fill(Caller& caller, TimerKey key, Slot& slot, const NewTimer& timer,
-                         CallableSource callable) {
-  const SlotIndex index = index_of(key);
-  bool opened = false;
-  try {
-    if (timer.traits.has_extras())
-      open_extras(caller, key, *timer.plan, timer.deadline - timer.wanted);
-    opened = timer.traits.has_extras();
-    slot.construct(callable, id_of(key));
-  } catch (...) {
-    if (opened) slots_.extras(index).close();
-    slots_.give(caller.slots, index, slot);
-    if (max_timers_ != 0) admitted_.fetch_sub(1, std::memory_order_relaxed);
-    throw;
-  }
-}
-
-[[gnu::noinline]] void Engine::open_extras(const Caller& caller, TimerKey key, const Plan& plan,
-                                           Duration overdue) {
-  slots_.reserve_extras(index_of(key));
-  Extras& extras = slots_.extras(index_of(key));
-  const std::uint64_t seed = scramble(scramble(seed_ + caller.ordinal) + caller.sequence);
-  extras.open(plan, overdue, seed);
-  if (!plan.token.stop_possible()) return;
-
-  auto listener = [this, &extras, key, action = plan.on_stop_request] {
-    extras.note_stop_request();
-    obey_stop_request(key, action);  // this may destroy the listener
-  };
-  try {
-    extras.ties().stop_listener =
-        std::make_shared<std::stop_callback<decltype(listener)>>(plan.token, listener);
-  } catch (...) {
-    extras.close();
-    throw;
-  }
-}
-
-[[gnu::noinline]] void Engine::obey_stop_request(TimerKey key, OnStopRequest action) noexcept {
+void obey_stop_request(Engine& engine, TimerKey key, OnStopRequest action) noexcept {
   if (action == OnStopRequest::cancel) {
-    cancel(id_of(key));
+    cancel(engine, engine.id_of(key));
   } else {
-    reset(id_of(key), When{});
+    reset(engine, engine.id_of(key), When{});
   }
+}
+
+void on_stop_request(void* context) noexcept {
+  RareExtras& rare = *static_cast<RareExtras*>(context);
+  rare.stop_requested.store(true, std::memory_order_seq_cst);
+  obey_stop_request(*rare.engine, rare.key, rare.on_stop_request);  // this may destroy `rare`
+}
+
+/// One add of a timer with Extras.
+class AddWithExtras {
+ public:
+  AddWithExtras(Engine& engine, const Plan& plan, Wanted wanted) noexcept
+      : engine_(engine),
+        plan_(plan),
+        more_(*plan.extras),
+        wanted_(wanted),
+        first_(plan.first.value_or(When{more_.period})) {}
+
+  TimerId operator()(CallableSource callable) {
+    if (more_.token.stop_requested() || !group_is_open()) return {};
+    if (more_.calendar && !engine_.stopped() && !ask_for_first_time()) return {};
+    return with_call(engine_, Held::no, TimerId{}, [&](CallGuard& call) -> TimerId {
+      require_record(call);
+      Draft draft(call);
+      return draft.take_slot(wanted_.at_limit) ? build(call, draft, callable) : TimerId{};
+    });
+  }
+
+ private:
+  [[nodiscard]] bool group_is_open() const noexcept {
+    return !more_.grouped || (more_.group && !more_.group->seems_closed());
+  }
+
+  bool ask_for_first_time() {
+    rare().calendar = *more_.calendar;
+    const Instant now = engine_.clocks.now(ClockKind::wall);
+    wall_offset_ = WallWatch::offset_of(engine_.clocks, now);
+    const std::optional<Instant> first = ask(rare_->calendar, now);
+    if (first) first_ = {first->time_since_epoch(), ClockKind::wall, false};
+    return first.has_value();
+  }
+
+  TimerId build(CallGuard& call, Draft& draft, CallableSource callable) {
+    Slot& slot = draft.slot();
+    Block& block = draft.take_extras();
+    Extras& extras = block.extras();
+    fill(extras, draft.key(), *callable.ops);
+    State state = initial_state(extras, draft);
+    const Traits traits = draft.construct(callable, fixed_traits());
+
+    ExecutorTarget* const target = executor();
+    if (target != nullptr) target->retain();
+    block.lease().open(target);
+    if (wanted_.share != nullptr) *wanted_.share = call.share();
+    const bool listens = more_.token.stop_possible();
+    bool must_send = false;
+    bool refused = false;
+    const auto publish = [&](bool accepted) {
+      refused = !accepted;
+      if (refused) state = state.as(Phase::idle);
+      must_send =
+          draft.publish(state, traits, unsigned{wanted_.idle} + unsigned{listens || refused});
+    };
+    more_.group ? more_.group->join(index_of(draft.key()), extras, publish) : publish(true);
+
+    // From here on the plan may be gone, as a run may have destroyed its Schedule.
+    if (!listens && !refused) [[likely]]
+      return finish(call, draft.key(), slot, state, traits, must_send);
+    Pinned timer(call, draft.key(), slot);
+    const TimerId id = finish(call, draft.key(), slot, state, traits, must_send);
+    if (refused) cancel(timer);
+    if (listens) settle_stop_request(timer);
+    return id;
+  }
+
+  TimerId finish(CallGuard& call, TimerKey key, Slot& slot, State state, Traits traits,
+                 bool must_send) noexcept {
+    const TimerId id = announce(call, key, slot, state, traits, resolution_, must_send);
+    if (wall_offset_ && engine_.wall_watch.note(*wall_offset_)) engine_.doorbell.wake_now();
+    return id;
+  }
+
+  /// For a request that came before the timer was published.
+  static void settle_stop_request(Pinned& timer) noexcept {
+    const RareExtras& rare = *timer.extras()->rare;
+    if (!rare.stop_requested.load(std::memory_order_seq_cst)) return;
+    timer.call.outside([&] { obey_stop_request(timer.engine, timer.key, rare.on_stop_request); });
+  }
+
+  void fill(Extras& extras, TimerKey key, const CallableOps& ops) {
+    extras.ops = &ops;
+    extras.label = more_.label;
+    if (more_.guarded) extras.guard = more_.guard;
+    extras.set_max_jitter(more_.jitter);
+    extras.set_rhythm(more_.calendar ? Rhythm::calendar
+                      : repeats()    ? static_cast<Rhythm>(more_.repeat)
+                                     : Rhythm::once);
+    extras.turns.store(turns(), std::memory_order_relaxed);
+    if (!first_.is_delay && !more_.calendar) {
+      extras.first_time.store(plus(epoch, first_.value), std::memory_order_relaxed);
+    }
+    if (wanted_.idle && repeats() && first_.clock == ClockKind::wall) rare();  // see last_deadline
+    if (more_.token.stop_possible()) listen(key);
+    extras.rare = std::move(rare_);
+  }
+
+  void listen(TimerKey key) {
+    rare().engine = &engine_;
+    rare_->key = key;
+    rare_->on_stop_request = more_.on_stop_request;
+    rare_->stop_listener = more_.listen(more_.token, on_stop_request, rare_.get());
+  }
+
+  State initial_state(const Extras& extras, Draft& draft) {
+    const Duration delay = plan_.first ? interval_of(first_) : no_interval;
+    const PackedInterval interval = draft.pack(repeats() ? more_.period : delay);
+    if (wanted_.idle) {
+      engine_.clocks.note_use(first_.clock);
+      return {Phase::idle, {}, interval};
+    }
+    const Duration jitter = draw_jitter(engine_.seed, draft.key(), Version{}, extras.max_jitter());
+    return first_state(engine_, first_, resolution_, jitter, interval);
+  }
+
+  [[nodiscard]] Traits fixed_traits() const noexcept {
+    const Route route = !more_.executor ? Route::usual
+                        : executor()    ? Route::executor
+                                        : Route::direct;
+    return traits_of(engine_, plan_, first_.clock)
+        .with(Flag::extras)
+        .with(Flag::reusable, wanted_.idle)
+        .with(route);
+  }
+  [[nodiscard]] std::uint64_t turns() const noexcept {
+    if (wanted_.idle) return 0;
+    return more_.at_most != 0 ? more_.at_most : std::numeric_limits<std::uint64_t>::max();
+  }
+  [[nodiscard]] bool repeats() const noexcept { return more_.period > Duration::zero(); }
+  [[nodiscard]] ExecutorTarget* executor() const noexcept {
+    return more_.executor ? Access::target_of(*more_.executor) : nullptr;
+  }
+  RareExtras& rare() {
+    if (!rare_) rare_ = std::make_unique<RareExtras>();
+    return *rare_;
+  }
+
+  Engine& engine_;
+  const Plan& plan_;
+  const PlanExtras& more_;
+  const Wanted wanted_;
+  When first_;
+  const Duration resolution_ = plan_.resolution;
+  std::optional<Duration> wall_offset_;
+  std::unique_ptr<RareExtras> rare_;
+};
+
+[[gnu::noinline, gnu::flatten]] TimerId add_with_extras(Engine& engine, const Plan& plan,
+                                                        CallableSource callable, Wanted wanted) {
+  return AddWithExtras(engine, plan, wanted)(callable);
+}
+
+}  // namespace
+
+// The most common call of all, compiled as one piece for its own case.
+[[gnu::flatten]] TimerId add(Engine& engine, Duration delay, CallableSource callable) {
+  return add_plain(engine, When{delay}, {ClockKind::steady, Priority::normal}, {}, callable, {});
+}
+
+TimerId add(Engine& engine, When when, CallableSource callable) {
+  return add(engine, Plan(when), callable, {});
+}
+
+[[gnu::flatten]] TimerId add(Engine& engine, const Plan& plan, CallableSource callable,
+                             Wanted wanted) {
+  if (plan.extras) return add_with_extras(engine, plan, callable, wanted);
+  const Traits traits = traits_of(engine, plan, plan.first->clock);
+  return add_plain(engine, *plan.first, traits, plan.resolution, callable, wanted);
 }
 
 }  // namespace belfry::detail

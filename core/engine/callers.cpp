@@ -1,144 +1,96 @@
 #include "engine/callers.hpp"
 
-#include <pthread.h>
-
+#include <memory>
+#include <mutex>
 #include <new>
-#include <utility>
 
-#include "os/error.hpp"
+#include "engine/engine.hpp"
 
 namespace belfry::detail {
 namespace {
 
-// A pthread key's destructor runs after those of thread_local objects, which may still use timers.
-// A call from a later key's destructor sets the key again, and so gets another turn.
-pthread_key_t exit_key;
-
-void make_exit_key() {
-  static pthread_once_t once = PTHREAD_ONCE_INIT;
-  static int error = 0;
-  pthread_once(&once, [] {
-    error = pthread_key_create(&exit_key, [](void* /*set*/) { Callers::leave_all(); });
-  });
-  os::check(error, "pthread_key_create");
-}
-
-Serial next_serial() noexcept {
-  static constinit std::atomic<std::uint64_t> last{0};
-  return Serial{++last};
+bool try_take(Caller& record) noexcept {
+  return !record.taken.load(std::memory_order_relaxed) &&
+         !record.taken.exchange(true, std::memory_order_acquire);
 }
 
 }  // namespace
 
-/// A thread's note of its record in one scheduler. It keeps none of that scheduler's memory.
-struct Callers::Membership {
-  Serial serial;
-  std::weak_ptr<Callers> callers;
-  Caller* record = nullptr;
-  Membership* next = nullptr;
-};
-
-Callers::Callers(SlotTable& slots, CommandQueue& commands)
-    : serial_(next_serial()), slots_(slots), commands_(commands) {
-  make_exit_key();
+Callers::Callers(Engine& engine) : engine_(engine), spare_(add_record()) {
+  spare_.taken.store(false, std::memory_order_relaxed);
 }
 
-Caller* Callers::find() const noexcept {
-  const Membership* membership = seam::per_thread<Thread>().memberships;
-  while (membership != nullptr && membership->serial != serial_) membership = membership->next;
-  return membership != nullptr ? membership->record : nullptr;
-}
-
-Caller* Callers::find_or_enrol() noexcept {
-  Caller* record = find();
-  try {
-    if (record == nullptr) record = &enrol();
-  } catch (const std::bad_alloc&) {
-    return nullptr;
-  }
-  auto& thread = seam::per_thread<Thread>();
-  thread.recent_serial = serial_;
-  return thread.recent = record;
-}
-
-Caller& Callers::enrol() {
-  auto& thread = seam::per_thread<Thread>();
-  for (Membership** link = &thread.memberships; *link != nullptr;) {
-    if ((*link)->callers.expired()) {
-      delete std::exchange(*link, (*link)->next);
-    } else {
-      link = &(*link)->next;
-    }
-  }
-
-  if (pthread_setspecific(exit_key, &thread) != 0) throw std::bad_alloc();
-  auto membership = std::make_unique<Membership>(Membership{serial_, self_});
-  membership->record = &take_record();
-  membership->next = thread.memberships;
-  thread.memberships = membership.release();
-  return *thread.memberships->record;
-}
-
-Caller& Callers::take_record() {
-  for (Caller* record = records_.first(); record != nullptr; record = record->next) {
-    if (!record->taken.load(std::memory_order_relaxed) &&
-        !record->taken.exchange(true, std::memory_order_acquire)) {
-      return *record;
-    }
-  }
+Caller& Callers::add_record() {
   auto record = std::make_unique<Caller>();
-  record->lane = &commands_.open_lane();
-  record->ordinal = enrolled_++;
+  record->taken.store(true, std::memory_order_relaxed);
+  record->shares.engine = &engine_;
+  engine_.users.fetch_add(1, std::memory_order_relaxed);
   return records_.add(std::move(record));
 }
 
-void Callers::leave_all() noexcept {
-  auto& thread = seam::per_thread<Thread>();
-  while (thread.memberships != nullptr) {
-    thread.recent_serial = Serial::none;
-    const std::unique_ptr<Membership> membership(
-        std::exchange(thread.memberships, thread.memberships->next));
-    if (const auto callers = membership->callers.lock()) {
-      callers->slots_.flush(membership->record->slots);
-      membership->record->taken.store(false, std::memory_order_release);
-    }
+// The reference keeps the engine from being shut down while a record is added.
+Caller* Callers::enrol(ThisThread& thread) {
+  const std::shared_ptr<Engine> alive = engine_.weak_from_this().lock();
+  if (!alive || !engine_.library.watch_for_exit(thread)) return nullptr;
+  thread.reserve();
+  Caller* record = records_.first();
+  while (record != nullptr && (is_spare(*record) || !try_take(*record))) record = record->next;
+  if (record == nullptr) record = &add_record();
+  record->own_thread = thread.owner == engine_.serial;
+  thread.join({engine_.serial, record, alive});
+  return record;
+}
+
+Caller& Callers::enrol_or_lend(ThisThread& thread) noexcept {
+  if (thread.id == ThreadId::none) thread.id = engine_.library.new_thread_id();
+  Caller* record = nullptr;
+  try {
+    record = enrol(thread);
+  } catch (const std::bad_alloc&) {
+    record = nullptr;
   }
+  if (record == nullptr) {
+    record = &spare_;
+    while (!try_take(spare_)) seam::back_off();
+  }
+  record->thread = thread.id;
+  return *record;
 }
 
-void Callers::absorb(Caller& guest) noexcept {
-  slots_.flush(guest.slots);
-  const std::lock_guard lock(guests_mutex_);
-  guest.counters.add_to(guests_);
+void Callers::hand_back(Engine& engine, Caller& record) noexcept {
+  engine.storage.flush(record.caches);
+  record.taken.store(false, std::memory_order_release);
 }
 
-void Callers::wait_until_out() const noexcept {
-  for (const Caller* record = records_.first(); record != nullptr; record = record->next) {
-    while (record->depth.load(std::memory_order_acquire) != 0) seam::back_off();
+void Callers::count_first_run(Caller& caller, Duration lateness) noexcept {
+  if (auto* const own = new (std::nothrow) Lateness) {
+    own->count(lateness);
+    caller.lateness.store(own, std::memory_order_release);
+  } else {
+    const std::lock_guard lock(shared_lateness_lock_);
+    shared_lateness_.count(lateness);
   }
 }
 
 Stats Callers::stats() const noexcept {
-  std::unique_lock lock(guests_mutex_);
-  Stats total = guests_;
-  lock.unlock();
-  for (const Caller* record = records_.first(); record != nullptr; record = record->next) {
-    record->counters.add_to(total);
-  }
+  Stats total;
+  shared_lateness_.add_to(total.lateness);
+  for_each([&](const Caller& record) {
+    record.counters.add_to(total);
+    const Lateness* const lateness = record.lateness.load(std::memory_order_acquire);
+    if (lateness != nullptr) lateness->add_to(total.lateness);
+  });
   return total;
 }
 
 // Ends are read before adds, so that timers which come and go meanwhile do not hide live ones.
 std::size_t Callers::live_timers() const noexcept {
-  std::unique_lock lock(guests_mutex_);
-  std::uint64_t ended = guests_.finished + guests_.cancelled;
-  lock.unlock();
-  for (const Caller* record = records_.first(); record != nullptr; record = record->next) {
-    ended += record->counters.finished.get() + record->counters.cancelled.get();
-  }
+  std::uint64_t ended = 0;
   std::uint64_t added = 0;
-  for (const Caller* record = records_.first(); record != nullptr; record = record->next) {
-    added += record->counters.added.get();
-  }
+  for_each([&](const Caller& record) {
+    ended += record.counters.finished.get() + record.counters.cancelled.get();
+  });
+  for_each([&](const Caller& record) { added += record.counters.added.get(); });
   return added > ended ? added - ended : 0;
 }
 

@@ -4,91 +4,89 @@
 #include <belfry/stats.hpp>
 #include <cstddef>
 #include <cstdint>
-#include <memory>
-#include <mutex>
 
 #include "commands/command_queue.hpp"
 #include "commands/growing_list.hpp"
 #include "engine/counters.hpp"
-#include "engine/frame.hpp"
+#include "engine/this_thread.hpp"
 #include "os/memory.hpp"
 #include "os/seam.hpp"
-#include "slots/slot_table.hpp"
+#include "os/spin_lock.hpp"
+#include "slots/storage.hpp"
 
 namespace belfry::detail {
+
+/// One thread's count of Shares. It counts as one user of the engine while it is above zero, and
+/// stays above zero until the scheduler is gone, so a Share touches no line but this.
+struct alignas(cache_line) ShareCount {
+  seam::Atomic<std::size_t> count{1};
+  Engine* engine = nullptr;
+};
 
 /// All that one thread writes, besides slots, when it calls one scheduler. The record passes to
 /// another thread after this one exits.
 struct alignas(cache_line) Caller {
-  /// How many calls the thread is inside. The engine is not freed until every thread's is zero.
-  /// Entering is relaxed: whoever may free the engine has acquired a later step of that same call.
-  /// Leaving releases the whole call to Callers::wait_until_out.
-  seam::Atomic<std::uint32_t> depth{0};
-  bool must_free_engine = false;  // the last reference was dropped inside this thread's own call
-  SlotCache slots;
-  CommandQueue::Lane* lane = nullptr;  // none for a guest
-  std::uint64_t sequence = 0;
-  std::uint64_t ordinal = 0;  // which thread this is, for the jitter's seed
-  Counters counters;
+  ~Caller() { delete lateness.load(std::memory_order_relaxed); }
 
-  seam::Atomic<bool> taken{true};  // hands the record over: released at exit, acquired to enrol
+  /// How many calls the thread is inside, not counting those that are running user code. The engine
+  /// is not shut down until every thread's is zero. Entering is relaxed: whoever may shut it down
+  /// has acquired a later step of that same call. Leaving releases the whole call to that thread.
+  seam::Atomic<std::uint32_t> depth{0};
+  ThreadId thread = ThreadId::none;
+  Caches caches;
+  std::uint64_t sequence = 0;
+  PerPriority<CommandQueue::Lane*> lanes{};
+  Counters counters;
+  std::atomic<Lateness*> lateness{nullptr};  // made by its first run, and released to stats()
+
+  /// Whether this is one of a TimerService's own threads, and if so, its run in progress.
+  bool own_thread = false;
+  Tally<TimerKey> running;
+  Tally<Instant> running_since;
+  /// The thread, while it is sweeping for a stop.
+  Tally<ThreadId> stopping;
+
+  seam::Atomic<bool> taken{false};  // hands the record over: released at exit, acquired to take it
   Caller* next = nullptr;
+  ShareCount shares;
 };
 
-/// Finds the calling thread's record, and takes it back when the thread exits.
+/// The records of the threads that call one scheduler.
 class Callers {
  public:
-  Callers(SlotTable& slots, CommandQueue& commands);
+  explicit Callers(Engine& engine);
 
-  /// Lets an exiting thread keep `owner`, which holds this object, alive while it hands back.
-  void set_owner(const std::shared_ptr<void>& owner) noexcept {
-    self_ = std::shared_ptr<Callers>(owner, this);
+  /// Gives this thread a record for life. Without memory, or once the scheduler is gone, it lends
+  /// the spare, which one thread at a time may have for one call.
+  [[nodiscard]] Caller& enrol_or_lend(ThisThread& thread) noexcept;
+  [[nodiscard]] bool is_spare(const Caller& record) const noexcept { return &record == &spare_; }
+  static void hand_back(Engine& engine, Caller& record) noexcept;
+
+  void count_run(Caller& caller, Duration lateness) noexcept {
+    caller.counters.runs.add();
+    Lateness* const own = caller.lateness.load(std::memory_order_relaxed);
+    own != nullptr ? own->count(lateness) : count_first_run(caller, lateness);
   }
 
-  [[nodiscard]] Serial serial() const noexcept { return serial_; }
-
-  /// This thread's record, made on its first call. Null if there is no memory for one.
-  [[nodiscard]] Caller* mine() noexcept {
-    const Thread& thread = seam::per_thread<Thread>();
-    return thread.recent_serial == serial_ ? thread.recent : find_or_enrol();
+  template <class Visit>
+  void for_each(const Visit& visit) const {
+    for (Caller* record = records_.first(); record != nullptr; record = record->next)
+      visit(*record);
   }
-
-  /// This thread's record, if it has one.
-  [[nodiscard]] Caller* find() const noexcept;
-
-  /// Takes over the slots and counts of a temporary record, which a thread with none has used.
-  void absorb(Caller& guest) noexcept;
-
-  /// Returns when no thread is inside a call. Nobody may start a new one.
-  void wait_until_out() const noexcept;
 
   [[nodiscard]] Stats stats() const noexcept;
   [[nodiscard]] std::size_t live_timers() const noexcept;
 
-  /// Hands back all of this thread's records. It runs when the thread exits.
-  static void leave_all() noexcept;
-
  private:
-  struct Membership;
-  struct Thread {
-    Serial recent_serial;
-    Caller* recent;
-    Membership* memberships;
-  };
+  Caller& add_record();
+  Caller* enrol(ThisThread& thread);
+  void count_first_run(Caller& caller, Duration lateness) noexcept;
 
-  Caller* find_or_enrol() noexcept;
-  Caller& enrol();
-  Caller& take_record();
-
-  Serial serial_;
-  SlotTable& slots_;
-  CommandQueue& commands_;
-  std::weak_ptr<Callers> self_;
+  Engine& engine_;
   GrowingList<Caller> records_;
-  std::atomic<std::uint64_t> enrolled_{0};
-
-  mutable std::mutex guests_mutex_;  // taken only by guests, and by readers of statistics
-  Stats guests_;
+  Caller& spare_;
+  SpinLock shared_lateness_lock_;
+  Lateness shared_lateness_;  // for runs on a thread that has no memory for its own
 };
 
 }  // namespace belfry::detail

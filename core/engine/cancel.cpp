@@ -1,56 +1,61 @@
-#include "engine/steps.hpp"
+#include "engine/cancel.hpp"
+
+#include "engine/wait.hpp"
 
 namespace belfry::detail {
+namespace {
 
-[[gnu::flatten]] CancelResult Engine::cancel(TimerId id) noexcept {
-  return seize(id) ? CancelResult::cancelled : pin_and_cancel(id);
+[[gnu::noinline, gnu::flatten]] void destroy_cancelled(CallGuard& call, TimerKey key,
+                                                       Slot& slot) noexcept {
+  Pinned timer(call, key, slot);
+  destroy(timer, Ending::cancelled);
 }
 
-/// The common cancel, in one atomic step. False, with nothing changed, for any other.
-inline bool Engine::seize(TimerId id) noexcept {
-  if (!owns(id)) return false;
-  return call(false, [=, this](Caller& caller) {
-    const TimerKey key{id.timer_};
-    Slot& slot = slots_[index_of(key)];
-    const Slot::Seized seized = slot.seize(generation_of(key));
-    if (seized == Slot::Seized::no) return false;
-    if (seized == Slot::Seized::must_send) send(caller, index_of(key));
-    count_end(caller, Ending::cancelled);
-    slots_.recycle(caller.slots, key, slot);
-    return true;
+/// The common cancel. False, with nothing changed, for any other.
+inline bool try_cancel_fast(CallGuard& call, TimerKey key) noexcept {
+  Storage& storage = call.engine.storage;
+  Slot& slot = storage.slots[index_of(key)];
+  const auto cancelled = slot.try_cancel_fast(generation_of(key), call.thread());
+  if (!cancelled) return false;
+  if (cancelled->must_send) send(call, index_of(key), cancelled->traits.priority());
+  if (cancelled->traits.has(Flag::needs_cleanup)) {
+    destroy_cancelled(call, key, slot);
+  } else {
+    count_end(call, Ending::cancelled);
+    storage.give_block(call.caller().caches, cancelled->interval.block());
+    storage.recycle(call.caller().caches, key, slot);
+  }
+  return true;
+}
+
+[[gnu::noinline, gnu::flatten]] CancelResult pin_and_cancel(CallGuard& call,
+                                                            TimerKey key) noexcept {
+  return with_pin(call, key, CancelResult::gone, [](Pinned& timer) { return cancel(timer); });
+}
+
+}  // namespace
+
+[[gnu::noinline]] CancelResult cancel(CallGuard& call, TimerKey key) noexcept {
+  return try_cancel_fast(call, key) ? CancelResult::cancelled : pin_and_cancel(call, key);
+}
+
+[[gnu::flatten]] CancelResult cancel(Engine& engine, TimerId id) noexcept {
+  if (!engine.owns(id)) return CancelResult::gone;
+  return with_call(engine, Held::no, CancelResult::gone, [id](CallGuard& call) {
+    return try_cancel_fast(call, key_of(id)) ? CancelResult::cancelled
+                                             : pin_and_cancel(call, key_of(id));
   });
 }
 
-[[gnu::flatten, gnu::noinline]] CancelResult Engine::pin_and_cancel(TimerId id) noexcept {
-  return with_timer(id, CancelResult::gone, [this](Pinned& timer) { return cancel(timer); });
-}
-
-CancelResult Engine::cancel_and_wait(TimerId id) noexcept {
-  if (seize(id)) return CancelResult::cancelled;
-  return with_timer(id, CancelResult::gone, [this](Pinned& timer) {
-    const CancelResult result = cancel(timer);
-    if (!timer.ended() && !Frame::inside(serial(), timer.key)) wait_until_dead(timer);
+// A fast cancel found no pin, so no submit: there is nothing left to wait for.
+[[gnu::flatten]] CancelResult cancel_and_wait(Engine& engine, TimerId id, Held held) noexcept {
+  if (!engine.owns(id)) return CancelResult::gone;
+  return with_call(engine, held, CancelResult::gone, [id](CallGuard& call) {
+    if (try_cancel_fast(call, key_of(id))) return CancelResult::cancelled;
+    const CancelResult result = pin_and_cancel(call, key_of(id));
+    wait_for_end(call, key_of(id));
     return result;
   });
-}
-
-// The other half is in ~Pinned.
-void Engine::wait_until_dead(Pinned& timer) noexcept {
-  timer.slot.mark_waiter();
-  for (;;) {
-    const std::uint32_t deaths = deaths_.load(std::memory_order_acquire);
-    if (timer.slot.state() == State::dead()) return;
-    seam::wait(deaths_, deaths);
-  }
-}
-
-// Closing the extras waits for a stop listener that is running on another thread. That one finds
-// the timer Dying, and returns at once.
-[[gnu::noinline]] void Engine::destroy_user_objects(TimerKey key, Slot& slot,
-                                                    Extras* extras) noexcept {
-  const Frame frame(serial(), key);
-  if (extras != nullptr) extras->close();
-  if (slot.needs_destruction()) slot.destroy();
 }
 
 }  // namespace belfry::detail

@@ -22,18 +22,8 @@ class Tally {
   std::atomic<T> value_{};
 };
 
-/// One thread's share of the Stats.
-class Counters {
- public:
-  Tally<std::uint64_t> added, finished, cancelled, rejected, runs, missed, errors, wakeups;
-
-  void count_run(Duration lateness) noexcept {
-    runs.add();
-    buckets_[log_scale::step_of(lateness)].add();
-    sum_.set(std::min(sum_.get() + lateness, forever));
-    max_.set(std::max(max_.get(), lateness));
-  }
-
+/// One thread's share of the counts in Stats.
+struct Counters {
   void add_to(Stats& total) const noexcept {
     total.added += added.get();
     total.finished += finished.get();
@@ -43,11 +33,24 @@ class Counters {
     total.missed += missed.get();
     total.errors += errors.get();
     total.wakeups += wakeups.get();
-    if (runs.get() == 0) return;
-    Histogram& lateness = total.lateness;
-    for (std::size_t i = 0; i < buckets_.size(); ++i) lateness.buckets_[i] += buckets_[i].get();
-    lateness.sum_ = std::min(lateness.sum_ + sum_.get(), forever);
-    lateness.max_ = std::max(lateness.max_, max_.get());
+  }
+
+  Tally<std::uint64_t> added, finished, cancelled, rejected, runs, missed, errors, wakeups;
+};
+
+/// One thread's share of Stats::lateness.
+class Lateness {
+ public:
+  void count(Duration lateness) noexcept {
+    buckets_[log_scale::step_of(lateness)].add();
+    sum_.set(std::min(sum_.get() + lateness, forever));
+    max_.set(std::max(max_.get(), lateness));
+  }
+
+  void add_to(Histogram& total) const noexcept {
+    for (std::size_t i = 0; i < buckets_.size(); ++i) total.buckets_[i] += buckets_[i].get();
+    total.sum_ = std::min(total.sum_ + sum_.get(), forever);
+    total.max_ = std::max(total.max_, max_.get());
   }
 
  private:

@@ -1,164 +1,90 @@
 #pragma once
 
 #include <atomic>
-#include <belfry/detail/callable.hpp>
-#include <belfry/detail/plan.hpp>
 #include <belfry/options.hpp>
-#include <belfry/policy.hpp>
 #include <cstddef>
 #include <cstdint>
 #include <exception>
 #include <functional>
 #include <memory>
-#include <optional>
 
 #include "commands/command_queue.hpp"
 #include "commands/doorbell.hpp"
+#include "engine/access.hpp"
+#include "engine/admission.hpp"
 #include "engine/callers.hpp"
-#include "engine/frame.hpp"
 #include "engine/stop_gate.hpp"
+#include "engine/this_thread.hpp"
+#include "engine/waiters.hpp"
+#include "engine/wall_watch.hpp"
 #include "os/fork.hpp"
-#include "os/seam.hpp"
-#include "slots/due_run.hpp"
-#include "slots/slot_table.hpp"
+#include "slots/storage.hpp"
 #include "time/clocks.hpp"
 
 namespace belfry::detail {
 
-/// The part of a scheduler that any thread may call: every step of a timer's life but its expiry,
-/// which belongs to the Agenda. It has no thread and no descriptor. Its members are defined in the
-/// file named after their step.
-class Engine : public std::enable_shared_from_this<Engine> {
+/// What any thread may ask of whatever plays the timer thread.
+class Driver {
  public:
-  /// The engine outlives its last reference until every call that is inside it has returned.
+  /// Returns once every command sent before the call is dealt with, and spare ordering memory is
+  /// freed. False if the timer thread is stuck.
+  [[nodiscard]] virtual bool catch_up() noexcept = 0;
+  /// Whether runs wait for a worker.
+  [[nodiscard]] virtual bool has_backlog() const noexcept { return false; }
+
+ protected:
+  ~Driver() = default;
+};
+
+/// What the threads that use one scheduler share. It has no thread, no descriptor and no behaviour
+/// of its own: each step of a timer's life is a function, in the file named after it.
+///
+/// Its life has two ends. When the last shared_ptr goes it is shut down: calls that are returning
+/// are waited for, and what belongs to the user is released. Its memory lasts until the last Share
+/// has gone too, and until then every call on it finds its timer ended.
+struct Engine : std::enable_shared_from_this<Engine> {
   static std::shared_ptr<Engine> make(const Options& options, TimeSource time);
+  void drop_user() noexcept;
 
-  // ---- add.cpp ----
-  TimerId add(Duration delay, CallableSource callable);
-  TimerId add(When when, CallableSource callable);
-  TimerId add(const Plan& plan, CallableSource callable, AtLimit at_limit);
-
-  // ---- cancel.cpp ----
-  CancelResult cancel(TimerId id) noexcept;
-  CancelResult cancel_and_wait(TimerId id) noexcept;
-
-  // ---- move.cpp ----
-  bool reset(TimerId id, When when) noexcept;
-  bool refresh(TimerId id) noexcept;
-  bool set_interval(TimerId id, Duration interval, From from);
-  std::optional<Duration> remaining(TimerId id) noexcept;
-
-  // ---- run.cpp ----
-  /// Runs the callback here, unless the claim is stale. True if it ran.
-  bool run(DueRun due) noexcept;
-  /// Counts the run as missed instead.
-  void skip(DueRun due) noexcept;
-  void make_run_last(TimerId id) noexcept;
-  /// Counts an error, and gives it to on_error.
-  void report(TimerKey timer, const std::exception_ptr& error) noexcept;
-
-  // ---- stop.cpp ----
-  /// Refuses new timers, and cancels those that `mode` does not spare.
-  void stop(Stop mode) noexcept;
-  /// After a stop, waits until every timer is dead. False, at once, from inside this scheduler.
-  bool wait_for_all() noexcept;
-  /// Cancels what a stop spared, once nothing is left to run it.
-  void cancel_spared() noexcept;
-
-  // ---- For the drivers ----
   /// Whether this is a forked child's copy, on which every call does nothing.
-  [[nodiscard]] bool inert() const noexcept { return birthplace_.left(); }
-  [[nodiscard]] bool stopped() const noexcept { return inert() || gate_.closed(); }
-  [[nodiscard]] std::size_t size() const noexcept { return inert() ? 0 : callers_.live_timers(); }
-  [[nodiscard]] Stats stats() const noexcept { return inert() ? Stats{} : callers_.stats(); }
-  [[nodiscard]] Serial serial() const noexcept { return callers_.serial(); }
-  [[nodiscard]] const StopGate& gate() const noexcept { return gate_; }
-  Clocks& clocks() noexcept { return clocks_; }
-  SlotTable& slots() noexcept { return slots_; }
-  CommandQueue& commands() noexcept { return commands_; }
-  Doorbell& doorbell() noexcept { return doorbell_; }
-  void count_wakeup() noexcept;
+  [[nodiscard]] bool inert() const noexcept { return birthplace.left(); }
+  [[nodiscard]] bool stopped() const noexcept { return inert() || gate.closed(); }
+  [[nodiscard]] bool owns(TimerId id) const noexcept { return Access::scheduler_of(id) == serial; }
+  [[nodiscard]] TimerId id_of(TimerKey key) const noexcept { return Access::make_id(serial, key); }
 
-  /// Before any timer is added.
-  void set_on_error(std::function<void(TimerId, std::exception_ptr)> on_error) noexcept {
-    on_error_ = std::move(on_error);
-  }
+  // Read by every call, and written once at most.
+  const Library library;
+  const Serial serial;
+  const os::Birthplace birthplace;
+  Clocks clocks;
+  StopGate gate;
+  const std::uint64_t seed;
+
+  // Set by the driver, before any timer is added.
+  bool stamps_coarse_timers = false;
+  std::function<void(TimerId, std::exception_ptr)> on_error;
+  std::weak_ptr<Driver> driver;
+
+  alignas(cache_line) Admission admission;
+  alignas(cache_line) CommandQueue commands;
+  Storage storage;
+  Doorbell doorbell;
+  Waiters waiters;
+
+  // Seldom written, or only by the timer thread and those who run its Tasks.
+  WallWatch wall_watch;
+  /// The thread that last borrowed a lease. Relaxed: only that thread cares.
+  seam::Atomic<ThreadId> borrower{ThreadId::none};
+  /// Those not yet called or dropped. Relaxed: it only spares stats() a search.
+  std::atomic<std::size_t> open_tasks{0};
+  /// The ShareCounts above zero, and one until the shutdown. Each releases its use to the last.
+  seam::Atomic<std::size_t> users{1};
+  Callers callers;
 
  private:
-  class Visit;
-  class Pinned;
-  struct NewTimer;
-  struct Started;
-  enum class Moved : std::uint8_t { no, yes, must_notify };  // each says more than the last
-  enum class Ending : std::uint8_t { finished, cancelled };
-
   Engine(const Options& options, TimeSource time);
   ~Engine() = default;
-  static void retire(Engine* engine) noexcept;
-
-  // ---- call.hpp ----
-  template <class Result, class Body>
-  Result call(Result if_inert, const Body& body);
-  template <class Result, class Body>
-  Result call_as_guest(Body body);
-  template <class Result, class Body>
-  Result with_timer(TimerId id, Result if_gone, const Body& body);
-
-  // ---- steps.hpp ----
-  void send(Caller& caller, SlotIndex index) noexcept;
-  void send_unless_queued(Pinned& timer) noexcept;
-  void notify(Pinned& timer) noexcept;
-  CancelResult cancel(Pinned& timer) noexcept;
-  void count_end(Caller& caller, Ending ending) noexcept;
-  void end(Pinned& timer, Ending ending) noexcept;
-
-  TimerId add(const NewTimer& timer, CallableSource callable, AtLimit at_limit);
-  SlotIndex admit(Caller& caller);
-  TimerId refuse(Caller& caller, AtLimit at_limit) const;
-  void fill(Caller& caller, TimerKey key, Slot& slot, const NewTimer& timer,
-            CallableSource callable);
-  void open_extras(const Caller& caller, TimerKey key, const Plan& plan, Duration overdue);
-  void settle_extras(Caller& caller, TimerKey key, OnStopRequest action) noexcept;
-  void obey_stop_request(TimerKey key, OnStopRequest action) noexcept;
-  bool seize(TimerId id) noexcept;
-  CancelResult pin_and_cancel(TimerId id) noexcept;
-  void destroy_user_objects(TimerKey key, Slot& slot, Extras* extras) noexcept;
-  void wait_until_dead(Pinned& timer) noexcept;
-  template <class Mover>
-  bool move(TimerId id, const Mover& mover);
-  template <class Mover>
-  bool move_from_now(TimerId id, const Mover& mover);
-  template <class Target>
-  static Moved step_to(Pinned& timer, Instant now, const Target& target);
-  std::optional<Started> start(Pinned& timer, Instant deadline, State if_last) noexcept;
-  bool invoke(Pinned& timer, const Started& started) noexcept;
-  void finish(Pinned& timer, bool ran) noexcept;
-  template <class Body>
-  void sweep(const Body& body);
-
-  [[nodiscard]] bool owns(TimerId id) const noexcept { return Serial{id.scheduler()} == serial(); }
-  [[nodiscard]] TimerId id_of(TimerKey key) const noexcept {
-    if (key == TimerKey::none) return {};
-    return {static_cast<std::uint64_t>(serial()), static_cast<std::uint64_t>(key)};
-  }
-
-  // Read by every call, and written at most once.
-  os::Birthplace birthplace_;
-  Clocks clocks_;
-  StopGate gate_;
-  std::size_t max_timers_;
-  std::uint64_t seed_;
-  std::function<void(TimerId, std::exception_ptr)> on_error_;
-  CommandQueue commands_;
-
-  SlotTable slots_;
-  Doorbell doorbell_;
-  Callers callers_{slots_, commands_};
-
-  /// The live timers, counted only under max_timers_. Relaxed: it guards nothing but itself.
-  alignas(cache_line) std::atomic<std::size_t> admitted_{0};
-  /// Counts the deaths that somebody waits for: the word that they sleep on.
-  alignas(cache_line) seam::Atomic<std::uint32_t> deaths_{0};
+  static void shut_down(Engine* engine) noexcept;
 };
 
 }  // namespace belfry::detail

@@ -1,138 +1,246 @@
-#include <algorithm>
-#include <belfry/tick.hpp>
-#include <memory>
-#include <optional>
+#include "engine/run.hpp"
 
-#include "engine/error_line.hpp"
-#include "engine/steps.hpp"
-#include "slots/interval_lock.hpp"
+#include <memory>
+
+#include "engine/calendar.hpp"
+#include "engine/cancel.hpp"
+#include "engine/errors.hpp"
+#include "engine/grid.hpp"
+#include "engine/jitter.hpp"
 
 namespace belfry::detail {
+namespace {
 
-/// A run that has won its start.
-struct Engine::Started {
-  Turn turn;
-  Duration lateness;
-  Instant now;
+constexpr auto relaxed = std::memory_order_relaxed;
+
+/// One run of a pinned timer, from its start to its finish.
+class Run {
+ public:
+  enum class Kind : bool { call, skip };
+
+  explicit Run(Pinned& timer) noexcept : timer_(timer), extras_(timer.extras()) {}
+
+  /// Takes the step out of Ready. It is taken at the last moment, so a timer that waits for a
+  /// worker can still be cancelled.
+  [[nodiscard]] bool start(Instant deadline, std::optional<Ticket> ticket, Kind kind) noexcept {
+    State seen = timer_.slot.state();
+    if (!seen.is(Phase::ready) || seen.deadline() != deadline) return false;
+    if (ticket && *ticket != ticket_of(timer_, seen)) return false;
+    if (!timer_.engine.gate.spares(timer_.traits.clock(), deadline)) [[unlikely]]
+      return false;  // the stop's sweep ends it
+    now_ = timer_.now();
+    lateness_ = larger(now_ - deadline, Duration::zero());
+    if (extras_ == nullptr) return start_last(seen, kind);
+    if (!start_with_extras(seen, kind)) return false;
+    extras_->runner.store(timer_.call.thread(), relaxed);
+    cancel_if_stopped(timer_);  // a run that a stop has spared is the timer's last
+    return true;
+  }
+
+  /// False if the guard has expired.
+  [[nodiscard]] bool invoke() noexcept {
+    const bool guarded = extras_ != nullptr && extras_->guarded();
+    std::shared_ptr<const void> owner = guarded ? extras_->guard.lock() : nullptr;
+    if (guarded && owner.use_count() == 0) return false;
+
+    const bool on_steady = timer_.traits.clock() == ClockKind::steady;
+    const Instant start = on_steady ? now_ : timer_.engine.clocks.now(ClockKind::steady);
+    const TickFacts facts = count_run(start);
+    const Shown shown(timer_.call.caller(), timer_.key, start);
+    timer_.call.outside([&] {
+      const CallableOps& ops = timer_.ops();
+      attempt_for(timer_, [&] {
+        Access::with_tick(timer_.engine, timer_.engine.id_of(timer_.key), facts,
+                          [&](Tick& tick) { ops.invoke(timer_.slot.body().callable(ops), tick); });
+      });
+      owner = nullptr;
+    });
+    return true;
+  }
+
+  void count_as_missed() const noexcept {
+    timer_.call.caller().counters.missed.add(1 + turn_.skipped);
+  }
+
+  /// Leaves the timer Armed or Idle, or ends it. True if it is Armed and the timer thread has not
+  /// been told, which `may_keep` allows.
+  bool finish(bool ran, bool may_keep) noexcept {
+    State seen = timer_.slot.state();
+    if (extras_ != nullptr && go_on(seen)) return tell_timer_thread(may_keep);
+    if (extras_ != nullptr) extras_->runner.store(ThreadId::none, relaxed);
+    if (!seen.is(Phase::dying)) timer_.slot.finish_last(seen, timer_.call.thread());
+    end(timer_, ran && seen.is(Phase::running_last) ? Ending::finished : Ending::cancelled);
+    return false;
+  }
+
+ private:
+  /// Shows a run on a service's own thread to stats() and inspect. A Task called from a callback
+  /// nests; a record lives as long as its engine, whichever thread the run ends on.
+  class Shown {
+   public:
+    Shown(Caller& caller, TimerKey key, Instant start) noexcept
+        : record_(caller.own_thread && caller.running.get() == TimerKey::none ? &caller : nullptr) {
+      if (record_ == nullptr) return;
+      record_->running_since.set(start);
+      record_->running.set(key);
+    }
+    Shown(const Shown&) = delete;
+    Shown& operator=(const Shown&) = delete;
+    ~Shown() {
+      if (record_ != nullptr) record_->running.set(TimerKey::none);
+    }
+
+   private:
+    Caller* record_;
+  };
+
+  [[nodiscard]] bool reusable() const noexcept { return timer_.traits.has(Flag::reusable); }
+
+  bool start_last(State seen, Kind kind) noexcept {
+    const ThreadId thread = timer_.call.thread();
+    return kind == Kind::call ? timer_.slot.start_last(seen, thread)
+                              : timer_.slot.drop(seen, thread);
+  }
+
+  bool start_with_extras(State seen, Kind kind) noexcept {
+    if (extras_->rhythm() == Rhythm::once) {
+      return reusable() ? timer_.slot.start_once(seen) : start_last(seen, kind);
+    }
+    Duration period{};
+    if (!timer_.engine.storage.read_interval(timer_.slot, seen, period)) return false;
+    turn_ = take_turn(*extras_, without_jitter(timer_, seen), seen.origin(), period, now_);
+    const std::uint64_t turns = extras_->turns.load(relaxed);
+    if (!reusable() && turns == 1) return start_last(seen, kind);
+
+    const bool on_wall = timer_.traits.clock() == ClockKind::wall;
+    if (on_wall) wall_offset_ = WallWatch::offset_of(timer_.engine.clocks, now_);
+    const bool known = turn_.next != State::after_this_run;
+    const Instant next = known ? with_jitter(timer_, seen, turn_.next) : turn_.next;
+    if (!timer_.slot.start(seen, {next, Origin::grid})) return false;
+    if (!reusable()) extras_->turns.store(turns - 1, relaxed);
+    if (on_wall) extras_->last_deadline().store(turn_.point, relaxed);
+    return true;
+  }
+
+  TickFacts count_run(Instant start) noexcept {
+    Caller& caller = timer_.call.caller();
+    timer_.engine.callers.count_run(caller, lateness_);
+    TickFacts facts{TimePoint{(start - lateness_).time_since_epoch()}};
+    if (extras_ == nullptr) return facts;
+    caller.counters.missed.add(turn_.skipped);
+    facts.count = ++extras_->runs;
+    facts.missed = turn_.reached;
+    facts.repeats = extras_->rhythm() != Rhythm::once;
+    facts.reusable = reusable();
+    return facts;
+  }
+
+  /// Steps out of the run, unless that turns out to be the last. `seen` is then the state it is in.
+  bool go_on(State& seen) noexcept {
+    while (!seen.ending()) {
+      if (timer_.engine.gate.closed()) {  // or it could get a second of Stop::run_due's single runs
+        cancel(timer_.call, timer_.key);
+        seen = timer_.slot.state();
+      } else if (!seen.is(Phase::running) || seen.deadline() != State::after_this_run) {
+        extras_->runner.store(ThreadId::none, relaxed);
+        if (timer_.slot.finish(seen)) return true;
+      } else if (extras_->rhythm() == Rhythm::calendar ? finish_by_calendar(seen)
+                                                       : finish_by_delay(seen)) {
+        return true;
+      }
+    }
+    return false;
+  }
+
+  bool finish_at(State& seen, Instant deadline) noexcept {
+    extras_->runner.store(ThreadId::none, relaxed);
+    return timer_.slot.finish(seen, {with_jitter(timer_, seen, deadline), Origin::grid});
+  }
+
+  bool finish_by_delay(State& seen) noexcept {
+    Duration period{};
+    return timer_.engine.storage.read_interval(timer_.slot, seen, period) &&
+           finish_at(seen, plus(timer_.now(), period));
+  }
+
+  [[gnu::noinline]] bool finish_by_calendar(State& seen) noexcept {
+    const Instant now = timer_.now();
+    wall_offset_ = WallWatch::offset_of(timer_.engine.clocks, now);
+    extras_->runner.store(timer_.call.thread(), relaxed);
+    CalendarAnswer answer;
+    timer_.call.outside([&] { answer = ask_for_next(timer_, now, false); });
+    if (answer.deadline) return finish_at(seen, *answer.deadline);
+    if (answer.failed) {
+      cancel(timer_.call, timer_.key);
+    } else {
+      static_cast<void>(timer_.slot.make_last(seen));  // a move meanwhile gives it another run
+    }
+    seen = timer_.slot.state();
+    return false;
+  }
+
+  // A run that is due again at once goes by the queue, so that it waits for the next pass.
+  bool tell_timer_thread(bool may_keep) noexcept {
+    const State state = timer_.slot.state();
+    const bool keep = may_keep && state.deadline() > now_;
+    if (state.is(Phase::armed) && !keep) notify(timer_);
+    if (wall_offset_ && timer_.engine.wall_watch.note(*wall_offset_))
+      timer_.engine.doorbell.wake_now();
+    cancel_if_stopped(timer_);
+    return keep;
+  }
+
+  Pinned& timer_;
+  Extras* const extras_;
+  Instant now_;
+  Duration lateness_{};
+  Turn turn_{};
+  std::optional<Duration> wall_offset_;
 };
 
-[[gnu::flatten]] bool Engine::run(DueRun due) noexcept {
-  return with_timer(id_of(due.key), false, [=, this](Pinned& timer) {
-    const std::optional<Started> started = start(timer, due.deadline, State::last());
-    if (!started) return false;
-    const bool ran = invoke(timer, *started);
-    if (inert()) [[unlikely]]
-      return ran;  // the callback forked, and this is the child
-    if (!ran) cancel(timer);
-    finish(timer, ran);
-    return ran;
+inline RunResult run(Engine& engine, DueRun due, std::optional<Ticket> ticket,
+                     bool may_keep) noexcept {
+  return with_call(engine, Held::yes, RunResult{}, [&](CallGuard& call) {
+    return with_pin(call, due.key, RunResult{}, [&](Pinned& timer) -> RunResult {
+      Run run(timer);
+      if (!run.start(due.deadline, ticket, Run::Kind::call)) return {};
+      const bool ran = run.invoke();
+      if (engine.inert()) [[unlikely]]
+        return {ran};  // the callback forked, and this is the child
+      if (!ran) cancel(call, timer.key);
+      return {ran, run.finish(ran, may_keep)};
+    });
   });
 }
 
-void Engine::skip(DueRun due) noexcept {
-  with_timer(id_of(due.key), false, [&](Pinned& timer) {
-    const std::optional<Started> started = start(timer, due.deadline, State::dying());
-    if (!started) return false;
-    timer.caller.counters.missed.add(1 + started->turn.skipped);
-    finish(timer, false);
-    return true;
+}  // namespace
+
+[[gnu::flatten]] bool run(Engine& engine, DueRun due, std::optional<Ticket> ticket) noexcept {
+  return run(engine, due, ticket, false).ran;
+}
+
+[[gnu::flatten]] RunResult run_and_keep(Engine& engine, DueRun due) noexcept {
+  return run(engine, due, std::nullopt, true);
+}
+
+void skip(Engine& engine, DueRun due, Ticket ticket) noexcept {
+  with_call(engine, Held::yes, false, [&](CallGuard& call) {
+    return with_pin(call, due.key, false, [&](Pinned& timer) {
+      Run run(timer);
+      if (!run.start(due.deadline, ticket, Run::Kind::skip)) return false;
+      run.count_as_missed();
+      return run.finish(false, false);
+    });
   });
 }
 
-/// Takes the step out of Ready(deadline): to Running, or to `if_last` on the timer's last turn.
-/// It is taken at the last moment, so a timer that waits for a worker can still be cancelled.
-inline std::optional<Engine::Started> Engine::start(Pinned& timer, Instant deadline,
-                                                    State if_last) noexcept {
-  const ClockKind clock = timer.traits.clock();
-  const Instant due = timer.due_time(deadline);
-  if (!gate_.spares(clock, due)) [[unlikely]]
-    return std::nullopt;  // the stop's sweep ends it
-
-  Extras* const extras = timer.extras();
-  // A one-shot counts nothing, but a refresh may have made it due by an interval not yet in force.
-  std::optional<IntervalLock> lock;
-  if ((extras && extras->repeats()) || timer.slot.control().locked()) lock.emplace(timer.slot);
-  const Instant now = clocks_.now(clock);
-  const Turn turn = extras ? extras->next_turn(deadline, timer.slot.interval(), now) : Turn{};
-  State to = turn.state.is_running() ? turn.state : if_last;
-  if (to.is_running() && gate_.closed()) to = State::cut();
-
-  State from = State::ready(deadline);
-  if (!timer.slot.step(from, to)) return std::nullopt;
-  if (extras != nullptr) extras->take_turn();
-  return Started{turn, larger(now - due, Duration::zero()), now};
-}
-
-/// False if the guard has expired.
-inline bool Engine::invoke(Pinned& timer, const Started& started) noexcept {
-  const Frame frame(serial(), timer.key);
-  Extras* const extras = timer.extras();
-  const bool guarded = extras != nullptr && extras->guarded();
-  const std::shared_ptr<const void> owner = guarded ? extras->ties().guard.lock() : nullptr;
-  if (guarded && owner.use_count() == 0) return false;
-
-  Tick tick(*this, id_of(timer.key));
-  const bool on_steady = timer.traits.clock() == ClockKind::steady;
-  const Instant now = on_steady ? started.now : clocks_.now(ClockKind::steady);
-  tick.deadline_ = TimePoint{(now - started.lateness).time_since_epoch()};
-  if (extras != nullptr) {
-    tick.count_ = extras->count_run();
-    tick.missed_ = started.turn.reached;
-    tick.repeats_ = extras->repeats();
-    timer.caller.counters.missed.add(started.turn.skipped);
-  }
-  timer.caller.counters.count_run(started.lateness);
-
-  try {
-    timer.slot.invoke(tick);
-  } catch (...) {
-    report(timer.key, std::current_exception());
-  }
-  return true;
-}
-
-/// Re-arms the timer, or ends it.
-inline void Engine::finish(Pinned& timer, bool ran) noexcept {
-  State state = timer.slot.state();
-  if (state == State::running(State::after_this_run)) {
-    const IntervalLock lock(timer.slot);
-    const Instant next = plus(clocks_.now(timer.traits.clock()), timer.slot.interval());
-    if (timer.slot.step(state, State::running(next))) state = State::running(next);
-  }
-  while (state.is_running()) {
-    // Armed even briefly after a stop, it could get a second of Stop::run_due's single runs.
-    if (gate_.closed()) break;
-    if (timer.slot.step(state, State::armed(state.deadline()))) {
-      notify(timer);
-      if (gate_.closed()) cancel(timer);
-      return;
-    }
-  }
-  if (state.is_running()) cancel(timer);
-  timer.slot.step_alone(State::dying());
-  end(timer, ran && state == State::last() ? Ending::finished : Ending::cancelled);
-}
-
-void Engine::make_run_last(TimerId id) noexcept {
-  with_timer(id, false, [](Pinned& timer) {
-    State state = timer.slot.state();
-    while (state.is_running() && !timer.slot.step(state, State::last())) {
+void make_run_last(Engine& engine, TimerId id) noexcept {
+  with_timer(engine, id, false, [](Pinned& timer) {
+    State seen = timer.slot.state();
+    while (seen.is(Phase::running) && !timer.slot.make_last(seen)) {
     }
     return true;
   });
-}
-
-[[gnu::noinline]] void Engine::report(TimerKey timer, const std::exception_ptr& error) noexcept {
-  call(false, [](Caller& caller) {
-    caller.counters.errors.add();
-    return true;
-  });
-  if (!on_error_) return print_error("uncaught exception", error);
-  try {
-    on_error_(id_of(timer), error);
-  } catch (...) {
-    print_error("on_error threw", std::current_exception());
-  }
 }
 
 }  // namespace belfry::detail

@@ -1,8 +1,9 @@
 #pragma once
 
-// The stop's handshake. `stop` closes the gate and then sweeps the slots. Whoever arms a timer (an
-// add, a move, the end of a run) changes the slot and then reads the gate, and cancels that timer
-// if it is closed. All of it is sequentially consistent, so no timer escapes both.
+// The stop's handshake. `stop` closes the gate and then sweeps the slots. Whoever could keep a
+// timer alive (an add, a move, an arm, a disarm, the end of a run) changes the slot and then reads
+// the gate, and cancels that timer if it is closed. All of it is sequentially consistent, so no
+// timer escapes both.
 
 #include <atomic>
 #include <belfry/policy.hpp>

@@ -1,129 +1,104 @@
+// The Agenda's second job: from filed timers to due runs, and to the time of the next look.
+
 #include "ordering/agenda.hpp"
 
 #include <algorithm>
 
 namespace belfry::detail {
+namespace {
 
-Agenda::Agenda(SlotTable& slots, CommandQueue& commands, const Clocks& clocks)
-    : slots_(slots),
-      commands_(commands),
-      clocks_(clocks),
-      lists_(slots.nodes()),
-      timelines_{Timeline(slots, lists_, ClockKind::steady),
-                 Timeline(slots, lists_, ClockKind::wall),
-                 Timeline(slots, lists_, ClockKind::boot)} {}
+bool still_holds(const Node& node, State state) noexcept {
+  return state.is(Phase::armed) && state.deadline() == node.deadline();
+}
 
-void Agenda::round() noexcept {
-  if (steady_only_) {
-    const Instant now = clocks_.now(ClockKind::steady);
-    drain();
-    if (steady_only_) {
-      collect({now, epoch, epoch});
-      return;
-    }
+}  // namespace
+
+Agenda::Agenda(Engine& engine) noexcept
+    : engine_(engine),
+      nodes_(engine.storage.nodes),
+      latest_{engine.clocks.now()},
+      tracks_{Track(engine.storage), Track(engine.storage), Track(engine.storage),
+              Track(engine.storage)} {}
+
+/// No further than any higher priority has looked, or a more urgent run might be passed over. And
+/// no further than the wall clock is now, as it may have been set back since the reading.
+PerClock<Instant> Agenda::collectable(Priority priority) const noexcept {
+  PerClock<Instant> time = on_all_clocks(never);
+  for (const Priority other : by_urgency) {
+    if (other < priority) break;
+    for (const ClockKind clock : all_clocks)
+      time[clock] = smaller(time[clock], tracks_[other].horizon.time[clock]);
   }
-  const PerClock<Instant> now = clocks_.now();
-  drain();
-  collect(now);
-}
-
-[[gnu::flatten]] void Agenda::look_at(std::span<const SlotIndex> slots) noexcept {
-  constexpr std::size_t ahead = 16;  // about as many cache misses as a core can have in flight
-  for (std::size_t i = 0; i < slots.size() + ahead; ++i) {
-    if (i < slots.size()) {
-      os::prefetch(&slots_[slots[i]]);
-      lists_.prefetch(slots[i]);
-    }
-    if (i >= ahead) {
-      slots_[slots[i - ahead]].clear_queued();
-      refile(slots[i - ahead]);
-    }
+  if (!tracks_[priority].timelines[ClockKind::wall].empty()) {
+    const Instant wall = smaller(time[ClockKind::wall], engine_.clocks.now(ClockKind::wall));
+    time[ClockKind::wall] = larger(wall, wall_due_until_);
   }
+  return time;
 }
 
-void Agenda::look_at_all_queued() noexcept {
-  slots_.for_each([this](SlotIndex index, const Slot& slot) {
-    if (slot.control().queued()) look_at({&index, 1});
-  });
-}
-
-/// Makes a slot's node agree with its state.
-inline void Agenda::refile(SlotIndex index) noexcept {
-  const Slot& slot = slots_[index];
-  const State state = slot.control().live() ? slot.state() : State::dead();
-  if (state.is_ready()) return;  // only this thread sets that, and has listed or handed it out
-  Node& node = lists_.node(index);
-  unfile(node);
-  if (!state.is_armed()) return;
-  node.set_traits(slot.traits());
-  node.set_deadline(slots_.due_time(index, node.traits(), state.deadline()));
-  if (node.traits().clock() != ClockKind::steady) steady_only_ = false;
-  timelines_[node.traits().clock()].insert(index, node);
-}
-
-inline void Agenda::unfile(Node& node) noexcept {
-  if (Heap::holds(node)) {
-    timelines_[node.traits().clock()].erase_from_heap(node);
-  } else if (node.previous != 0) {
-    lists_.unlink(node);
-  }
-}
-
-/// Unfiles a timer whose filed deadline has come, and makes it Ready if that deadline still holds.
-/// QUEUED clear proves that the slot has not been reused since it was filed; if it is set, the
-/// command that is on its way will file the timer again.
-///
-/// This takes no pin, so the step could hit a later timer that has the very same deadline. Seeing
-/// this one still LIVE afterwards rules that out. Otherwise the step is taken back, and nobody has
-/// had a claim on that run meanwhile.
-inline std::optional<DueRun> Agenda::expire(Filed timer) noexcept {
-  unfile(*timer.node);
-  Slot& slot = slots_[timer.index];
-  const Slot::Control before = slot.control();
-  if (before.queued()) return std::nullopt;
-
-  State state = slot.state();
-  const DueRun run{make_key(timer.index, before.generation()), state.deadline()};
-  if (!still_holds(timer, state) || !slot.step(state, State::ready(run.deadline))) {
-    refile(timer.index);
-    return std::nullopt;
-  }
-  const Slot::Control after = slot.control();
-  if (after.live() && after.generation() == before.generation()) return run;
-  recall(run);
-  return std::nullopt;
-}
-
-inline bool Agenda::still_holds(Filed timer, State state) const noexcept {
-  return state.is_armed() && slots_.due_time(timer.index, timer.node->traits(), state.deadline()) ==
-                                 timer.node->deadline();
-}
-
-inline Filed Agenda::most_overdue(const PerClock<Instant>& time) noexcept {
-  if (steady_only_) return timelines_[ClockKind::steady].first_due(time[ClockKind::steady]);
+inline std::optional<Filed> Agenda::most_overdue(Track& track, const PerClock<Instant>& time,
+                                                 Budget& budget) noexcept {
   const auto rank = [&](Filed timer) {
     const Traits traits = timer.node->traits();
-    return std::pair(timer.node->deadline() - time[traits.clock()], traits.sequence());
+    return Rank{Instant{timer.node->deadline() - time[traits.clock()]}, traits.sequence()};
   };
   Filed first;
   for (const ClockKind clock : all_clocks) {
-    const Filed timer = timelines_[clock].first_due(time[clock]);
-    if (timer && (!first || rank(timer) < rank(first))) first = timer;
+    if (track.timelines[clock].empty()) continue;
+    const std::optional<Filed> timer = track.timelines[clock].first_due(time[clock], budget);
+    if (!timer) return std::nullopt;
+    if (*timer && (!first || rank(*timer) < rank(first))) first = *timer;
   }
   return first;
 }
 
-[[gnu::flatten]] std::size_t Agenda::collect(const PerClock<Instant>& time) noexcept {
-  std::size_t on_the_dot = 0;
-  while (const Filed timer = most_overdue(time)) {
-    const std::optional<DueRun> due = expire(timer);
-    if (!due) continue;
-    Node& node = *timer.node;
-    if (node.deadline() == time[node.traits().clock()]) ++on_the_dot;
-    lists_.push_back(due_list(node.traits().priority()), timer.index, node);
-    node.set_run(*due);
+/// Unfiles a timer whose filed deadline has come. True if that deadline still holds, and the timer
+/// is now Ready; otherwise it is filed as it now is.
+inline bool Agenda::expire(CallGuard& call, Filed filed) noexcept {
+  unfile(filed);
+  const bool ready =
+      with_pin(call, filed.index, engine_.storage.slots[filed.index], false, [&](Pinned& timer) {
+        State seen = timer.slot.state();
+        if (timer.traits != filed.node->traits() || !still_holds(*filed.node, seen)) return false;
+        if (timer.traits.has(
+                Flag::reusable)) {  // before the step, for ticket_of and disarm_and_wait
+          timer.extras()->turns.fetch_add(1, std::memory_order_seq_cst);
+        }
+        filed.node->set_generation(generation_of(timer.key));
+        return timer.slot.expire(seen);
+      });
+  if (!ready) refile(filed.index);
+  return ready;
+}
+
+[[gnu::flatten]] bool Agenda::collect_some(Priority priority, Budget& budget) noexcept {
+  Track& track = tracks_[priority];
+  const PerClock<Instant> time = collectable(priority);
+  std::optional<CallGuard> call;
+  for (;;) {
+    const std::optional<Filed> timer = most_overdue(track, time, budget);
+    if (timer && !*timer) break;
+    if (!timer || budget.spent()) return false;
+    budget.spend();
+    if (!call) call.emplace(engine_, Held::yes);
+    Node& node = *timer->node;
+    if (node.ahead() != SlotIndex::none) {
+      prefetch_node(nodes_, node.ahead());
+      os::prefetch(&engine_.storage.slots[node.ahead()]);
+    }
+    if (!expire(*call, *timer)) continue;
+    if (node.deadline() == time[node.traits().clock()]) ++on_the_dot_;
+    track.due.push_back(nodes_, *timer, Place::due);
   }
-  return on_the_dot;
+  track.behind = false;
+  return true;
+}
+
+bool Agenda::prepare(Priority priority, const PerClock<Instant>& now, Budget& budget) noexcept {
+  Track& track = tracks_[priority];
+  return track.waiting <= slice || std::ranges::all_of(all_clocks, [&](ClockKind clock) {
+           return track.timelines[clock].open_ahead(now[clock], budget);
+         });
 }
 
 std::optional<Priority> Agenda::most_urgent() const noexcept {
@@ -133,8 +108,26 @@ std::optional<Priority> Agenda::most_urgent() const noexcept {
   return std::nullopt;
 }
 
-bool Agenda::has_filed() const noexcept {
-  return !std::ranges::all_of(timelines_.values, &Timeline::empty);
+bool Agenda::may_be_outranked(Priority priority) const noexcept {
+  for (const Priority higher : by_urgency) {
+    if (higher == priority) break;
+    const Track& track = tracks_[higher];
+    if (track.waiting != 0 || track.in_pass || !engine_.commands.silent(higher)) return true;
+  }
+  return false;
+}
+
+bool Agenda::has_waiting() const noexcept {
+  return std::ranges::any_of(tracks_.values, [](const Track& track) { return track.waiting != 0; });
+}
+
+Wake Agenda::wake(ClockKind clock) const noexcept {
+  Wake first = Wake::none();
+  for (const Track& track : tracks_.values) {
+    if (track.waiting != 0 && !track.timelines[clock].empty())
+      first = smaller(first, track.timelines[clock].wake());
+  }
+  return first;
 }
 
 PerClock<Instant> Agenda::wake_times() const noexcept {
@@ -142,46 +135,55 @@ PerClock<Instant> Agenda::wake_times() const noexcept {
           wake(ClockKind::boot).time()};
 }
 
-Instant Agenda::exact_wake(ClockKind clock) noexcept {
+Instant Agenda::exact_wake(Timeline& timeline, Budget& budget) noexcept {
   for (;;) {
-    const auto [wake, timer] = timelines_[clock].exact_wake();
-    if (!timer || still_holds(timer, slots_[timer.index].state())) return wake.time();
+    const Heap::Soonest soonest = timeline.exact_wake(budget);
+    const Filed timer = soonest.timer;
+    if (!timer || budget.spent() ||
+        still_holds(*timer.node, engine_.storage.slots[timer.index].state())) {
+      return soonest.wake.time();
+    }
+    budget.spend();
     refile(timer.index);
   }
 }
 
-PerClock<Instant> Agenda::exact_wake_times() noexcept {
-  return {exact_wake(ClockKind::steady), exact_wake(ClockKind::wall), exact_wake(ClockKind::boot)};
-}
-
-Duration Agenda::time_to_wake(const PerClock<Instant>& now) noexcept {
-  Duration least = forever;
-  for (const ClockKind clock : all_clocks) {
-    const Instant wake = exact_wake(clock);
-    if (wake != never) least = std::min(least, wake - now[clock]);
+PerClock<Instant> Agenda::exact_wake_times(Budget budget) noexcept {
+  PerClock<Instant> times = on_all_clocks(never);
+  for (const Priority priority : by_urgency) {
+    if (tracks_[priority].waiting == 0) continue;
+    for (const ClockKind clock : all_clocks) {
+      Timeline& timeline = tracks_[priority].timelines[clock];
+      if (!timeline.empty()) times[clock] = smaller(times[clock], exact_wake(timeline, budget));
+    }
   }
-  return least;
+  return times;
 }
 
-std::optional<DueRun> Agenda::lend(Instant time) noexcept {
-  while (const Filed timer = timelines_[ClockKind::steady].first_due(time)) {
+Agenda::Loan Agenda::lend(Instant time) noexcept {
+  Budget budget;
+  for (const Priority priority : by_urgency) {
+    Timeline& timeline = tracks_[priority].timelines[ClockKind::steady];
+    const Filed timer =
+        timeline.empty() ? Filed{} : timeline.first_due(time, budget).value_or(Filed{});
+    if (!timer) continue;
     if (timer.node->traits().slack() > Duration::zero()) break;
-    const std::optional<DueRun> run = expire(timer);
-    if (!run) continue;
-    if (run->deadline == timer.node->deadline()) return run;
-    recall(*run);
+    if (timer.node->traits().route() != Route::usual) return {std::nullopt, true};
+    CallGuard call(engine_, Held::yes);
+    if (expire(call, timer)) return {due_of(timer).run};
     break;
   }
-  return std::nullopt;
+  return {};
 }
 
-// No pin is needed: only this thread sets Ready, so the step cannot hit a later timer. If it fails,
-// whoever changed the state sends any command that is needed.
+// If the step fails, whoever changed the state sends any command that is needed.
 void Agenda::recall(DueRun lent) noexcept {
-  State state = State::ready(lent.deadline);
-  if (slots_[index_of(lent.key)].step(state, State::armed(lent.deadline))) {
-    refile(index_of(lent.key));
-  }
+  CallGuard call(engine_, Held::yes);
+  const bool recalled = with_pin(call, lent.key, false, [](Pinned& timer) {
+    State seen = timer.slot.state();
+    return seen.is(Phase::ready) && timer.slot.recall(seen);
+  });
+  if (recalled) refile(index_of(lent.key));
 }
 
 }  // namespace belfry::detail

@@ -2,96 +2,201 @@
 
 #include <belfry/policy.hpp>
 #include <cstddef>
+#include <cstdint>
 #include <optional>
 #include <span>
 
-#include "commands/command_queue.hpp"
+#include "commands/budget.hpp"
+#include "engine/pinned.hpp"
+#include "ordering/node_list.hpp"
 #include "ordering/timeline.hpp"
 #include "slots/due_run.hpp"
-#include "slots/slot_table.hpp"
-#include "time/clocks.hpp"
+#include "slots/priority.hpp"
 
 namespace belfry::detail {
 
-inline constexpr std::array by_urgency{Priority::critical, Priority::high, Priority::normal,
-                                       Priority::low};
+/// What the timer thread reads before a pass over the commands. Once that pass is complete, all
+/// that was sent before the reading is filed. Collecting only up to there keeps a timer from
+/// starting ahead of one that its thread added before it.
+struct Reading {
+  PerClock<Instant> time = on_all_clocks(epoch);
+  std::uint64_t catch_up_requests = 0;
+};
 
 /// All that only the timer thread touches: it drains the commands, keeps the timers in order and
-/// decides which are due. "The timer thread" is whichever one thread drives the scheduler. Nothing
-/// here can fail for lack of memory.
-class Agenda : private CommandQueue::Receiver {
+/// decides which are due. "The timer thread" is whichever one thread drives the scheduler.
+///
+/// The priorities are kept apart, so that none waits for the bookkeeping of a lower one. Nothing
+/// here runs user code, or can fail for lack of memory.
+class Agenda {
  public:
-  Agenda(SlotTable& slots, CommandQueue& commands, const Clocks& clocks);
-  Agenda(const Agenda&) = delete;
-  Agenda& operator=(const Agenda&) = delete;
-  ~Agenda() = default;
+  explicit Agenda(Engine& engine) noexcept;
 
-  /// Files the timers that the waiting commands name.
-  void drain() noexcept { commands_.drain(*this); }
+  // ---- Draining ----
 
-  /// Makes Ready, and lists as due, each filed timer whose deadline is at most `time`. Returns how
-  /// many had exactly that deadline.
-  std::size_t collect(const PerClock<Instant>& time) noexcept;
+  /// Files a slice of the commands, in the pass that is under way or else in a new one. True if
+  /// that pass is complete. Without a reading, it makes nothing more collectable.
+  bool drain(Priority priority, const Reading* reading) noexcept {
+    Track& track = tracks_[priority];
+    if (track.in_pass || !engine_.commands.silent(priority)) return drain_slice(priority, reading);
+    if (reading != nullptr) track.complete(latest_ = *reading);
+    return true;
+  }
 
-  /// One round: read the clocks, drain, and collect up to that reading. In that order, a timer is
-  /// never collected ahead of one that its thread added before it.
-  void round() noexcept;
+  /// Files every command sent before the call, unless `go_on()`, between slices, says false.
+  template <class GoOn>
+  bool drain_all(const Reading* reading, const GoOn& go_on) noexcept {
+    for (const Priority priority : by_urgency) {
+      for (int passes = tracks_[priority].in_pass ? 2 : 1; passes > 0;) {
+        if (drain(priority, reading)) {
+          --passes;
+        } else if (!go_on()) {
+          return false;
+        }
+      }
+    }
+    return true;
+  }
+  void drain_all(const Reading* reading) noexcept {
+    drain_all(reading, [] { return true; });
+    if (reading != nullptr) filed_behind_ = false;
+  }
+
+  /// Makes a slot's node agree with its state.
+  void refile(SlotIndex index) noexcept;
+
+  /// Whether a drain has filed something collectable since the last drain_all with a reading.
+  [[nodiscard]] bool filed_behind() const noexcept { return filed_behind_; }
+  /// The requests to catch up that every priority has met.
+  [[nodiscard]] std::uint64_t caught_up_to() const noexcept;
+  /// What was due at a stop stays due, even if the wall clock has been set back since.
+  void keep_due_until(Instant wall_time) noexcept { wall_due_until_ = wall_time; }
+  void shrink() noexcept;
+
+  // ---- Collecting ----
+
+  /// Makes Ready, and lists as due, the timers of this priority that the passes so far allow. False
+  /// if the budget ran out first.
+  bool collect(Priority priority, Budget& budget) noexcept {
+    Track& track = tracks_[priority];
+    if (track.waiting == 0) track.behind = false;
+    return !track.behind || collect_some(priority, budget);
+  }
+  /// Whether `collect` may have more to find.
+  [[nodiscard]] bool behind(Priority priority) const noexcept { return tracks_[priority].behind; }
+  /// How many timers were collected at their very deadline.
+  [[nodiscard]] std::size_t collected_on_the_dot() const noexcept { return on_the_dot_; }
+
+  /// Does ahead of time what would otherwise be a pause. False if the budget ran out first.
+  bool prepare(Priority priority, const PerClock<Instant>& now, Budget& budget) noexcept;
 
   // ---- What is due, in the order that it came due ----
 
+  struct Due {
+    DueRun run;
+    Route route;
+  };
   [[nodiscard]] bool has_due(Priority priority) const noexcept {
-    return !lists_.empty(due_list(priority));
+    return !tracks_[priority].due.empty();
   }
-  /// The highest priority that has something due.
   [[nodiscard]] std::optional<Priority> most_urgent() const noexcept;
-  [[nodiscard]] DueRun first_due(Priority priority) const noexcept {
-    return lists_.node(lists_.front(due_list(priority))).run();
+  [[nodiscard]] Due first_due(Priority priority) const noexcept {
+    return due_of(tracks_[priority].due.front(nodes_));
   }
-  DueRun take_due(Priority priority) noexcept {
-    Node& node = lists_.node(lists_.front(due_list(priority)));
-    lists_.prefetch(node.ahead);
-    lists_.unlink(node);
-    return node.run();
+  void pop_due(Priority priority) noexcept { pop(tracks_[priority].due); }
+
+  /// Runs that wait for room in a pool's queue stay here, where a cancel unlinks them.
+  void hold_back_first_due(Priority priority) noexcept {
+    Track& track = tracks_[priority];
+    track.held_back.push_back(nodes_, track.due.pop_front(nodes_), Place::held_back);
   }
+  [[nodiscard]] bool has_held_back(Priority priority) const noexcept {
+    return !tracks_[priority].held_back.empty();
+  }
+  DueRun take_held_back(Priority priority) noexcept {
+    return due_of(tracks_[priority].held_back.pop_front(nodes_)).run;
+  }
+
+  /// Whether any higher priority has timers or commands.
+  [[nodiscard]] bool may_be_outranked(Priority priority) const noexcept;
 
   // ---- When to look again ----
 
-  [[nodiscard]] bool has_filed() const noexcept;
+  [[nodiscard]] bool has_waiting() const noexcept;
   /// Cheap, and perhaps too early.
-  [[nodiscard]] Wake wake(ClockKind clock) const noexcept { return timelines_[clock].wake(); }
+  [[nodiscard]] Wake wake(ClockKind clock) const noexcept;
   [[nodiscard]] PerClock<Instant> wake_times() const noexcept;
-  /// Exact, cancels and postponements included, for a drained agenda.
-  [[nodiscard]] PerClock<Instant> exact_wake_times() noexcept;
-  /// The least of those: `forever` if no timer will ever come due, negative if one is overdue.
-  [[nodiscard]] Duration time_to_wake(const PerClock<Instant>& now) noexcept;
+  /// For a drained agenda. Exact, cancels and postponements included, as far as the budget goes.
+  [[nodiscard]] PerClock<Instant> exact_wake_times(Budget budget) noexcept;
 
   // ---- Waking ahead of time ----
 
-  /// Takes out the first steady timer and makes it Ready early, if it is due by `time` and has no
-  /// slack or jitter. The caller must `recall` it before the next collect, started or not.
-  [[nodiscard]] std::optional<DueRun> lend(Instant time) noexcept;
+  struct Loan {
+    std::optional<DueRun> run;
+    bool routed_elsewhere = false;
+  };
+  /// Takes out the first steady timer and makes it Ready early, if it is due by `time`, has no
+  /// slack and runs in the usual place. The caller must `recall` it before the next collect,
+  /// started or not.
+  [[nodiscard]] Loan lend(Instant time) noexcept;
   void recall(DueRun lent) noexcept;
 
  private:
-  static ListId due_list(Priority priority) noexcept {
-    return ListId{Wheel::first_due_list + static_cast<std::uint32_t>(priority)};
+  /// One priority's.
+  struct Track {
+    explicit Track(const Storage& storage) noexcept
+        : timelines{Timeline(storage), Timeline(storage), Timeline(storage)} {}
+
+    void complete(const Reading& reading) noexcept {
+      horizon = reading;
+      behind = waiting != 0;
+    }
+
+    std::size_t waiting = 0;  // in the timelines
+    bool behind = false;
+    bool in_pass = false;
+    Reading horizon;  // that of the last complete pass
+    std::optional<Reading> pass_reading;
+    SlotIndex search_for_lost = SlotIndex::none;  // where that goes on
+    NodeList due;
+    NodeList held_back;
+    PerClock<Timeline> timelines;
+  };
+
+  static Due due_of(Filed timer) noexcept {
+    const Node& node = *timer.node;
+    return {{make_key(timer.index, node.generation()), node.deadline()}, node.traits().route()};
+  }
+  void pop(NodeList& list) const noexcept {
+    const SlotIndex ahead = list.pop_front(nodes_).node->ahead();
+    if (ahead != SlotIndex::none) os::prefetch(&engine_.storage.slots[ahead]);
+  }
+  Timeline& timeline_of(Traits traits) noexcept {
+    return tracks_[traits.priority()].timelines[traits.clock()];
   }
 
-  void look_at(std::span<const SlotIndex> slots) noexcept override;
-  void look_at_all_queued() noexcept override;
-  void refile(SlotIndex index) noexcept;
-  void unfile(Node& node) noexcept;
-  [[nodiscard]] std::optional<DueRun> expire(Filed timer) noexcept;
-  [[nodiscard]] bool still_holds(Filed timer, State state) const noexcept;
-  [[nodiscard]] Filed most_overdue(const PerClock<Instant>& time) noexcept;
-  [[nodiscard]] Instant exact_wake(ClockKind clock) noexcept;
+  // ---- agenda_drain.cpp ----
+  bool drain_slice(Priority priority, const Reading* reading) noexcept;
+  void look_at(std::span<const SlotIndex> slots, Priority priority) noexcept;
+  void search_for_lost(Priority priority, Budget& budget) noexcept;
+  void stamp(SlotIndex index, Slot& slot) noexcept;
+  void unfile(Filed timer) noexcept;
 
-  SlotTable& slots_;
-  CommandQueue& commands_;
-  const Clocks& clocks_;
-  bool steady_only_ = true;  // no other clock has had a timer yet, so none needs reading
-  Wheel::Lists lists_;
-  PerClock<Timeline> timelines_;
+  // ---- agenda.cpp ----
+  bool collect_some(Priority priority, Budget& budget) noexcept;
+  [[nodiscard]] PerClock<Instant> collectable(Priority priority) const noexcept;
+  [[nodiscard]] std::optional<Filed> most_overdue(Track& track, const PerClock<Instant>& time,
+                                                  Budget& budget) noexcept;
+  [[nodiscard]] bool expire(CallGuard& call, Filed timer) noexcept;
+  [[nodiscard]] Instant exact_wake(Timeline& timeline, Budget& budget) noexcept;
+
+  Engine& engine_;
+  const Nodes& nodes_;
+  Reading latest_;
+  Instant wall_due_until_ = epoch;
+  bool filed_behind_ = false;
+  std::size_t on_the_dot_ = 0;
+  PerPriority<Track> tracks_;
 };
 
 }  // namespace belfry::detail

@@ -1,72 +1,136 @@
 #include "ordering/heap.hpp"
 
 #include <algorithm>
-#include <new>
+#include <utility>
+
+#include "os/memory.hpp"
+#include "slots/scramble.hpp"
 
 namespace belfry::detail {
 
-bool Heap::grow() noexcept {
-  try {
-    entries_.reserve(entries_.capacity() * 2);
-    return true;
-  } catch (const std::bad_alloc&) {
-    return false;
+bool Heap::make_room() noexcept {
+  const unsigned segment = segment_of(end_);
+  if (segments_[segment] == nullptr) [[unlikely]] {
+    void* const memory = os::allocate_zeroed(start_of(segment) * sizeof(Entry), os::Pages::small);
+    segments_[segment] = static_cast<Entry*>(memory);
+  }
+  return segments_[segment] != nullptr;
+}
+
+void Heap::free_from(unsigned segment) noexcept {
+  for (; segment < segments_.size(); ++segment) {
+    os::free_zeroed(std::exchange(segments_[segment], nullptr), start_of(segment) * sizeof(Entry));
   }
 }
 
-void Heap::push(SlotIndex index, Node& node) noexcept {
-  node.next = static_cast<std::uint32_t>(index);
-  entries_.emplace_back();
-  sift_up(entries_.size() - 1, {node.deadline(), &node});
+inline void Heap::link_after(Filed earlier, Filed timer) noexcept {
+  timer.node->set_place(Place::heap_chain);
+  timer.node->previous = earlier.index;
+  timer.node->next = std::exchange(earlier.node->next, timer.index);
+  if (timer.node->next != SlotIndex::none) nodes_[timer.node->next].previous = timer.index;
 }
 
-// The hole sinks to a leaf and the last entry rises from there, where it usually belongs.
-void Heap::erase(Node& node) noexcept {
-  const std::size_t position = node.previous - mark;
-  const Entry last = entries_.back();
-  entries_.pop_back();
-  if (position != entries_.size()) sift_up(sink_hole(position), last);
-  node.previous = 0;
+void Heap::push(Filed timer) noexcept {
+  assert(timer.node->place() == Place::nowhere);
+  const SlotIndex last = std::exchange(last_pushed_, timer.index);
+  if (last != SlotIndex::none && !(Rank::of(*timer.node) < Rank::of(nodes_[last]))) {
+    link_after(filed(last), timer);
+  } else if (make_room()) {
+    timer.node->set_place(Place::heap_entry);
+    timer.node->next = SlotIndex::none;
+    sift_up(end_++, {timer.node->deadline(), timer.index});
+  } else {
+    push_into_some_chain(timer);
+  }
 }
 
-inline void Heap::place(std::size_t position, Entry entry) noexcept {
-  entries_[position] = entry;
-  entry.node->previous = mark + static_cast<std::uint32_t>(position);
+[[gnu::cold, gnu::noinline]] void Heap::push_into_some_chain(Filed timer) noexcept {
+  const std::uint64_t any = scramble(static_cast<std::uint32_t>(timer.index));
+  const Position position = root + static_cast<Position>(any % (end_ - root));
+  const Rank rank = Rank::of(*timer.node);
+  Filed earlier = filed(at(position).index);
+  if (rank < Rank::of(*earlier.node)) {
+    earlier.node->set_place(Place::heap_chain);
+    earlier.node->previous = timer.index;
+    timer.node->set_place(Place::heap_entry);
+    timer.node->next = earlier.index;
+    sift_up(position, {rank.deadline, timer.index});
+  } else {
+    while (earlier.node->next != SlotIndex::none &&
+           !(rank < Rank::of(nodes_[earlier.node->next]))) {
+      earlier = filed(earlier.node->next);
+    }
+    link_after(earlier, timer);
+  }
+  if (timer.node->next != SlotIndex::none) last_pushed_ = SlotIndex::none;
 }
 
-inline void Heap::sift_up(std::size_t position, Entry entry) noexcept {
-  while (position != 0 && before(entry, entries_[(position - 1) / arity])) {
-    place(position, entries_[(position - 1) / arity]);
-    position = (position - 1) / arity;
+void Heap::erase(Filed timer) noexcept {
+  Node& node = *timer.node;
+  if (last_pushed_ == timer.index) last_pushed_ = SlotIndex::none;
+  if (node.place() == Place::heap_chain) {
+    nodes_[node.previous].next = node.next;
+    if (node.next != SlotIndex::none) nodes_[node.next].previous = node.previous;
+  } else {
+    const Position position = node.heap_position;
+    assert(node.place() == Place::heap_entry && position < end_ &&
+           at(position).index == timer.index);
+    if (node.next != SlotIndex::none) {
+      nodes_[node.next].set_place(Place::heap_entry);
+      sift_down(position, {nodes_[node.next].deadline(), node.next});
+    } else if (position != --end_) {
+      const Entry last = at(end_);
+      const bool rises = position != root && before(last, at(parent_of(position)));
+      rises ? sift_up(position, last) : sift_down(position, last);
+    }
+  }
+  node.set_place(Place::nowhere);
+}
+
+inline void Heap::place(Position position, Entry entry) noexcept {
+  at(position) = entry;
+  nodes_[entry.index].heap_position = position;
+}
+
+inline void Heap::sift_up(Position position, Entry entry) noexcept {
+  while (position != root && before(entry, at(parent_of(position)))) {
+    place(position, at(parent_of(position)));
+    position = parent_of(position);
   }
   place(position, entry);
 }
 
-inline std::size_t Heap::sink_hole(std::size_t position) noexcept {
-  for (std::size_t child = position * arity + 1; child < entries_.size();
-       child = position * arity + 1) {
-    const std::size_t end = std::min(child + arity, entries_.size());
-    std::size_t least = child;
-    while (++child < end) least = before(entries_[child], entries_[least]) ? child : least;
-    place(position, entries_[least]);
-    position = least;
+inline void Heap::sift_down(Position position, Entry entry) noexcept {
+  for (Position first = 0; (first = first_child(position)) < end_;) {
+    const Entry* const children = &at(first);
+    Position least = 0;
+    for (Position child = 1; child < std::min(4U, end_ - first); ++child) {
+      least = before(children[child], children[least]) ? child : least;
+    }
+    if (!before(children[least], entry)) break;
+    place(position, children[least]);
+    position = first + least;
   }
-  return position;
+  place(position, entry);
 }
 
 Heap::Soonest Heap::soonest() const noexcept {
   Soonest best;
-  search(0, best);
+  search(root, best);
   return best;
 }
 
-void Heap::search(std::size_t position, Soonest& best) const noexcept {
-  if (position >= entries_.size() || entries_[position].deadline >= best.wake.time()) return;
-  const Node& node = *entries_[position].node;
-  const bool deep = position >= slack_search_limit;
-  const Wake wake = deep ? Wake(node.deadline(), false) : Wake::of(node);
-  if (wake < best.wake) best = {wake, filed_at(position)};
-  for (std::size_t child = 1; child <= arity; ++child) search(position * arity + child, best);
+void Heap::search(Position position, Soonest& best) const noexcept {
+  if (position >= end_ || at(position).deadline >= best.wake.time()) return;
+  for (SlotIndex index = at(position).index; index != SlotIndex::none; index = nodes_[index].next) {
+    const Node& node = nodes_[index];
+    if (node.deadline() >= best.wake.time()) break;
+    const Wake wake =
+        ++best.looked_at > slack_search_limit ? Wake(node.deadline(), false) : Wake::of(node);
+    if (wake < best.wake) best.wake = wake, best.timer = filed(index);
+    if (node.deadline() >= best.wake.time()) break;
+  }
+  for (Position child = 0; child < 4; ++child) search(first_child(position) + child, best);
 }
 
 }  // namespace belfry::detail

@@ -1,82 +1,101 @@
 #pragma once
 
+#include <array>
+#include <bit>
+#include <cassert>
 #include <cstddef>
 #include <cstdint>
-#include <vector>
 
+#include "ordering/rank.hpp"
 #include "ordering/wake.hpp"
-#include "slots/node.hpp"
+#include "slots/storage.hpp"
 
 namespace belfry::detail {
 
-/// A filed timer.
-struct Filed {
-  SlotIndex index = SlotIndex::none;
-  Node* node = nullptr;
-
-  explicit operator bool() const noexcept { return node != nullptr; }
-};
-
-/// The exact order of the timers that are nearly due: a 4-ary heap by deadline, then by the order
-/// added. Only the timer thread touches it, so nothing guards it.
+/// The exact order of the timers that are nearly due. Only the timer thread touches it, so nothing
+/// guards it.
 ///
-/// A node in it keeps its position in `previous`, under a mark that no list link has, and its own
-/// index in `next`.
+/// It is a 4-ary heap of chains. A timer that ranks behind the one pushed before it just joins that
+/// one's chain, so timers that arrive in order cost a constant each, however many they are.
 class Heap {
  public:
-  Heap() { entries_.reserve(first_capacity); }
-
-  [[nodiscard]] static bool holds(const Node& node) noexcept { return node.previous >= mark; }
-
-  [[nodiscard]] bool empty() const noexcept { return entries_.empty(); }
-  [[nodiscard]] Instant top_deadline() const noexcept { return entries_.front().deadline; }
-  [[nodiscard]] Filed top() const noexcept { return filed_at(0); }
-
-  /// Makes room for one more. False without memory.
-  [[nodiscard]] bool make_room() noexcept {
-    return entries_.size() < entries_.capacity() || grow();
+  explicit Heap(const Nodes& nodes) noexcept : nodes_(nodes) {
+    segments_[0] = first_segment_.data();
   }
-  /// After make_room.
-  void push(SlotIndex index, Node& node) noexcept;
-  void erase(Node& node) noexcept;
+  Heap(const Heap&) = delete;
+  Heap& operator=(const Heap&) = delete;
+  ~Heap() { free_from(1); }
+
+  [[nodiscard]] bool empty() const noexcept { return end_ == root; }
+  [[nodiscard]] Instant top_deadline() const noexcept { return first_segment_[root].deadline; }
+  [[nodiscard]] Filed top() const noexcept {
+    assert(!empty());
+    return filed(first_segment_[root].index);
+  }
+
+  /// Without memory it is slower, and still exact.
+  void push(Filed timer) noexcept;
+  void erase(Filed timer) noexcept;
+  /// Frees the memory that it does not need now.
+  void shrink() noexcept { free_from(segment_of(end_) + 1); }
 
   /// The timer whose wake comes first.
   struct Soonest {
     Wake wake = Wake::none();
     Filed timer;
+    std::size_t looked_at = 0;
   };
   [[nodiscard]] Soonest soonest() const noexcept;
 
  private:
   struct Entry {
     Instant deadline;
-    Node* node;
+    SlotIndex index;
   };
+  using Position = std::uint32_t;
 
-  static constexpr std::uint32_t mark = 1U << 31U;
-  static constexpr std::size_t arity = 4;
-  /// With no more memory than this, timers still run, and in order unless the open buckets hold
-  /// more.
-  static constexpr std::size_t first_capacity = 1024;
-  /// The search for the first wake honours the slack of the top five levels only, to stay short.
-  static constexpr std::size_t slack_search_limit = 341;
+  /// So that the four children of any entry are one cache line, in one segment.
+  static constexpr Position root = 3;
+  static constexpr Position first_child(Position parent) noexcept { return parent * 4 - 8; }
+  static constexpr Position parent_of(Position child) noexcept { return child / 4 + 2; }
 
-  static bool before(const Entry& a, const Entry& b) noexcept {
+  /// The entries lie in segments of doubling size, so that growing copies none.
+  static constexpr unsigned first_bits = seam::tiny_budgets ? 3 : 5;
+  static constexpr unsigned segment_of(Position position) noexcept {
+    return static_cast<unsigned>(std::bit_width(position >> first_bits));
+  }
+  static constexpr Position start_of(unsigned segment) noexcept {
+    return (1U << (first_bits - 1 + segment)) & ~((1U << first_bits) - 1);
+  }
+
+  /// The search for the first wake honours the slack of this many timers, to stay short.
+  static constexpr std::size_t slack_search_limit = 384;
+
+  [[nodiscard]] Entry& at(Position position) const noexcept {
+    const unsigned segment = segment_of(position);
+    return segments_[segment][position - start_of(segment)];
+  }
+  [[nodiscard]] Filed filed(SlotIndex index) const noexcept { return {index, &nodes_[index]}; }
+  [[nodiscard]] bool before(const Entry& a, const Entry& b) const noexcept {
     if (a.deadline != b.deadline) [[likely]]
       return a.deadline < b.deadline;
-    return a.node->traits().sequence() < b.node->traits().sequence();
+    return Rank::of(nodes_[a.index]) < Rank::of(nodes_[b.index]);
   }
 
-  [[nodiscard]] Filed filed_at(std::size_t position) const noexcept {
-    return {SlotIndex{entries_[position].node->next}, entries_[position].node};
-  }
-  bool grow() noexcept;
-  void place(std::size_t position, Entry entry) noexcept;
-  void sift_up(std::size_t position, Entry entry) noexcept;
-  [[nodiscard]] std::size_t sink_hole(std::size_t position) noexcept;
-  void search(std::size_t position, Soonest& best) const noexcept;
+  [[nodiscard]] bool make_room() noexcept;
+  void free_from(unsigned segment) noexcept;
+  void link_after(Filed earlier, Filed timer) noexcept;
+  void push_into_some_chain(Filed timer) noexcept;
+  void place(Position position, Entry entry) noexcept;
+  void sift_up(Position position, Entry entry) noexcept;
+  void sift_down(Position position, Entry entry) noexcept;
+  void search(Position position, Soonest& best) const noexcept;
 
-  std::vector<Entry> entries_;
+  const Nodes& nodes_;
+  Position end_ = root;
+  SlotIndex last_pushed_ = SlotIndex::none;  // the end of its chain
+  std::array<Entry*, index_bits + 2 - first_bits> segments_{};
+  alignas(cache_line) std::array<Entry, 1U << first_bits> first_segment_{};
 };
 
 }  // namespace belfry::detail

@@ -3,76 +3,85 @@
 #include <algorithm>
 
 namespace belfry::detail {
+namespace {
+
+/// From this level up, a timer that was postponed goes straight to its new deadline, and costs no
+/// wake-up at its old one. Below it, few have had the time to be.
+constexpr unsigned first_wide_level = 2;
+
+/// Timers that arrived in order skip the finer levels, once they are this near.
+constexpr Duration near = Wheel::BucketId{first_wide_level, 0}.width();
+
+/// A sorted bucket is opened this many at a time, so that its first need not wait for its last.
+constexpr std::size_t sorted_at_once = std::max<std::size_t>(slice / 4, 1);
+
+/// Timers that the heap's search for a wake looks at in the time of one step: they stay in cache.
+constexpr std::size_t looks_in_a_step = 16;
+
+}  // namespace
 
 // A bucket is opened only when it may hold something that comes before the heap's top, which keeps
 // the heap small however much is due.
-Filed Timeline::first_due(Instant time) noexcept {
+std::optional<Filed> Timeline::open_until_known(Instant time, Budget& budget) noexcept {
   for (;;) {
-    const bool top_is_due = !heap_.empty() && heap_.top_deadline() <= time;
-    const auto bucket = wheel_.advance(top_is_due ? heap_.top_deadline() : time);
-    if (!bucket) return top_is_due ? heap_.top() : Filed{};
-    if (bucket->level != 0) {
-      cascade(*bucket);
-    } else if (!move_to_heap(bucket->list)) {
-      return !heap_.empty() && heap_.top_deadline() <= time ? heap_.top()
-                                                            : any_due(bucket->list, time);
-    }
+    const bool due = top_is_due(time);
+    if (due && Rank::of(*heap_.top().node) < wheel_floor_) return heap_.top();
+    const auto id = wheel_.advance(due ? heap_.top_deadline() : time);
+    if (!id) return due ? heap_.top() : Filed{};
+    if (budget.spent()) return std::nullopt;
+    const Wheel::Bucket& bucket = wheel_[*id];
+    open(*id, time, Target::next_level, bucket.sorted ? sorted_at_once : budget.left(), budget);
+    if (!bucket.list.empty()) wheel_floor_ = wheel_.floor();
   }
 }
 
-// From the wide levels, a timer that was postponed goes straight to its new deadline, and costs no
-// wake-up at its old one. An earlier deadline comes with a command.
-void Timeline::cascade(const Wheel::Bucket& bucket) noexcept {
-  SlotIndex next = lists_.front(bucket.list);
-  lists_.forget(bucket.list);
-  while (next != SlotIndex::none) {
-    const SlotIndex index = next;
-    Node& node = lists_.node(index);
-    next = Wheel::Lists::after(node);
-    lists_.prefetch(node.ahead);
-    if (bucket.level > 1) {
-      if (node.ahead != SlotIndex::none) os::prefetch(&slots_[node.ahead]);
-      const State state = slots_[index].state();
-      if (state.is_armed()) node.set_deadline(std::max(node.deadline(), state.deadline()));
-    }
-    wheel_.insert(index, node);
-  }
-}
-
-/// False if memory ran out first.
-bool Timeline::move_to_heap(ListId list) noexcept {
-  while (!lists_.empty(list)) {
-    if (!heap_.make_room()) return false;
-    const SlotIndex index = lists_.front(list);
-    Node& node = lists_.node(index);
-    lists_.prefetch(node.ahead);
-    os::prefetch(&slots_[index]);
-    lists_.unlink(node);
-    heap_.push(index, node);
+bool Timeline::open_ahead(Instant now, Budget& budget) noexcept {
+  while (const auto id = wheel_.advance_for_large(now)) {
+    if (budget.spent()) return false;
+    open(*id, now, Target::next_level, budget.left(), budget);
   }
   return true;
 }
 
-/// Without memory for the heap, due timers come straight from their bucket.
-Filed Timeline::any_due(ListId list, Instant time) const noexcept {
-  for (SlotIndex index = lists_.front(list); index != SlotIndex::none;) {
-    Node& node = lists_.node(index);
-    if (node.deadline() <= time) return {index, &node};
-    index = Wheel::Lists::after(node);
+[[gnu::flatten]] void Timeline::open(Wheel::BucketId id, Instant time, Target target,
+                                     std::size_t most, Budget& budget) noexcept {
+  Wheel::Bucket& bucket = wheel_[id];
+  const bool all_to_heap = target == Target::heap || id.level == 0;
+  const Instant heap_until = all_to_heap     ? never
+                             : bucket.sorted ? plus(time, near)
+                                             : Instant::min();
+  const std::size_t count = std::min({most, budget.left(), std::size_t{bucket.list.size()}});
+  budget.spend(count);
+  wheel_.mark_opened(id);
+  for (std::size_t i = 0; i < count; ++i) {
+    const Filed timer = wheel_.pop_front(id);
+    const bool postponed = id.level >= first_wide_level && follow_postponement(timer);
+    if (postponed || timer.node->deadline() > heap_until) {
+      insert(timer);
+    } else {
+      if (i < sorted_at_once) os::prefetch(&storage_.slots[timer.index]);
+      heap_.push(timer);
+    }
   }
-  return {};
 }
 
-Wake Timeline::wake() const noexcept {
-  return std::min(heap_.soonest().wake, wheel_.soonest().wake);
+// An earlier deadline comes with a command, and so does a new timer in this slot.
+inline bool Timeline::follow_postponement(Filed timer) const noexcept {
+  if (timer.node->ahead() != SlotIndex::none) os::prefetch(&storage_.slots[timer.node->ahead()]);
+  const State state = storage_.slots[timer.index].state();
+  if (!state.is(Phase::armed) || state.deadline() <= timer.node->deadline()) return false;
+  timer.node->set_deadline(smaller(state.deadline(), never));
+  return true;
 }
 
-Heap::Soonest Timeline::exact_wake() noexcept {
+Heap::Soonest Timeline::exact_wake(Budget& budget) noexcept {
   for (;;) {
-    const Heap::Soonest near = heap_.soonest();
-    const Wheel::Soonest far = wheel_.soonest();
-    if (near.wake <= far.wake) return near;
-    if (!move_to_heap(far.bucket->list)) return {std::min(far.wake, heap_.soonest().wake), {}};
+    const Heap::Soonest nearest = heap_.soonest();
+    budget.spend(nearest.looked_at / looks_in_a_step);
+    const Wheel::Soonest far = wheel_.soonest(nearest.wake);
+    if (!far.bucket) return nearest;
+    if (wheel_[*far.bucket].list.size() > budget.left()) return {far.wake, {}};
+    open(*far.bucket, never, Target::heap, budget.left(), budget);
   }
 }
 

@@ -1,37 +1,68 @@
 #pragma once
 
+#include <cstddef>
+#include <optional>
+
+#include "commands/budget.hpp"
 #include "ordering/heap.hpp"
 #include "ordering/wheel.hpp"
-#include "slots/slot_table.hpp"
+#include "slots/storage.hpp"
 
 namespace belfry::detail {
 
-/// The waiting timers of one clock: far ones in the wheel, near ones in the heap.
+/// The waiting timers of one clock and one priority: far ones in the wheel, near ones in the heap.
+/// Each timer that it moves costs a step of the caller's budget.
 class Timeline {
  public:
-  Timeline(const SlotTable& slots, Wheel::Lists& lists, ClockKind clock)
-      : slots_(slots), lists_(lists), wheel_(lists, clock) {}
+  explicit Timeline(const Storage& storage) noexcept
+      : storage_(storage), wheel_(storage.nodes), heap_(storage.nodes) {}
 
   [[nodiscard]] bool empty() const noexcept { return heap_.empty() && wheel_.empty(); }
-  void insert(SlotIndex index, Node& node) noexcept { wheel_.insert(index, node); }
-  void erase_from_heap(Node& node) noexcept { heap_.erase(node); }
 
-  /// The first timer in order, if its deadline is at most `time`. It stays filed.
-  [[nodiscard]] Filed first_due(Instant time) noexcept;
+  /// `now` is any recent reading of the clock.
+  void insert(Filed timer, Instant now) noexcept {
+    wheel_.pass_to(now);
+    insert(timer);
+  }
+  void erase(Filed timer) noexcept {
+    timer.node->place() >= Place::wheel ? wheel_.erase(timer) : heap_.erase(timer);
+  }
+
+  /// The first timer in order, if its deadline is at most `time`; it stays filed. Empty if the
+  /// budget ran out before that was known.
+  [[nodiscard]] std::optional<Filed> first_due(Instant time, Budget& budget) noexcept {
+    if (top_is_due(time) && Rank::of(*heap_.top().node) < wheel_floor_) return heap_.top();
+    return open_until_known(time, budget);
+  }
+
+  /// Opens large buckets ahead of their time. False if the budget ran out first.
+  [[nodiscard]] bool open_ahead(Instant now, Budget& budget) noexcept;
 
   /// When to look again. It is cheap, and may be too early.
-  [[nodiscard]] Wake wake() const noexcept;
+  [[nodiscard]] Wake wake() const noexcept { return wheel_.soonest(heap_.soonest().wake).wake; }
 
-  /// The same exactly, with the timer that sets it, at the price of filling the heap early.
-  [[nodiscard]] Heap::Soonest exact_wake() noexcept;
+  /// The same exactly, with the timer that sets it, if the budget covers the buckets in the way.
+  [[nodiscard]] Heap::Soonest exact_wake(Budget& budget) noexcept;
+
+  void shrink() noexcept { heap_.shrink(); }
 
  private:
-  void cascade(const Wheel::Bucket& bucket) noexcept;
-  [[nodiscard]] bool move_to_heap(ListId list) noexcept;
-  [[nodiscard]] Filed any_due(ListId list, Instant time) const noexcept;
+  enum class Target : bool { next_level, heap };
 
-  const SlotTable& slots_;
-  Wheel::Lists& lists_;
+  [[nodiscard]] bool top_is_due(Instant time) const noexcept {
+    return !heap_.empty() && heap_.top_deadline() <= time;
+  }
+  void insert(Filed timer) noexcept {
+    if (!wheel_.insert(timer)) return heap_.push(timer);
+    if (timer.node->deadline() <= wheel_floor_.deadline) wheel_floor_ = {timer.node->deadline()};
+  }
+  [[nodiscard]] std::optional<Filed> open_until_known(Instant time, Budget& budget) noexcept;
+  void open(Wheel::BucketId id, Instant time, Target target, std::size_t most,
+            Budget& budget) noexcept;
+  [[nodiscard]] bool follow_postponement(Filed timer) const noexcept;
+
+  const Storage& storage_;
+  Rank wheel_floor_{};  // nothing in the wheel ranks before this
   Wheel wheel_;
   Heap heap_;
 };

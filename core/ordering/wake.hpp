@@ -17,7 +17,7 @@ class Wake {
 
   /// Its deadline plus its slack. When that comes, all that is due by then runs with it.
   static Wake of(const Node& node) noexcept {
-    return {plus(node.deadline(), node.traits().slack()), node.traits().precise()};
+    return {plus(node.deadline(), node.traits().slack()), node.traits().has(Flag::precise)};
   }
   static constexpr Wake none() noexcept { return {never, false}; }
 

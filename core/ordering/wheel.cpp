@@ -4,53 +4,106 @@
 
 namespace belfry::detail {
 
-// A level is a ring: it holds the `level_size` ticks from the cursor's on.
-std::optional<std::uint64_t> Wheel::next_occupied(unsigned level,
-                                                  std::uint64_t from) const noexcept {
+[[gnu::noinline]] bool Wheel::allocate() noexcept {
+  buckets_ = static_cast<Bucket*>(os::allocate_zeroed(bytes, os::Pages::small));
+  return buckets_ != nullptr;
+}
+
+void Wheel::occupy(BucketId id, Bucket& bucket) noexcept {
+  bucket.wake = Wake::none();
+  bucket.sorted = true;
+  bucket.opened = false;
+  occupied_[position(id) / 64] |= std::uint64_t{1} << position(id) % 64;
+  occupied_words_ |= 1U << position(id) / 64;
+  earliest_start_ = smaller(earliest_start_, id.start());
+}
+
+// A level wraps around: it holds the `level_size` ticks from the cursor's on.
+inline std::optional<Wheel::BucketId> Wheel::next_occupied(unsigned level,
+                                                           std::uint64_t from) const noexcept {
   const std::uint64_t end = tick(cursor_, level) + level_size;
   for (; from < end; from += 64 - from % 64) {
-    const auto word = static_cast<std::uint32_t>(from % level_size / 64 * 64);
-    const std::uint64_t ahead =
-        lists_.occupancy(ListId{first_list_ + level * level_size + word}) >> from % 64;
+    const std::uint64_t ahead = occupied_[position({level, from}) / 64] >> from % 64;
     if (ahead == 0) continue;
     const std::uint64_t found = from + static_cast<unsigned>(std::countr_zero(ahead));
-    return found < end ? std::optional(found) : std::nullopt;
+    return found < end ? std::optional(BucketId{level, found}) : std::nullopt;
   }
   return std::nullopt;
 }
 
-bool Wheel::empty() const noexcept {
-  for (unsigned level = 0; level < levels; ++level) {
-    if (next_occupied(level, tick(cursor_, level))) return false;
+/// Visits the first bucket of each level that has one, finest first.
+template <class Visit>
+void Wheel::for_each_level(const Visit& visit) const noexcept {
+  for (std::uint32_t words = occupied_words_; words != 0;) {
+    const unsigned level = static_cast<unsigned>(std::countr_zero(words)) / words_per_level;
+    words &= ~0U << (level + 1) * words_per_level;
+    const std::optional<BucketId> first = next_occupied(level, tick(cursor_, level));
+    assert(first && first->start() >= cursor_);
+    visit(*first);
   }
-  return true;
 }
 
-std::optional<Wheel::Bucket> Wheel::find_first(Instant time) noexcept {
-  std::optional<Bucket> first;
-  for (unsigned level = 0; level < levels; ++level) {
-    if (const auto at = next_occupied(level, tick(cursor_, level))) {
-      const Bucket bucket = bucket_at(level, *at);
-      if (!first || bucket.start <= first->start) first = bucket;
+/// Visits each bucket that could want attention by `limit`, which `visit` may lower.
+template <class Visit>
+void Wheel::for_each_that_may_come_before(const Instant& limit, const Visit& visit) const noexcept {
+  for_each_level([&](BucketId first) {
+    const Duration most_ahead = size_ > slice ? time_to_open(size_, first.level) : Duration::zero();
+    for (std::optional at = first; at; at = next_occupied(first.level, at->tick + 1)) {
+      if (at->start() - most_ahead > limit) return;
+      visit(*at);
     }
-  }
-  earliest_start_ = first ? first->start : Instant::max();
-  if (time < earliest_start_) return pass_to(time);
-  cursor_ = std::max(cursor_, first->start);
+  });
+}
+
+// Of two that start together the coarser comes first, as it may hold something earlier.
+std::optional<Wheel::BucketId> Wheel::find_first() noexcept {
+  std::optional<BucketId> first;
+  for_each_level([&](BucketId id) {
+    if (!first || id.start() <= first->start()) first = id;
+  });
+  earliest_start_ = first ? first->start() : Instant::max();
   return first;
 }
 
-Wheel::Soonest Wheel::soonest() const noexcept {
-  Soonest best;
-  if (earliest_start_ == Instant::max()) return best;
-  for (unsigned level = 0; level < levels; ++level) {
-    auto at = next_occupied(level, tick(cursor_, level));
-    for (; at; at = next_occupied(level, *at + 1)) {
-      const Bucket bucket = bucket_at(level, *at);
-      if (bucket.start > best.wake.time()) break;
-      if (wakes_[position(bucket)] < best.wake) best = {wakes_[position(bucket)], bucket};
-    }
-  }
+std::optional<Wheel::BucketId> Wheel::find_large(Instant now) noexcept {
+  std::optional<BucketId> large;
+  earliest_opening_ = Instant::max();
+  for_each_that_may_come_before(earliest_opening_, [&](BucketId id) {
+    if (!(*this)[id].large() || opening_time(id) >= earliest_opening_) return;
+    earliest_opening_ = opening_time(id);
+    large = id;
+  });
+  if (now < earliest_opening_) return std::nullopt;
+  if (large->level == 0) return large;
+
+  // The finer level reaches its end from one width before its start.
+  const Instant needed = plus(large->start(), -large->width());
+  const std::optional<BucketId> first = find_first();
+  pass_to(larger(needed, cursor_));
+  return first->start() < needed ? first : large;
+}
+
+Rank Wheel::floor() const noexcept {
+  Rank least{Instant::max()};
+  for_each_level([&](BucketId id) {
+    const Bucket& bucket = (*this)[id];
+    least = smaller(least,
+                    bucket.sorted ? Rank::of(*bucket.list.front(nodes_).node) : Rank{id.start()});
+  });
+  return least;
+}
+
+Wheel::Soonest Wheel::soonest(Wake limit) const noexcept {
+  Soonest best{limit, std::nullopt};
+  Instant time = limit.time();
+  if (smaller(earliest_start_, earliest_opening_) > time) return best;
+  for_each_that_may_come_before(time, [&](BucketId id) {
+    const Bucket& bucket = (*this)[id];
+    const Wake wake = bucket.large() ? Wake(opening_time(id), false) : bucket.wake;
+    if (wake >= best.wake) return;
+    best = {wake, id};
+    time = wake.time();
+  });
   return best;
 }
 

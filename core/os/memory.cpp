@@ -1,37 +1,62 @@
 #include "os/memory.hpp"
 
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include <cstdlib>
 #include <memory>
 
+// A leak checker must see the pointers that callables keep in mapped memory. These are null unless
+// the program has one.
+// NOLINTBEGIN(bugprone-reserved-identifier, readability-identifier-naming)
+extern "C" [[gnu::weak, gnu::visibility("default")]] void __lsan_register_root_region(const void*,
+                                                                                      std::size_t);
+extern "C" [[gnu::weak, gnu::visibility("default")]] void __lsan_unregister_root_region(
+    const void*, std::size_t);
+// NOLINTEND(bugprone-reserved-identifier, readability-identifier-naming)
+
 namespace belfry::detail::os {
 namespace {
 
-constexpr std::size_t huge_page = std::size_t{2} << 20U;
+/// From this size on a block is a mapping of its own. calloc might clear it all at once, which is a
+/// pause, and advice about its pages would outlast it.
+constexpr std::size_t smallest_mapping = std::size_t{64} << 10U;
 
-void ask_for_huge_pages(void* memory, std::size_t bytes) noexcept {
-  if (std::align(huge_page, huge_page, memory, bytes) == nullptr) return;
-  madvise(memory, bytes - bytes % huge_page, MADV_HUGEPAGE);  // only advice: it may be refused
+void* map(std::size_t bytes, Pages pages) noexcept {
+  void* const memory =
+      mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (memory == MAP_FAILED) return nullptr;
+  madvise(memory, bytes, pages == Pages::huge ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);  // only advice
+  if (__lsan_register_root_region != nullptr) __lsan_register_root_region(memory, bytes);
+  return memory;
 }
 
 }  // namespace
 
-// calloc rather than mmap, so that leak checkers see the pointers that callables keep in a slot.
 // What calloc returned is kept just in front of the aligned block.
-void* allocate_zeroed(std::size_t bytes, Use use) noexcept {
+void* allocate_zeroed(std::size_t bytes, Pages pages) noexcept {
+  if (bytes >= smallest_mapping) return map(bytes, pages);
   std::size_t space = bytes + cache_line;
   void* const block = std::calloc(1, sizeof(void*) + space);
   if (block == nullptr) return nullptr;
   void* memory = static_cast<void**>(block) + 1;  // NOLINT(bugprone-multi-level-implicit-*)
   std::align(cache_line, bytes, memory, space);
   static_cast<void**>(memory)[-1] = block;
-  if (use == Use::dense) ask_for_huge_pages(memory, bytes);
   return memory;
 }
 
-void free_zeroed(void* memory) noexcept {
-  if (memory != nullptr) std::free(static_cast<void**>(memory)[-1]);
+void free_zeroed(void* memory, std::size_t bytes) noexcept {
+  if (memory == nullptr) return;
+  if (bytes < smallest_mapping) return std::free(static_cast<void**>(memory)[-1]);
+  if (__lsan_unregister_root_region != nullptr) __lsan_unregister_root_region(memory, bytes);
+  munmap(memory, bytes);
+}
+
+std::size_t discard(void* memory, std::size_t bytes) noexcept {
+  const auto page = static_cast<std::size_t>(sysconf(_SC_PAGESIZE));
+  if (std::align(page, page, memory, bytes) == nullptr) return 0;
+  bytes -= bytes % page;
+  return madvise(memory, bytes, MADV_DONTNEED) == 0 ? bytes : 0;
 }
 
 }  // namespace belfry::detail::os

@@ -8,12 +8,15 @@ inline constexpr std::size_t cache_line = 64;
 
 namespace os {
 
-/// Dense arrays fill from the front, so huge pages waste little and save most page faults.
-enum class Use { dense, sparse };
+enum class Pages { small, huge };
 
 /// Zeroed memory on a cache line's boundary, or null. Large blocks are resident only once touched.
-void* allocate_zeroed(std::size_t bytes, Use use) noexcept;
-void free_zeroed(void* memory) noexcept;
+void* allocate_zeroed(std::size_t bytes, Pages pages) noexcept;
+void free_zeroed(void* memory, std::size_t bytes) noexcept;
+
+/// Gives the whole pages within a part of such a block back to the system, and counts their bytes.
+/// They stay readable, as zeroes.
+std::size_t discard(void* memory, std::size_t bytes) noexcept;
 
 /// Starts to fetch a cache line that this thread is about to write.
 inline void prefetch(const void* address) noexcept { __builtin_prefetch(address, 1); }

@@ -11,6 +11,7 @@
 #include <cstdint>
 #include <span>
 
+#include "os/cancellation.hpp"
 #include "os/error.hpp"
 
 namespace belfry::detail::os {
@@ -42,7 +43,10 @@ Descriptor::Descriptor(int result, const char* call) : fd_(result) {
   check(result < 0 ? errno : 0, call);
 }
 
-Descriptor::~Descriptor() { close(fd_); }
+Descriptor::~Descriptor() {
+  const NoCancellation guard;
+  close(fd_);
+}
 
 Poller::Poller()
     : epoll_(epoll_create1(EPOLL_CLOEXEC), "epoll_create1"),
@@ -54,16 +58,22 @@ Poller::Poller()
   }
 }
 
-void Poller::ring() const noexcept {
+// The counts are relaxed, as the kernel orders them with the write and the wait.
+void Poller::ring() noexcept {
+  const NoCancellation guard;
+  rings_begun_.fetch_add(1, std::memory_order_relaxed);
   while (eventfd_write(bell_.get(), 1) != 0 && errno == EINTR) {
   }
+  rings_ended_.fetch_add(1, std::memory_order_relaxed);
 }
 
 void Poller::arm(const PerClock<Instant>& times) noexcept {
   for (const ClockKind clock : all_clocks) {
     if (times[clock] == armed_[clock]) continue;
     const itimerspec setting = to_setting(times[clock]);
-    timerfd_settime(timers_[clock].get(), TFD_TIMER_ABSTIME, &setting, nullptr);
+    const int on_set =
+        clock == ClockKind::wall && times[clock] != never ? TFD_TIMER_CANCEL_ON_SET : 0;
+    timerfd_settime(timers_[clock].get(), TFD_TIMER_ABSTIME | on_set, &setting, nullptr);
     armed_[clock] = times[clock];
   }
 }
@@ -73,10 +83,18 @@ void Poller::wait() noexcept {
   }
 }
 
-void Poller::clear() noexcept { consume(0); }
+void Poller::clear(Instant now) noexcept {
+  const bool may_have_expired = armed_[ClockKind::steady] <= now ||
+                                armed_[ClockKind::wall] != never ||
+                                armed_[ClockKind::boot] != never;
+  if (!may_have_expired && rings_begun_.load(std::memory_order_relaxed) == rings_cleared_) return;
+  rings_cleared_ = rings_ended_.load(std::memory_order_relaxed);
+  consume(0);
+}
 
 // False if a signal, or SIGSTOP and SIGCONT, interrupted the wait.
 bool Poller::consume(int timeout_ms) noexcept {
+  const NoCancellation guard;
   std::array<epoll_event, bell_tag + 1> events{};
   const int count = epoll_wait(fd(), events.data(), static_cast<int>(events.size()), timeout_ms);
   if (count < 0) return errno != EINTR;

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <atomic>
+#include <cstdint>
+
 #include "time/instant.hpp"
 
 namespace belfry::detail::os {
@@ -20,7 +23,7 @@ class Descriptor {
 };
 
 /// An eventfd and one absolute timerfd for each clock, behind one epoll descriptor.
-/// Any thread may ring; one at a time uses the rest.
+/// Any thread may ring; one at a time uses the rest. None of it is a cancellation point.
 class Poller {
  public:
   Poller();
@@ -28,15 +31,17 @@ class Poller {
   /// Readable from a ring or an expiry until the next wait or clear.
   [[nodiscard]] int fd() const noexcept { return epoll_.get(); }
 
-  void ring() const noexcept;
+  void ring() noexcept;
 
-  /// Sets each clock's timerfd. `never` disarms it.
+  /// Sets each clock's timerfd. `never` disarms it. A wall timerfd that is armed also expires when
+  /// the system time is set.
   void arm(const PerClock<Instant>& times) noexcept;
 
   /// Sleeps until a ring or an expiry, and consumes it.
   void wait() noexcept;
-  /// Consumes what has happened, without sleeping.
-  void clear() noexcept;
+  /// Consumes what has happened by `now` on the steady clock, without sleeping. If that can only be
+  /// nothing, it makes no system call.
+  void clear(Instant now) noexcept;
 
  private:
   bool consume(int timeout_ms) noexcept;
@@ -45,6 +50,11 @@ class Poller {
   Descriptor bell_;
   PerClock<Descriptor> timers_;
   PerClock<Instant> armed_ = on_all_clocks(never);
+  // A ring counts itself before and after its write. If no more have begun than had ended before
+  // the last clear, the eventfd has nothing new.
+  std::atomic<std::uint64_t> rings_begun_{0};
+  std::atomic<std::uint64_t> rings_ended_{0};
+  std::uint64_t rings_cleared_ = 0;
 };
 
 }  // namespace belfry::detail::os

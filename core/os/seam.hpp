@@ -8,20 +8,30 @@
 #else
 
 #include <atomic>
+#include <chrono>
 #include <cstddef>
 #include <cstdint>
 
+#include "os/atomic_pair.hpp"
 #include "os/memory.hpp"
 #include "os/waiting.hpp"
 
 namespace belfry::detail::seam {
 
+/// The checks set this, so that slices of work end everywhere.
+inline constexpr bool tiny_budgets = false;
+
 template <class T>
 using Atomic = std::atomic<T>;
+using os::AtomicPair;
 
-/// Sleeps if `word` holds `expected`. It may return for no reason.
+/// Sleeps if `word` holds `expected`, for at most `limit`. It may return for no reason.
 inline void wait(Atomic<std::uint32_t>& word, std::uint32_t expected) noexcept {
   os::futex_wait(&word, expected);
+}
+inline void wait(Atomic<std::uint32_t>& word, std::uint32_t expected,
+                 std::chrono::nanoseconds limit) noexcept {
+  os::futex_wait(&word, expected, limit);
 }
 inline void wake(Atomic<std::uint32_t>& word, int threads) noexcept {
   os::futex_wake(&word, threads);
@@ -35,18 +45,23 @@ inline void spin() noexcept {}
 
 /// An array of objects whose every byte is zero, or null without memory.
 template <class T>
-T* allocate_zeroed(std::size_t count, os::Use use) noexcept {
-  return static_cast<T*>(os::allocate_zeroed(count * sizeof(T), use));
+T* allocate_zeroed(std::size_t count, os::Pages pages) noexcept {
+  return static_cast<T*>(os::allocate_zeroed(count * sizeof(T), pages));
 }
 template <class T>
-void free_zeroed(T* array) noexcept {
-  os::free_zeroed(array);
+void free_zeroed(T* array, std::size_t count) noexcept {
+  os::free_zeroed(array, count * sizeof(T));
+}
+/// Any of these objects may become all zeroes. Gives the number of bytes that did.
+template <class T>
+std::size_t discard(T* first, std::size_t count) noexcept {
+  return os::discard(first, count * sizeof(T));
 }
 
 /// This thread's T. It has no destructor, so it works from other thread_local destructors.
 template <class T>
 T& per_thread() noexcept {
-  [[gnu::tls_model("initial-exec")]] static constinit thread_local T value{};
+  static constinit thread_local T value{};
   return value;
 }
 

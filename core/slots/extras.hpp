@@ -1,85 +1,87 @@
 #pragma once
 
-#include <array>
 #include <atomic>
+#include <belfry/detail/callable.hpp>
 #include <belfry/detail/plan.hpp>
-#include <cstddef>
+#include <bit>
 #include <cstdint>
 #include <memory>
-#include <new>
 
-#include "os/memory.hpp"
 #include "os/seam.hpp"
-#include "slots/state.hpp"
+#include "slots/key.hpp"
 #include "time/instant.hpp"
 
 namespace belfry::detail {
 
-/// What starting a run would do to its timer.
-struct Turn {
-  State state = State::last();
-  std::uint64_t reached = 0;  // later grid points that are already past
-  std::uint64_t skipped = 0;  // those of them that will get no run
+/// How a timer finds its next deadline. The first three are the values of Repeat.
+enum class Rhythm : std::uint8_t { skip_missed, catch_up, fixed_delay, calendar, once };
+
+/// The parts of a timer that are rare enough to be allocated.
+struct RareExtras {
+  Calendar calendar;
+  seam::Atomic<Instant> last_deadline{epoch};
+
+  // What the listener acts on. A request may come before the timer is published: the listener sets
+  // the flag and then pins, and the adder publishes and then reads it, so one of them acts.
+  Engine* engine = nullptr;
+  TimerKey key = TimerKey::none;
+  OnStopRequest on_stop_request{};
+  seam::Atomic<bool> stop_requested{false};
+  std::shared_ptr<void> stop_listener;  // last, so that it goes before what it uses
 };
 
-/// What only some timers need: repeats, jitter, a guard, a stop token. It lies beside the slot, in
-/// memory that a plain one-shot never touches, and is reused with it.
+/// What only some timers need. It lies in a side block for as long as the timer's slot is held.
 ///
-/// The plain members are fixed before the timer is published, or belong to the runner. The relaxed
-/// ones are each written just before a step of the slot's state, which publishes them; in a race
-/// between two such writers, either value is right.
-class alignas(cache_line) Extras {
- public:
-  /// What runs user code when it is released, and so goes with the callable.
-  struct Ties {
-    std::weak_ptr<const void> guard;
-    std::shared_ptr<void> stop_listener;
-  };
+/// The plain members are fixed before the timer is published, unless they say otherwise. The atomic
+/// ones are relaxed: each is written before a step of the state, which publishes it, and a thread
+/// that reads one too late goes on to lose its own step.
+struct Extras {
+  [[nodiscard]] Rhythm rhythm() const noexcept { return static_cast<Rhythm>(rhythm_); }
+  void set_rhythm(Rhythm rhythm) noexcept { rhythm_ = static_cast<unsigned>(rhythm) & 7U; }
 
-  /// `overdue` is how far in the past the timer's first deadline was.
-  void open(const Plan& plan, Duration overdue, std::uint64_t seed) noexcept;
-  void close() noexcept { std::destroy_at(&ties()); }
-  [[nodiscard]] Ties& ties() noexcept { return *std::launder(reinterpret_cast<Ties*>(&ties_)); }
-
-  [[nodiscard]] bool repeats() const noexcept { return repeats_; }
-  [[nodiscard]] bool guarded() const noexcept { return guarded_; }
-  [[nodiscard]] bool jittered() const noexcept { return max_jitter_ > Duration::zero(); }
-
-  /// The jitter of the run ahead. The state's deadline leaves it out, so the grid cannot drift.
-  [[nodiscard]] Duration jitter() const noexcept {
-    return Duration{jitter_.load(std::memory_order_relaxed)};
+  /// Rounded down to 23 significant bits.
+  [[nodiscard]] Duration max_jitter() const noexcept {
+    return Duration{std::int64_t{jitter_digits_} << jitter_shift_};
+  }
+  void set_max_jitter(Duration jitter) noexcept {
+    const auto count = static_cast<std::uint64_t>(jitter.count());
+    jitter_shift_ = static_cast<unsigned>(std::bit_width(count >> 23U)) & 63U;
+    jitter_digits_ = static_cast<unsigned>(count >> jitter_shift_) & ((1U << 23U) - 1);
   }
 
-  /// For a move, or a run that has started: the next deadline is on the grid, with new jitter.
-  void begin_next_wait() noexcept;
-
-  /// Changes nothing, as the caller may yet lose the race to start.
-  [[nodiscard]] Turn next_turn(Instant deadline, Duration period, Instant now) const noexcept;
-  /// By the runner, once it has won.
-  void take_turn() noexcept;
-  std::uint64_t count_run() noexcept { return ++runs_; }
-
-  /// A stop request may come before the timer is published. The listener sets this and then pins,
-  /// and the adder publishes and then reads this, so one of them acts.
-  void note_stop_request() noexcept { stop_requested_.store(true, std::memory_order_seq_cst); }
-  [[nodiscard]] bool stop_requested() const noexcept {
-    return stop_requested_.load(std::memory_order_seq_cst);
+  [[nodiscard]] bool guarded() const noexcept {
+    const std::weak_ptr<const void> nobody;
+    return guard.owner_before(nobody) || nobody.owner_before(guard);
   }
+
+  /// The deadline of the latest run, kept for when the wall clock is set back. It takes the place
+  /// of `first_time`, unless the timer needs that again.
+  [[nodiscard]] seam::Atomic<Instant>& last_deadline() noexcept {
+    return rare ? rare->last_deadline : first_time;
+  }
+
+  const CallableOps* ops = nullptr;
+  const char* label = nullptr;
+  std::weak_ptr<const void> guard;  // the runner's, and then the ender's
+  std::unique_ptr<RareExtras> rare;
+
+  Group* group = nullptr;
+  SlotIndex previous_member = SlotIndex::none;  // these two under the group's lock
+  SlotIndex next_member = SlotIndex::none;
+
+  std::uint64_t runs = 0;  // the runner's
+  /// A Timer counts up here each time that it comes due, which tells one run from the next. Any
+  /// other timer counts down the turns that at_most has left it.
+  seam::Atomic<std::uint64_t> turns{0};
+  /// What Schedule::at named, for Origin::past_time.
+  seam::Atomic<Instant> first_time{epoch};
+  /// The thread that is in a run. Only that thread cares, so it needs no ordering.
+  seam::Atomic<ThreadId> runner{ThreadId::none};
 
  private:
-  void draw_jitter() noexcept;
-
-  alignas(Ties) std::array<std::byte, sizeof(Ties)> ties_{};
-  Repeat repeat_{};
-  bool repeats_ = false;
-  bool guarded_ = false;
-  seam::Atomic<bool> stop_requested_{false};
-  Duration max_jitter_{};
-  std::uint64_t runs_ = 0;
-  seam::Atomic<std::uint64_t> turns_left_{0};
-  seam::Atomic<Duration::rep> off_grid_{0};  // a past first deadline was moved up by this much
-  seam::Atomic<Duration::rep> jitter_{0};
-  seam::Atomic<std::uint64_t> dice_{0};
+  std::uint32_t rhythm_ : 3 = 0;
+  std::uint32_t jitter_shift_ : 6 = 0;
+  std::uint32_t jitter_digits_ : 23 = 0;
 };
 
 }  // namespace belfry::detail

@@ -6,6 +6,8 @@ namespace belfry::detail {
 
 /// A slot's number in its table.
 enum class SlotIndex : std::uint32_t { none = 0 };
+/// A side block's.
+enum class BlockIndex : std::uint32_t { none = 0 };
 inline constexpr unsigned index_bits = 28;
 
 /// Counts the timers that a slot has held. A slot is retired after its last one, so no key repeats.
@@ -13,6 +15,9 @@ enum class Generation : std::uint64_t { last = (std::uint64_t{1} << (64 - index_
 
 /// Names one timer within a scheduler: a generation and a slot, in one word.
 enum class TimerKey : std::uint64_t { none = 0 };
+
+/// Names a thread within the process.
+enum class ThreadId : std::uint32_t { none = 0 };
 
 constexpr TimerKey make_key(SlotIndex index, Generation generation) noexcept {
   return TimerKey{static_cast<std::uint64_t>(generation) << index_bits |

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <bit>
@@ -13,47 +14,62 @@
 
 namespace belfry::detail {
 
-/// An array by SlotIndex that grows without a lock and never moves an element. Segment k holds the
-/// indices from 2^k up to 2^(k+1), and starts out zeroed.
-template <class T, os::Use use>
+/// Segment k of an array holds the indices from 2^k up to 2^(k+1).
+constexpr unsigned segment_of(std::uint32_t index) noexcept {
+  return 31U ^ static_cast<unsigned>(std::countl_zero(index | 1U));
+}
+
+/// An array, from index 1, that grows without a lock and never moves an element. Each segment
+/// starts out zeroed.
+template <class T, class Index>
 class Segments {
  public:
-  Segments() noexcept {
+  explicit Segments(os::Pages pages = os::Pages::small) noexcept : pages_(pages) {
     for (auto& segment : segments_) segment.store(nullptr, std::memory_order_relaxed);
   }
   Segments(const Segments&) = delete;
   Segments& operator=(const Segments&) = delete;
   ~Segments() {
-    for (auto& segment : segments_) seam::free_zeroed(segment.load(std::memory_order_relaxed));
+    for (unsigned k = 0; k < index_bits; ++k) {
+      seam::free_zeroed(segments_[k].load(std::memory_order_relaxed), std::size_t{1} << k);
+    }
   }
 
   /// Relaxed: whatever gave the caller this index came after its `reserve`.
-  T& operator[](SlotIndex index) const noexcept {
-    const unsigned k = segment_of(index);
-    return segments_[k].load(
-        std::memory_order_relaxed)[static_cast<std::uint32_t>(index) ^ 1U << k];
+  T& operator[](Index index) const noexcept {
+    const auto number = static_cast<std::uint32_t>(index);
+    const unsigned k = segment_of(number);
+    return segments_[k].load(std::memory_order_relaxed)[number ^ 1U << k];
   }
 
   /// Makes the element exist, or throws std::bad_alloc. The thread that installs a segment
   /// releases its zeroes, and the others acquire them.
-  void reserve(SlotIndex index) {
-    const unsigned k = segment_of(index);
+  void reserve(Index index) {
+    const unsigned k = segment_of(static_cast<std::uint32_t>(index));
     T* seen = segments_[k].load(std::memory_order_acquire);
     if (seen != nullptr) return;
-    T* const fresh = seam::allocate_zeroed<T>(std::size_t{1} << k, use);
+    T* const fresh = seam::allocate_zeroed<T>(std::size_t{1} << k, pages_);
     if (fresh == nullptr) throw std::bad_alloc();
     if (!segments_[k].compare_exchange_strong(seen, fresh, std::memory_order_acq_rel,
                                               std::memory_order_acquire)) {
-      seam::free_zeroed(fresh);
+      seam::free_zeroed(fresh, std::size_t{1} << k);
     }
   }
 
- private:
-  static unsigned segment_of(SlotIndex index) noexcept {
-    return 31U ^ static_cast<unsigned>(std::countl_zero(static_cast<std::uint32_t>(index) | 1U));
+  /// Lets the system take back the memory of these elements, any of which may then read as zeroes.
+  /// Counts the bytes.
+  std::size_t discard(std::uint32_t first, std::uint32_t end) const noexcept {
+    std::size_t bytes = 0;
+    for (std::uint32_t stop = 0; first < end; first = stop) {
+      stop = std::min(end, 2U << segment_of(first));
+      bytes += seam::discard(&(*this)[Index{first}], stop - first);
+    }
+    return bytes;
   }
 
+ private:
   std::array<seam::Atomic<T*>, index_bits> segments_;
+  os::Pages pages_;
 };
 
 }  // namespace belfry::detail

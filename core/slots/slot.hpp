@@ -1,174 +1,259 @@
 #pragma once
 
-// One timer's home, and the only place where its races are settled. Commands, the wheel, the heap
-// and the ready rings hold hints; whoever acts on one must win a step here first.
+// One timer's home, and its whole state machine. Commands, the wheel, the heap and the run queues
+// hold hints; whoever acts on one must win a step here first.
 //
 // WHO MAY TOUCH WHAT
-//   control   generation:36  pins:24  LIVE  LOCKED  QUEUED  WAITER. LIVE lasts from publish to the
-//             timer's end. A call on its id holds a pin, and so does a run, so the slot cannot be
-//             reused under them; with neither LIVE nor a pin it is free. QUEUED says that a command
-//             for the slot is on its way, and survives reuse. WAITER says that a thread sleeps
-//             until the timer is dead.
-//   interval  Read with a pin. Written under LOCKED: see interval_lock.hpp.
-//   state     Anyone with a pin. The timer thread needs none: an add always sets QUEUED, so what it
-//             misreads of a reused slot is put right by the next command.
-//   callable  The adder until publish; then the thread that won `start`, during that run; then the
+//   control   generation:36  pins:22  LIVE  WAITER  QUEUED:4. LIVE lasts from publish to the
+//             timer's end. With neither LIVE nor a pin the slot is free, so a pin keeps it from
+//             being reused. WAITER says that a thread sleeps until this timer changes. QUEUED, one
+//             for each priority, says that a command for the slot is on its way; it survives reuse.
+//   state     Every step needs a pin. The timer thread reads it without one, to file the timer: an
+//             add always sets QUEUED, so what it misreads of a reused slot is soon put right.
+//   body      The adder until publish; then the thread that won a start, during that run; then the
 //             thread that reached Dying. While the slot is free its bytes link the free list.
 //
-// STATES
-//   Armed(d)    waits for deadline d          Last    in its last run
-//   Ready(d)    due, waits for a worker       Cut     in a run, and cancelled
-//   Running(n)  in a run; the next is at n    Dying   ended; the callable is being destroyed
-//                                             Dead    ended, and destroyed
+// PHASES
+//   Idle       a Timer with no run ahead        Running           in a run, with another ahead
+//   Unstamped  coarse: a delay, no deadline     RunningOnce       a Timer in a run, none ahead
+//   Stamping   the same; the clock is next      RunningDisarmed   the same, by a disarm
+//   Armed      waits for its deadline           RunningLast       in its last run
+//   Ready      due, and waits to start          RunningCancelled  in a run, and cancelled
+//   Dying      ended; being destroyed           Dead              ended, and destroyed
 //
-//   step        by            from                 to
-//   publish     adder         Dead                 Armed(d)
-//   expire      timer thread  Armed(d)             Ready(d), and back if it was only lent early
-//   start       runner        Ready(d)             Running(n), Last or Cut; Dying if dropped
-//   finish      runner        Running(n)           Armed(n); a fixed delay first fills in its n
-//                             Last, Cut            Dying
-//   move        anyone        Armed, Ready         Armed(d)
-//                             Running              Running(d)
-//   Tick::stop  runner        Running              Last
-//   cancel      anyone        Armed, Ready         Dying         cancelled
-//                             Running, Last, Cut   Cut or same   running
-//                             Dying, Dead          same          gone
-//   bury        who set Dying Dying                Dead
-//   seize       anyone        Armed, Ready         Dead          cancelled
+//   Below, "pending" is Unstamped, Stamping, Armed or Ready, and "in a run" is Running, RunningOnce
+//   or RunningDisarmed.
 //
-//   seize is cancel's short cut. A LIVE timer with no pin must be waiting, so if it has nothing to
-//   destroy, clearing LIVE is all that it takes to end it.
+//   step         by            from                to                            says
+//   publish      adder         Dead                Armed, Unstamped or Idle
+//   begin_stamp  timer thread  Unstamped           Stamping
+//   stamp        timer thread  Stamping            Armed
+//   expire       timer thread  Armed               Ready
+//   recall       timer thread  Ready               Armed
+//   start        runner        Ready               Running, RunningOnce or RunningLast
+//   drop         runner        Ready               Dying
+//   make_last    runner        Running             RunningLast
+//   finish       runner        Running             Armed
+//                              other "in a run"    Idle
+//   finish_last  runner        RunningLast, RunningCancelled   Dying
+//   move         anyone        pending             Armed
+//                              Running             Running
+//   arm          anyone        pending, Idle       Armed or Unstamped
+//                              in a run            Running
+//   disarm       anyone        pending             Idle                          cancelled
+//                              in a run            RunningDisarmed               running
+//   cancel       anyone        pending, Idle       Dying                         cancelled
+//                              in a run            RunningCancelled              running
+//   bury         the ender     Dying               Dead
+//
+//   From any other phase, cancel and disarm change nothing, and say `running` or `gone`.
+//   try_cancel_fast is cancel's short cut: a run and a Timer each hold a pin, so a LIVE timer with
+//   none is pending, and clearing LIVE shuts everybody else out.
+//
+//   A step that takes `seen` is a compare-and-swap. If it fails, `seen` becomes the state that was
+//   found. No phase means "busy, try again", so a thread frozen between two steps blocks nobody.
 //
 // ORDERING
 //   Each step acquires the one before it and releases to the next. That chain carries the adder's
 //   and a mover's writes to the run, each run's to the next, and all of them to a cancel that says
 //   gone. The steps are sequentially consistent too, as each may be half of a handshake in which
-//   both sides write and then read: state against QUEUED (here), the command count against the
-//   alarm (commands/doorbell.hpp), and control and state against the stop (engine/stop_gate.hpp).
+//   both sides write and then read: the state against QUEUED (here), against the stop
+//   (engine/stop_gate.hpp) and against a submit (slots/lease.hpp).
 
-#include <array>
 #include <atomic>
-#include <belfry/detail/callable.hpp>
-#include <cstddef>
+#include <belfry/policy.hpp>
+#include <belfry/timer_id.hpp>
+#include <cassert>
 #include <cstdint>
-#include <cstring>
 #include <optional>
 
 #include "os/memory.hpp"
 #include "os/seam.hpp"
+#include "slots/body.hpp"
+#include "slots/control.hpp"
 #include "slots/key.hpp"
 #include "slots/state.hpp"
 #include "slots/traits.hpp"
 
 namespace belfry::detail {
 
-/// The interval of a one-shot that was added with a time point.
-inline constexpr Duration no_interval{-1};
-
 class alignas(cache_line) Slot {
  public:
-  /// The control word at one moment.
-  struct Control {
-    [[nodiscard]] Generation generation() const noexcept { return Generation{word >> index_bits}; }
-    [[nodiscard]] bool free() const noexcept { return (word & holders) == 0; }
-    [[nodiscard]] bool live() const noexcept { return (word & live_bit) != 0; }
-    [[nodiscard]] bool locked() const noexcept { return (word & locked_bit) != 0; }
-    [[nodiscard]] bool queued() const noexcept { return (word & queued_bit) != 0; }
-    [[nodiscard]] bool has_waiter() const noexcept { return (word & waiter_bit) != 0; }
-
-    std::uint64_t word;
-  };
+  [[nodiscard]] Control control() const noexcept {
+    return Control{control_.load(std::memory_order_seq_cst)};
+  }
+  [[nodiscard]] State state() const noexcept { return State{state_.load()}; }
+  /// Acquires publish, for the timer thread's reads without a pin.
+  [[nodiscard]] Traits traits() const noexcept { return traits_.load(std::memory_order_acquire); }
+  [[nodiscard]] Body& body() noexcept { return body_; }
 
   // ---- Adding: by the thread that took the slot from the free list ----
 
   /// Relaxed: the free list handed this slot over, and nobody else changes its generation.
-  [[nodiscard]] Generation next_generation() const noexcept {
-    return Generation{(control_.load(std::memory_order_relaxed) >> index_bits) + 1};
+  [[nodiscard]] Generation generation() const noexcept {
+    return Control{control_.load(std::memory_order_relaxed)}.generation();
   }
 
-  void construct(CallableSource source, TimerId id) {
-    source.ops->construct(storage_.data(), source.object, id);
-    ops_ = source.ops;
-  }
-
-  /// Sets LIVE and QUEUED. True if the caller must send the command. If the timer has extras, its
-  /// stop token may reach it before the caller has, so it starts out pinned by the caller.
-  [[nodiscard]] bool publish(Generation generation, Instant deadline, Duration interval,
-                             Traits traits) noexcept {
-    interval_.store(interval.count(), std::memory_order_relaxed);
-    // These two release to the timer thread's reads without a pin; the exchange, to every pin.
+  /// Makes the timer LIVE, with `pins` pins, and QUEUED. True if the caller must send the command.
+  /// The swap releases the body to every pin, and keeps the flags that others are changing.
+  [[nodiscard]] bool publish(State first, Traits traits, unsigned pins) noexcept {
+    assert(control().free() && state().is(Phase::dead));
+    assert(first.is(Phase::armed) || first.is(Phase::unstamped) || first.is(Phase::idle));
     traits_.store(traits, std::memory_order_release);
-    state_.store(State::armed(deadline), std::memory_order_release);
-    const auto word = shifted(generation) | (traits.has_extras() ? one_pin : 0) | live_bit;
-    return !Control{control_.exchange(word | queued_bit, std::memory_order_seq_cst)}.queued();
+    state_.store(first.pair());
+    const std::uint64_t queued = first.is(Phase::idle) ? 0 : Control::queued_bit(traits.priority());
+    const std::uint64_t step =
+        Control::one_generation + pins * Control::one_pin + Control::live_bit;
+    std::uint64_t seen = control_.load(std::memory_order_relaxed);
+    while (!control_.compare_exchange_weak(seen, (seen + step) | queued, std::memory_order_seq_cst,
+                                           std::memory_order_relaxed)) {
+    }
+    return (seen & queued) != queued;
   }
 
   // ---- Holding the slot ----
 
-  [[nodiscard]] Control control() const noexcept {
-    return Control{control_.load(std::memory_order_seq_cst)};
-  }
-
-  /// Pins the timer of this generation or, given none, whichever lives here. A failure acquires
-  /// the last unpin, so a caller that then says "gone" has seen all that the timer did.
+  /// Pins a LIVE timer: the one of this generation or, given none, whichever is here. A failure
+  /// acquires the timer's end, so a caller that then says "gone" has seen all that it did.
   [[nodiscard]] bool pin(std::optional<Generation> generation) noexcept {
-    Control seen = control();
-    while (!seen.free() && (!generation || seen.generation() == *generation)) {
-      if (control_.compare_exchange_weak(seen.word, seen.word + one_pin, std::memory_order_seq_cst,
-                                         std::memory_order_seq_cst)) {
-        return true;
-      }
-    }
-    return false;
+    return pin_if(Control::live_bit, generation);
+  }
+  /// The same, but also for a timer that has ended and is still held. It allows no step.
+  [[nodiscard]] bool pin_to_wait(std::optional<Generation> generation) noexcept {
+    return pin_if(Control::holders, generation);
   }
 
   /// Drops a pin, and LIVE if the caller ended the timer, and returns what is left. Each holder
   /// releases its use of the slot, and the one that frees it acquires them all.
-  [[nodiscard]] Control unpin(bool ended) noexcept {
-    const std::uint64_t step = one_pin + (ended ? live_bit : 0);
-    return Control{control_.fetch_sub(step, std::memory_order_acq_rel) - step};
+  [[nodiscard]] Control unpin(bool clear_live) noexcept {
+    const std::uint64_t step = Control::one_pin + (clear_live ? Control::live_bit : 0);
+    const std::uint64_t before = control_.fetch_sub(step, std::memory_order_acq_rel);
+    assert(Control{before}.pinned() && (Control{before}.live() || !clear_live));
+    return Control{before - step};
   }
 
-  enum class Seized : std::uint8_t { no, yes, must_send };
+  // ---- The timer thread's steps ----
 
-  /// Ends a bare timer that nobody has pinned, and sets QUEUED. The caller frees the slot, after it
-  /// has sent any command. Like the last unpin, this acquires every earlier holder. The traits are
-  /// this timer's, as they are read between two sights of it LIVE.
-  [[nodiscard]] Seized seize(Generation generation) noexcept {
-    Control seen = control();
-    if ((seen.word & ~queued_bit) != (shifted(generation) | live_bit) || !traits().bare() ||
-        !control_.compare_exchange_strong(seen.word, shifted(generation) | queued_bit,
-                                          std::memory_order_seq_cst, std::memory_order_relaxed)) {
-      return Seized::no;
-    }
-    step_alone(State::dead());
-    return seen.queued() ? Seized::yes : Seized::must_send;
+  /// Only the timer thread sets Stamping. So if `stamp` succeeds, the clock was read after the add
+  /// or the arm that it stands for, however long this thread was held up.
+  [[nodiscard]] bool begin_stamp(State& seen) noexcept {
+    assert(seen.is(Phase::unstamped));
+    return step(seen, seen.as(Phase::stamping));
+  }
+  [[nodiscard]] bool stamp(State& seen, Instant now) noexcept {
+    assert(seen.is(Phase::stamping));
+    return step(seen, {Phase::armed, {plus(now, seen.delay())}, seen.interval(), seen.version()});
+  }
+  [[nodiscard]] bool expire(State& seen) noexcept {
+    assert(seen.is(Phase::armed));
+    return step(seen, seen.as(Phase::ready));
+  }
+  [[nodiscard]] bool recall(State& seen) noexcept {
+    assert(seen.is(Phase::ready));
+    return step(seen, seen.as(Phase::armed));
   }
 
-  // ---- The state ----
+  // ---- The runner's steps ----
 
-  [[nodiscard]] State state() const noexcept { return state_.load(std::memory_order_seq_cst); }
-
-  /// Takes a step if the state is `from`. If not, `from` becomes the state that was found.
-  [[nodiscard]] bool step(State& from, State to) noexcept {
-    return state_.compare_exchange_strong(from, to, std::memory_order_seq_cst,
-                                          std::memory_order_seq_cst);
+  [[nodiscard]] bool start(State& seen, NextRun next) noexcept {
+    assert(seen.is(Phase::ready));
+    return step_to(seen, Phase::running, next, seen.interval());
+  }
+  [[nodiscard]] bool start_once(State& seen) noexcept {
+    assert(seen.is(Phase::ready));
+    return step(seen, seen.as(Phase::running_once));
+  }
+  [[nodiscard]] bool start_last(State& seen, ThreadId runner) noexcept {
+    assert(seen.is(Phase::ready));
+    return step(seen, seen.as(Phase::running_last, runner));
+  }
+  /// For a last run whose Task was dropped. The caller must end the timer.
+  [[nodiscard]] bool drop(State& seen, ThreadId ender) noexcept {
+    assert(seen.is(Phase::ready));
+    return step(seen, seen.as(Phase::dying, ender));
+  }
+  [[nodiscard]] bool make_last(State& seen) noexcept {
+    assert(seen.is(Phase::running));
+    return step(seen, seen.as(Phase::running_last, ThreadId::none));
+  }
+  [[nodiscard]] bool finish(State& seen) noexcept {
+    assert(seen.in_run() && !seen.ending());
+    assert(!seen.is(Phase::running) || seen.deadline() != State::after_this_run);
+    return step(seen, seen.as(seen.is(Phase::running) ? Phase::armed : Phase::idle));
+  }
+  /// For a timer whose next deadline was not known until now.
+  [[nodiscard]] bool finish(State& seen, NextRun next) noexcept {
+    assert(seen.is(Phase::running) && seen.deadline() == State::after_this_run);
+    return step_to(seen, Phase::armed, next, seen.interval());
+  }
+  /// Nobody can contest this. The caller must end the timer.
+  void finish_last(State seen, ThreadId ender) noexcept {
+    assert(seen.in_run() && seen.ending() && seen == state());
+    state_.store(seen.as(Phase::dying, ender).pair());
+  }
+  /// Releases the callable's destruction to whoever reads Dead.
+  void bury() noexcept {
+    assert(state().is(Phase::dying));
+    state_.store(State{}.pair());
   }
 
-  /// Takes a step that nobody can contest, from Last, Cut or Dying, or after seize. It releases the
-  /// run, or the callable's destruction, to whoever reads the state.
-  void step_alone(State to) noexcept { state_.store(to, std::memory_order_release); }
+  // ---- Anyone's steps ----
+
+  [[nodiscard]] bool move(State& seen, NextRun next, PackedInterval interval) noexcept {
+    assert(seen.has_run_ahead());
+    return step_to(seen, seen.in_run() ? Phase::running : Phase::armed, next, interval);
+  }
+  [[nodiscard]] bool arm(State& seen, NextRun next) noexcept {
+    assert(!seen.ending());
+    return step_to(seen, seen.in_run() ? Phase::running : Phase::armed, next, seen.interval());
+  }
+  [[nodiscard]] bool arm_unstamped(State& seen, Duration delay) noexcept {
+    assert(seen.is(Phase::idle) || seen.has_only_a_delay());
+    return step_to(seen, Phase::unstamped, {Instant{delay}}, seen.interval());
+  }
+  [[nodiscard]] bool disarm(State& seen) noexcept {
+    assert(!seen.ending() && !seen.is(Phase::idle));
+    const Phase to = seen.in_run() ? Phase::running_disarmed : Phase::idle;
+    return step_to(seen, to, {}, seen.interval());
+  }
 
   /// `cancelled` makes the caller the one who must end the timer.
-  [[nodiscard]] CancelResult cancel() noexcept {
+  [[nodiscard]] CancelResult cancel(ThreadId ender) noexcept {
     State seen = state();
-    while (seen.has_run_ahead()) {
-      if (step(seen, seen.is_running() ? State::cut() : State::dying())) {
-        return seen.is_running() ? CancelResult::running : CancelResult::cancelled;
+    while (!seen.ending()) {
+      if (seen.in_run()) {
+        if (step(seen, seen.as(Phase::running_cancelled, ThreadId::none))) break;
+      } else if (step(seen, seen.as(Phase::dying, ender))) {
+        return CancelResult::cancelled;
       }
     }
-    const bool running = seen == State::last() || seen == State::cut();
-    return running ? CancelResult::running : CancelResult::gone;
+    return seen.in_run() ? CancelResult::running : CancelResult::gone;
+  }
+
+  struct FastCancel {
+    Traits traits;
+    PackedInterval interval;
+    bool must_send;
+  };
+  /// Cancels a timer that nobody has pinned, and sets QUEUED. One that needs cleanup is left Dying,
+  /// not LIVE, and pinned by the caller. Any other is Dead, and the caller frees the slot once it
+  /// has sent any command. Like the last unpin, this acquires every earlier holder.
+  [[nodiscard]] std::optional<FastCancel> try_cancel_fast(Generation generation,
+                                                          ThreadId ender) noexcept {
+    Control seen = control();
+    if (!seen.live_and_unpinned(generation)) return std::nullopt;
+    const Traits fixed = traits();  // this timer's, if the swap finds the same generation LIVE
+    const bool cleanup = fixed.has(Flag::needs_cleanup);
+    const std::uint64_t to = (seen.word - Control::live_bit + (cleanup ? Control::one_pin : 0)) |
+                             Control::queued_bit(fixed.priority());
+    if (!control_.compare_exchange_strong(seen.word, to, std::memory_order_seq_cst,
+                                          std::memory_order_relaxed)) {
+      return std::nullopt;
+    }
+    const State pending = state();
+    assert(pending.waiting() || pending.has_only_a_delay());
+    state_.store((cleanup ? pending.as(Phase::dying, ender) : State{}).pair());
+    return FastCancel{fixed, pending.interval(), !seen.queued(fixed.priority())};
   }
 
   // ---- Flags ----
@@ -176,79 +261,72 @@ class alignas(cache_line) Slot {
   /// Sets QUEUED after a change of state. True if the caller must send the command, and keep its
   /// pin until it has. If the flag is seen set, the timer thread has yet to clear it, and will read
   /// the state after that.
-  [[nodiscard]] bool mark_queued() noexcept {
-    return !control().queued() &&
-           !Control{control_.fetch_or(queued_bit, std::memory_order_seq_cst)}.queued();
+  [[nodiscard]] bool mark_queued(Priority priority) noexcept {
+    const std::uint64_t bit = Control::queued_bit(priority);
+    return !control().queued(priority) &&
+           (control_.fetch_or(bit, std::memory_order_seq_cst) & bit) == 0;
   }
-  void clear_queued() noexcept { control_.fetch_and(~queued_bit, std::memory_order_seq_cst); }
-
-  /// Either the ender's unpin comes later and finds the flag, or this acquires that unpin and the
-  /// waiter then reads Dead.
-  void mark_waiter() noexcept { control_.fetch_or(waiter_bit, std::memory_order_acq_rel); }
-
-  /// Each holder acquires the interval and the steps of the one before.
-  [[nodiscard]] bool try_lock_interval() noexcept {
-    return !Control{control_.fetch_or(locked_bit, std::memory_order_acquire)}.locked();
-  }
-  void unlock_interval() noexcept { control_.fetch_and(~locked_bit, std::memory_order_release); }
-
-  // ---- The rest of a live timer ----
-
-  /// Acquires publish, so that the extras which the traits speak of exist.
-  [[nodiscard]] Traits traits() const noexcept { return traits_.load(std::memory_order_acquire); }
-
-  /// A pin acquired the first value. Whoever reads a later one also sees the lock that it was
-  /// written under.
-  [[nodiscard]] Duration interval() const noexcept {
-    return Duration{interval_.load(std::memory_order_acquire)};
-  }
-  Duration replace_interval(Duration interval) noexcept {
-    return Duration{interval_.exchange(interval.count(), std::memory_order_release)};
+  void clear_queued(Priority priority) noexcept {
+    control_.fetch_and(~Control::queued_bit(priority), std::memory_order_seq_cst);
   }
 
-  void invoke(Tick& tick) { ops_->invoke(storage_.data(), tick); }
-  [[nodiscard]] bool needs_destruction() const noexcept { return ops_->destroy != nullptr; }
-  void destroy() noexcept { ops_->destroy(storage_.data()); }
-
-  // ---- While it is free: see slot_table.hpp ----
-
-  struct FreeLink {
-    SlotIndex next;
-    std::uint32_t length;  // of the list from here on
-  };
-  [[nodiscard]] FreeLink free_link() const noexcept {
-    FreeLink link{};
-    std::memcpy(&link, storage_.data(), sizeof link);
-    return link;
+  /// Either the unpin that follows a change comes later and finds the flag, or this acquires that
+  /// unpin and the waiter then sees the change.
+  void mark_waiter() noexcept { control_.fetch_or(Control::waiter_bit, std::memory_order_acq_rel); }
+  /// By one who then wakes all waiters, so it is harmless even on a slot that has been reused. It
+  /// acquires their marks, so the wake-up comes after what they read before those.
+  void clear_waiter() noexcept {
+    control_.fetch_and(~Control::waiter_bit, std::memory_order_acq_rel);
   }
-  void set_free_link(FreeLink link) noexcept { std::memcpy(storage_.data(), &link, sizeof link); }
 
+  // ---- While it is free: see pool.hpp ----
+
+  [[nodiscard]] std::byte* spare_bytes() noexcept { return body_.bytes(); }
   /// Atomic, as a thread that is about to lose a pop may read it. Relaxed: the top orders it.
-  [[nodiscard]] SlotIndex next_batch() const noexcept {
-    return SlotIndex{static_cast<std::uint32_t>(interval_.load(std::memory_order_relaxed))};
+  [[nodiscard]] std::uint32_t next_batch() const noexcept {
+    return static_cast<std::uint32_t>(traits_.load(std::memory_order_relaxed).sequence());
   }
-  void set_next_batch(SlotIndex next) noexcept {
-    interval_.store(static_cast<std::uint32_t>(next), std::memory_order_relaxed);
+  void set_next_batch(std::uint32_t next) noexcept {
+    traits_.store(Traits{}.with_sequence(next), std::memory_order_relaxed);
+  }
+
+  /// What must outlast the slot's memory, so that no id repeats.
+  [[nodiscard]] std::uint64_t age() const noexcept {
+    return static_cast<std::uint64_t>(generation());
+  }
+  /// Release: an old id that reads this, and says "gone", must see its timer's end.
+  void restore_age(std::uint64_t age) noexcept {
+    control_.store(age * Control::one_generation, std::memory_order_release);
   }
 
  private:
-  static constexpr std::uint64_t waiter_bit = 1;
-  static constexpr std::uint64_t queued_bit = 2;
-  static constexpr std::uint64_t locked_bit = 4;
-  static constexpr std::uint64_t live_bit = 8;
-  static constexpr std::uint64_t one_pin = 16;
-  static constexpr std::uint64_t holders = (std::uint64_t{1} << index_bits) - live_bit;
-
-  static constexpr std::uint64_t shifted(Generation generation) noexcept {
-    return static_cast<std::uint64_t>(generation) << index_bits;
+  [[nodiscard]] bool step(State& seen, State to) noexcept {
+    Pair found = seen.pair();
+    const bool won = state_.compare_exchange(found, to.pair());
+    if (!won) seen = State{found};
+    return won;
+  }
+  /// A step that sets another deadline.
+  [[nodiscard]] bool step_to(State& seen, Phase phase, NextRun next,
+                             PackedInterval interval) noexcept {
+    return step(seen, {phase, next, interval, seen.next_version()});
   }
 
-  std::array<std::byte, inline_size> storage_{};
-  const CallableOps* ops_ = nullptr;
+  [[nodiscard]] bool pin_if(std::uint64_t any_of, std::optional<Generation> generation) noexcept {
+    Control seen = control();
+    while ((seen.word & any_of) != 0 && (!generation || seen.generation() == *generation)) {
+      if (control_.compare_exchange_weak(seen.word, seen.word + Control::one_pin,
+                                         std::memory_order_seq_cst, std::memory_order_seq_cst)) {
+        return true;
+      }
+    }
+    return false;
+  }
+
+  Body body_;
+  seam::AtomicPair state_;
   seam::Atomic<std::uint64_t> control_{0};
-  seam::Atomic<State> state_{State::dead()};
   seam::Atomic<Traits> traits_{Traits{}};
-  seam::Atomic<Duration::rep> interval_{0};
 };
 
 }  // namespace belfry::detail

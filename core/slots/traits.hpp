@@ -1,66 +1,64 @@
 #pragma once
 
-#include <belfry/detail/plan.hpp>
+#include <belfry/policy.hpp>
+#include <belfry/time.hpp>
 #include <cstdint>
 
 #include "time/log_scale.hpp"
 
 namespace belfry::detail {
 
-inline constexpr std::uint32_t priority_count = static_cast<std::uint32_t>(Priority::critical) + 1;
+/// Where a timer's runs go.
+enum class Route : std::uint8_t { usual, direct, executor };
 
-/// What is fixed for a timer's life and needed to order it, in one word:
+/// What is fixed for a timer's life, and known without a look at its side block, in one word:
 ///
-///     sequence:47  destructor:1  slack:10  extras:1  precise:1  clock:2  priority:2
+///     sequence:44  slack:10  route:2  flags:4  clock:2  priority:2
 class Traits {
  public:
+  enum class Flag : std::uint8_t {
+    precise = 1U << 4U,
+    extras = 1U << 5U,         // it has a side block of Extras
+    reusable = 1U << 6U,       // it belongs to a Timer
+    needs_cleanup = 1U << 7U,  // ending it leaves something to destroy or to give back
+  };
+
   constexpr Traits() noexcept = default;
+  constexpr Traits(ClockKind clock, Priority priority, Duration slack = {}) noexcept
+      : word_((slack == Duration::zero() ? 0 : log_scale::step_of(slack) << 10U) |
+              static_cast<std::uint64_t>(clock) << 2U | static_cast<std::uint64_t>(priority)) {}
 
-  /// A plain one-shot's.
-  static constexpr Traits plain(ClockKind clock) noexcept {
-    return Traits{static_cast<std::uint64_t>(clock) << 2U |
-                  static_cast<std::uint64_t>(Priority::normal)};
+  [[nodiscard]] constexpr Traits with(Flag flag, bool set = true) const noexcept {
+    return Traits{word_ | (set ? static_cast<std::uint64_t>(flag) : 0)};
   }
-
-  static Traits of(const Plan& plan, ClockKind clock, Duration slack) noexcept {
-    const bool extras = plan.period > Duration::zero() || plan.jitter > Duration::zero() ||
-                        plan.guarded || plan.token.stop_possible();
-    return Traits{log_scale::step_of(slack) << 6U | (extras ? extras_bit : 0) |
-                  (plan.precise ? precise_bit : 0) | static_cast<std::uint64_t>(clock) << 2U |
-                  static_cast<std::uint64_t>(plan.priority)};
+  [[nodiscard]] constexpr Traits with(Route route) const noexcept {
+    return Traits{word_ | static_cast<std::uint64_t>(route) << 8U};
   }
-
-  /// With its thread's count of adds, which orders ties, and what its callable needs.
-  [[nodiscard]] constexpr Traits completed(std::uint64_t sequence, bool destructor) const noexcept {
-    return Traits{word_ | sequence << 17U | (destructor ? destructor_bit : 0)};
+  /// `sequence` is its thread's count of adds, which orders ties.
+  [[nodiscard]] constexpr Traits with_sequence(std::uint64_t sequence) const noexcept {
+    return Traits{(word_ & ((1U << 20U) - 1)) | sequence << 20U};
   }
 
   [[nodiscard]] constexpr Priority priority() const noexcept { return Priority(word_ & 3U); }
   [[nodiscard]] constexpr ClockKind clock() const noexcept { return ClockKind(word_ >> 2U & 3U); }
-  [[nodiscard]] constexpr bool precise() const noexcept { return (word_ & precise_bit) != 0; }
-  [[nodiscard]] constexpr bool has_extras() const noexcept { return (word_ & extras_bit) != 0; }
-  [[nodiscard]] constexpr std::uint64_t sequence() const noexcept { return word_ >> 17U; }
-
-  /// Whether ending the timer leaves nothing to destroy.
-  [[nodiscard]] constexpr bool bare() const noexcept {
-    return (word_ & (extras_bit | destructor_bit)) == 0;
+  [[nodiscard]] constexpr bool has(Flag flag) const noexcept {
+    return (word_ & static_cast<std::uint64_t>(flag)) != 0;
   }
-
+  [[nodiscard]] constexpr Route route() const noexcept { return Route(word_ >> 8U & 3U); }
   /// Rounded down, by less than 1/16.
   [[nodiscard]] constexpr Duration slack() const noexcept {
-    return log_scale::start_of(word_ >> 6U & 1023U);
+    return log_scale::start_of(word_ >> 10U & 1023U);
   }
+  [[nodiscard]] constexpr std::uint64_t sequence() const noexcept { return word_ >> 20U; }
 
   friend constexpr bool operator==(Traits, Traits) noexcept = default;
 
  private:
-  static constexpr std::uint64_t precise_bit = 1U << 4U;
-  static constexpr std::uint64_t extras_bit = 1U << 5U;
-  static constexpr std::uint64_t destructor_bit = 1U << 16U;
-
   constexpr explicit Traits(std::uint64_t word) noexcept : word_(word) {}
 
   std::uint64_t word_ = 0;
 };
+
+using Flag = Traits::Flag;
 
 }  // namespace belfry::detail

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <atomic>
-#include <belfry/detail/plan.hpp>
+#include <belfry/detail/when.hpp>
 #include <ctime>
 
 #include "time/instant.hpp"
@@ -30,6 +30,23 @@ class Clocks {
     return {now(ClockKind::steady), now(ClockKind::wall), now(ClockKind::boot)};
   }
 
+  /// By an add, before its timer can be seen. Relaxed: publishing the timer releases it, and a
+  /// reading that misses it is from before that timer was added.
+  void note_use(ClockKind clock) noexcept {
+    if (clock != ClockKind::steady && steady_only()) {
+      steady_only_.store(false, std::memory_order_relaxed);
+    }
+  }
+  [[nodiscard]] bool steady_only() const noexcept {
+    return steady_only_.load(std::memory_order_relaxed);
+  }
+  /// As now(), but the other two read as their epochs until either has had a timer.
+  [[nodiscard]] PerClock<Instant> read_those_in_use() const noexcept {
+    const Instant steady = now(ClockKind::steady);
+    if (steady_only()) return {steady, epoch, epoch};
+    return {steady, now(ClockKind::wall), now(ClockKind::boot)};
+  }
+
   /// `when` as a time of `clock`, which may be past. The other clock is read first, so the gap
   /// between the two readings errs late.
   [[nodiscard]] Instant convert(When when, ClockKind clock) const noexcept {
@@ -50,6 +67,7 @@ class Clocks {
       std::chrono::sys_days{std::chrono::year{2030} / 1 / 1}.time_since_epoch()};
 
   bool simulated_;
+  std::atomic<bool> steady_only_{true};
   PerClock<std::atomic<Instant>> simulated_now_{first_uptime, first_date, first_uptime};
 };
 

@@ -14,7 +14,7 @@
 
 namespace belfry {
 
-/// The number of CPUs that this process may use, kept within 2..8.
+/// The number of CPUs that this process may use, by its affinity and its quota, kept within 2..8.
 [[nodiscard]] BELFRY_API unsigned default_workers() noexcept;
 
 // NOLINTBEGIN(readability-redundant-member-init): lets `{.workers = 1}` pass -Wextra
@@ -36,7 +36,8 @@ struct Options {
 
   /// Gets what a callback, `executor` or `on_thread_start` throws, on the thread that caught it,
   /// so perhaps on several at once. The id is empty for `on_thread_start`. The default prints one
-  /// line on stderr, as happens with whatever this throws.
+  /// line on stderr, with the timer's label or the type of its callable, unless that is a lambda,
+  /// as happens with whatever this throws.
   std::function<void(TimerId, std::exception_ptr)> on_error{};
 
   /// Called first on each of the service's threads: for affinity, scheduling class or tracing.
@@ -52,6 +53,10 @@ struct Options {
   /// Lets a TimerService wake some microseconds before a deadline and wait out the rest, which
   /// makes runs more punctual for a little more CPU. False never spins, not even for precise().
   bool wake_early = true;
+
+  /// Keeps timers in transparent huge pages. With millions pending, adds and moves are faster on
+  /// average, but the add that first touches such a page can stall for milliseconds.
+  bool huge_pages = false;
 };
 // NOLINTEND(readability-redundant-member-init)
 

@@ -3,19 +3,25 @@
 #include <belfry/detail/callable.hpp>
 #include <belfry/detail/export.hpp>
 #include <belfry/detail/plan.hpp>
+#include <belfry/executor.hpp>
 #include <belfry/policy.hpp>
 #include <belfry/scoped_timer.hpp>
 #include <belfry/time.hpp>
+#include <belfry/timer.hpp>
+#include <belfry/timer_group.hpp>
 #include <belfry/timer_id.hpp>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <stop_token>
+#include <utility>
 
 namespace belfry {
 
-/// Describes timers; Scheduler::after, at and every start one. It is a value: each setter returns
-/// a changed copy, setters chain in any order, and one Schedule can add any number of timers, from
-/// any thread, while its scheduler lives. A setter throws std::invalid_argument for a bad argument.
+/// Describes timers; Scheduler::after, at, every and calendar start one. It is a value: each setter
+/// returns a changed copy, setters chain in any order, and one Schedule can add any number of
+/// timers, from any thread, while its scheduler lives. A setter throws std::invalid_argument for a
+/// bad argument.
 class [[nodiscard]] BELFRY_API Schedule {
  public:
   /// The first run, counted from the call of run(). Without after or at, it is one period away.
@@ -24,7 +30,7 @@ class [[nodiscard]] BELFRY_API Schedule {
   Schedule at(AnyTime when) const;
   /// Repeats the timer. The period must be above zero.
   Schedule every(AnyDuration period, Repeat repeat = Repeat::skip_missed) const;
-  /// Ends the timer after this many runs: at least 1, and more only with a period.
+  /// Ends the timer after this many runs: at least 1, and more only if it repeats.
   Schedule at_most(std::uint64_t runs) const;
   Schedule priority(Priority priority) const;
   /// Lets a run start this much later, so that timers share a wake-up.
@@ -35,9 +41,21 @@ class [[nodiscard]] BELFRY_API Schedule {
   Schedule precise() const;
   /// Holds `owner` during each run. Once it has expired, the timer ends unrun at its next deadline.
   Schedule guard(std::weak_ptr<const void> owner) const;
-  /// A stop request cancels the timer, so one std::stop_source cancels a group. If the token is
-  /// stopped already, run() adds nothing and gives an empty id.
-  Schedule stop_on(std::stop_token token) const;
+  /// A stop request cancels the timer. If the token is stopped already, run() adds nothing and
+  /// gives an empty id.
+  Schedule stop_on(std::stop_token token) const {
+    return with_token(std::move(token), detail::listen<>);
+  }
+  /// Runs the callback on `executor`, in place of where the scheduler's callbacks run.
+  Schedule via(Executor executor) const;
+  /// Makes the timer a member of `group`, which must be of the same scheduler.
+  Schedule in(TimerGroup& group) const;
+  /// A hint for delays on the steady clock: one may count from up to `resolution` after the call,
+  /// which then need not read the clock. The timer is never early, but keeps no order with others
+  /// within the resolution. That must be above zero.
+  Schedule coarse(AnyDuration resolution) const;
+  /// Names the timer for Scheduler::inspect and error lines. `text` must outlive the scheduler.
+  Schedule label(const char* text) const;
 
   /// Adds a timer, with the guarantees and errors of Scheduler::run_after. `args` are stored and
   /// passed as lvalues, as std::invoke would; a Tick&, if the callback takes one, comes last.
@@ -55,15 +73,23 @@ class [[nodiscard]] BELFRY_API Schedule {
   /// As run, but the handle owns the timer.
   template <class F, class... Args>
   [[nodiscard]] ScopedTimer run_scoped(F callback, Args... args) const {
-    ScopedTimer handle = empty_handle();  // first: the callback may destroy the scheduler
-    handle.id_ = add(detail::AtLimit::fail, callback, args...);
-    return handle;
+    return detail::with_source([this](auto source) { return add_scoped(source); }, callback,
+                               args...);
+  }
+
+  /// Makes an idle Timer, with the errors of run. A Schedule with at_most or a calendar is refused.
+  template <class F, class... Args>
+  [[nodiscard]] Timer make_timer(F callback, Args... args) const {
+    return detail::with_source([this](auto source) { return add_idle(source); }, callback, args...);
   }
 
  private:
   friend class Scheduler;
 
-  explicit Schedule(detail::Engine& engine) noexcept : engine_(&engine) {}
+  Schedule(detail::Engine& engine, std::optional<detail::When> first) noexcept
+      : engine_(&engine), plan_(first) {}
+
+  Schedule with_token(std::stop_token token, detail::Listen listen) const;
 
   template <class F, class... Args>
   TimerId add(detail::AtLimit at_limit, F& callback, Args&... args) const {
@@ -72,7 +98,8 @@ class [[nodiscard]] BELFRY_API Schedule {
         args...);
   }
   [[nodiscard]] TimerId add_source(detail::CallableSource source, detail::AtLimit at_limit) const;
-  [[nodiscard]] ScopedTimer empty_handle() const noexcept;
+  [[nodiscard]] ScopedTimer add_scoped(detail::CallableSource source) const;
+  [[nodiscard]] Timer add_idle(detail::CallableSource source) const;
 
   detail::Engine* engine_;
   detail::Plan plan_;

@@ -8,8 +8,13 @@
 #include <belfry/sleep.hpp>
 #include <belfry/stats.hpp>
 #include <belfry/time.hpp>
+#include <belfry/timer.hpp>
 #include <belfry/timer_id.hpp>
+#include <belfry/timer_info.hpp>
+#include <chrono>
 #include <cstddef>
+#include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <stop_token>
@@ -31,9 +36,10 @@ namespace belfry {
 /// and std::bad_alloc without memory, and has then added nothing. On a stopped scheduler it gives
 /// an empty id.
 ///
-/// After a thread's first call, and except when storage must grow, adding a plain one-shot whose
-/// callable is at most 24 bytes, and cancel, reset and refresh of a timer with no stop token, take
-/// no lock, allocate nothing and never wait for another thread.
+/// After a thread's first call, and except when storage must grow, adding a timer whose callable
+/// is at most 64 bytes, every move, and cancel take no lock, allocate nothing and never wait for
+/// another thread. That leaves out adding or ending a timer that has a stop token, a group or a
+/// calendar.
 class BELFRY_API Scheduler {
  public:
   Scheduler(const Scheduler&) = delete;
@@ -65,17 +71,30 @@ class BELFRY_API Scheduler {
   }
 
   /// Each starts a Schedule, as its setter of the same name does.
-  Schedule after(AnyDuration delay);
-  Schedule at(AnyTime when);
+  Schedule after(AnyDuration delay) { return {*engine_, detail::checked(delay)}; }
+  Schedule at(AnyTime when) { return {*engine_, detail::checked(when)}; }
   Schedule every(AnyDuration period, Repeat repeat = Repeat::skip_missed);
+
+  /// Starts a Schedule of repeating wall-clock timers, whose deadlines come from `next`: the first
+  /// time after its argument, or empty for no more. Each timer has its own copy. It is asked at the
+  /// add, after each run, and when the system time is set back by more than three hours. If it
+  /// throws, or gives no later time, the add throws; later on, on_error hears and the timer ends.
+  Schedule calendar(std::function<std::optional<WallTime>(WallTime after)> next);
+
+  /// Makes an idle Timer on the steady clock. It has no interval, and its arm() is due now.
+  template <class F>
+  [[nodiscard]] Timer make_timer(F callback) {
+    return Schedule(*engine_, std::nullopt).make_timer(std::move(callback));
+  }
 
   /// Ends the timer, or makes the run in progress its last. It never waits for a run, and works
   /// without memory.
   CancelResult cancel(TimerId id) noexcept;
 
   /// As cancel, but returns only when no run is in progress and the callable is destroyed, whoever
-  /// destroys it. It does not wait for what is on this thread's own stack. It deadlocks under a
-  /// lock that the callback takes, or when two callbacks wait for each other.
+  /// destroys it, and its Executor is released. It does not wait for what is on this thread's own
+  /// stack. It deadlocks under a lock that the callback takes, or when two callbacks wait for each
+  /// other.
   CancelResult cancel_and_wait(TimerId id) noexcept;
 
   /// Moves the next run to now + delay, or to `when` converted to the timer's clock.
@@ -83,7 +102,8 @@ class BELFRY_API Scheduler {
   /// Every move gives true when the timer still has a run ahead. That run then starts no earlier
   /// than the new deadline, even if it was due and waiting, and later runs keep their period from
   /// it. A move gives false, and changes nothing, once the timer has ended, is cancelled or has
-  /// begun its last run, or the scheduler is stopped.
+  /// begun its last run, or the scheduler is stopped. Moves that overlap have the effect of some
+  /// order of them, each counting from a moment of its own call, with those moments in that order.
   bool reset(TimerId id, AnyDuration delay);
   bool reset(TimerId id, AnyTime when);
 
@@ -93,21 +113,26 @@ class BELFRY_API Scheduler {
 
   /// Replaces the interval, and moves the next run to one new interval after `from`. A timer with
   /// no interval, or an endless one, has no start and counts from now. A repeating timer's
-  /// interval must be above zero. Unlike the other moves, this takes a brief lock on the timer.
+  /// interval must be above zero.
   bool set_interval(TimerId id, AnyDuration interval, From from = From::now);
 
   /// The time until the next run: zero if it is due, empty if there is none.
   [[nodiscard]] std::optional<Duration> remaining(TimerId id) const noexcept;
 
   /// For `co_await`: see Sleep. A delay counts from the co_await.
-  Sleep sleep_for(AnyDuration delay, std::stop_token token = {});
-  Sleep sleep_until(AnyTime when, std::stop_token token = {});
+  Sleep sleep_for(AnyDuration delay, std::stop_token token = {}) {
+    return {*engine_, detail::checked(delay), std::move(token), detail::listen<>};
+  }
+  Sleep sleep_until(AnyTime when, std::stop_token token = {}) {
+    return {*engine_, detail::checked(when), std::move(token), detail::listen<>};
+  }
 
   /// The time on one of the three clocks, as this scheduler sees it. Code that asks here can be
   /// tested on VirtualTimers.
   template <class C = Clock>
   [[nodiscard]] typename C::time_point now() const noexcept {
-    return typename C::time_point(read_clock(detail::kind_of<C>()));
+    return typename C::time_point(
+        std::chrono::floor<typename C::duration>(read_clock(detail::kind_of<C>())));
   }
 
   /// The number of timers that have not ended; exact at rest.
@@ -118,12 +143,24 @@ class BELFRY_API Scheduler {
 
   [[nodiscard]] Stats stats() const;
 
+  /// Visits, once, each timer that lives throughout the call, while everything else goes on.
+  /// `visit` may call the scheduler.
+  void inspect(const std::function<void(const TimerInfo&)>& visit) const;
+
+  /// The id whose raw() this is. Any other number is safe to use, but may name any timer.
+  [[nodiscard]] TimerId id_from(std::uint64_t raw) const noexcept;
+
+  /// Gives unused memory back to the system, and says about how many bytes. It takes time in
+  /// proportion to that memory, and holds up no timer.
+  std::size_t trim();
+
  protected:
   Scheduler(const Options& options, detail::TimeSource time);
   [[nodiscard]] const std::shared_ptr<detail::Engine>& engine() const noexcept { return engine_; }
 
  private:
   friend class ScopedTimer;
+  friend class TimerGroup;
 
   TimerId add(AnyDuration delay, detail::CallableSource source);
   TimerId add(AnyTime when, detail::CallableSource source);

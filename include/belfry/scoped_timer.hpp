@@ -1,8 +1,9 @@
 #pragma once
 
 #include <belfry/detail/export.hpp>
+#include <belfry/detail/share.hpp>
 #include <belfry/timer_id.hpp>
-#include <memory>
+#include <utility>
 
 namespace belfry {
 
@@ -15,11 +16,19 @@ class BELFRY_API ScopedTimer {
  public:
   ScopedTimer() noexcept = default;
   ScopedTimer(Scheduler& scheduler, TimerId id) noexcept;
-  ScopedTimer(ScopedTimer&& other) noexcept;
+  ScopedTimer(ScopedTimer&& other) noexcept
+      : share_(std::move(other.share_)), id_(std::exchange(other.id_, {})) {}
   /// Ends the timer held so far, as the destructor does.
-  ScopedTimer& operator=(ScopedTimer&& other) noexcept;
+  ScopedTimer& operator=(ScopedTimer&& other) noexcept {
+    ScopedTimer old(std::move(other));  // it ends last, since its callable may own either handle
+    std::swap(share_, old.share_);
+    std::swap(id_, old.id_);
+    return *this;
+  }
   /// Scheduler::cancel_and_wait, so do not hold a lock that the callback takes.
-  ~ScopedTimer();
+  ~ScopedTimer() {
+    if (share_) end();
+  }
 
   /// Scheduler::cancel: it does not wait. The handle keeps the id, so its destructor still does.
   CancelResult cancel() noexcept;
@@ -32,7 +41,9 @@ class BELFRY_API ScopedTimer {
  private:
   friend class Schedule;
 
-  std::weak_ptr<detail::Engine> engine_;
+  void end() noexcept;
+
+  detail::Share share_;
   TimerId id_;
 };
 

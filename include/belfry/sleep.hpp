@@ -18,12 +18,16 @@ namespace belfry {
 /// dropped Task, resumes with false on the thread that stops or drops, before that call returns.
 /// It throws what an add throws.
 ///
+/// A loop that ignores the result would keep a stop from ever returning. So once a stopped
+/// scheduler's callback has been refused 1,000 sleeps, the next one suspends for good.
+///
 /// Destroying a coroutine that is suspended here cancels the timer. That is safe when no resume
 /// can begin at the same time.
 class [[nodiscard]] BELFRY_API Sleep {
  public:
   /// Only before it is awaited.
-  Sleep(Sleep&& other) noexcept : Sleep(*other.engine_, other.when_, std::move(other.token_)) {}
+  Sleep(Sleep&& other) noexcept
+      : Sleep(*other.engine_, other.when_, std::move(other.token_), other.listen_) {}
   Sleep& operator=(Sleep&&) = delete;
   ~Sleep();
 
@@ -36,15 +40,18 @@ class [[nodiscard]] BELFRY_API Sleep {
   friend class Scheduler;
   class Resumer;
 
-  Sleep(detail::Engine& engine, detail::When when, std::stop_token token) noexcept
-      : engine_(&engine), when_(when), token_(std::move(token)) {}
+  Sleep(detail::Engine& engine, detail::When when, std::stop_token token,
+        detail::Listen listen) noexcept
+      : engine_(&engine), when_(when), token_(std::move(token)), listen_(listen) {}
 
   detail::Engine* engine_;
   detail::When when_;
   std::stop_token token_;
+  detail::Listen listen_;
   std::coroutine_handle<> coroutine_;  // set while a resume is owed
   TimerId id_;
   bool elapsed_ = false;
+  bool abandoned_ = false;
 };
 
 }  // namespace belfry

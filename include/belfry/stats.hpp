@@ -9,7 +9,7 @@
 namespace belfry {
 
 namespace detail {
-class Counters;
+class Lateness;
 /// Sixteen buckets for each power of two, from a nanosecond to `forever`.
 inline constexpr std::size_t histogram_buckets = std::size_t{59} * 16;
 }  // namespace detail
@@ -31,7 +31,7 @@ class BELFRY_API Histogram {
   [[nodiscard]] std::uint64_t count_at_most(Duration limit) const noexcept;
 
  private:
-  friend class detail::Counters;
+  friend class detail::Lateness;
 
   std::array<std::uint64_t, detail::histogram_buckets> buckets_{};
   Duration sum_{};
@@ -57,6 +57,11 @@ struct Stats {
   std::uint64_t wakeups = 0;
   /// The start of each run less its deadline.
   Histogram lateness;
+  /// How long the most overdue run has waited to start, or zero. Unless the scheduler is keeping
+  /// up, finding it takes a look at every timer.
+  Duration oldest_due{};
+  /// How long the longest run in progress on a TimerService's own threads has lasted, or zero.
+  Duration oldest_run{};
 };
 
 }  // namespace belfry

@@ -10,12 +10,13 @@ namespace detail {
 class TaskState;
 }
 
-/// One due run, handed to Options::executor or taken with TimerLoop::take_due. Any thread may
-/// copy, call and drop it.
+/// One due run, handed to an Executor or Options::executor, or taken with TimerLoop::take_due. Any
+/// thread may copy, call and drop it.
 ///
 /// The first call of any copy runs the timer. If the last copy is dropped uncalled, the run is
 /// skipped and counted as missed, and the timer ends only if that was its last. Once the timer is
-/// cancelled or moved, or the scheduler is stopped or destroyed, calling or dropping does nothing.
+/// cancelled, moved, armed or disarmed, or the scheduler is stopped or destroyed, calling or
+/// dropping does nothing.
 class BELFRY_API Task {
  public:
   /// A task that does nothing.

@@ -7,6 +7,11 @@
 
 namespace belfry {
 
+namespace detail {
+struct Engine;
+struct When;
+}  // namespace detail
+
 /// One run of a timer, for a callback that takes a `Tick&`. It is valid during that run.
 class BELFRY_API Tick {
  public:
@@ -26,17 +31,20 @@ class BELFRY_API Tick {
   [[nodiscard]] std::uint64_t missed() const noexcept { return missed_; }
 
   /// Moves the next run, as Scheduler::reset(id(), ...) does; false if this run is the last.
-  /// Throws std::logic_error on a timer with no period.
+  /// Throws std::logic_error on a one-shot. It arms a Timer, with or without a period, but is false
+  /// once this run has been disarmed and not armed since.
   bool again(AnyDuration delay);
   bool again(AnyTime when);
 
-  /// Makes this run the last. The timer then counts as finished.
+  /// Makes this run the last. The timer then counts as finished. It disarms a Timer.
   void stop() noexcept;
 
  private:
-  friend class detail::Engine;
+  friend struct detail::Access;
 
   Tick(detail::Engine& engine, TimerId id) noexcept : engine_(&engine), id_(id) {}
+
+  bool again_at(const detail::When& when);
 
   detail::Engine* engine_;
   TimerId id_;
@@ -44,6 +52,7 @@ class BELFRY_API Tick {
   std::uint64_t count_ = 1;
   std::uint64_t missed_ = 0;
   bool repeats_ = false;
+  bool reusable_ = false;
 };
 
 }  // namespace belfry

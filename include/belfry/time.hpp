@@ -12,6 +12,7 @@ namespace belfry {
 using Clock = std::chrono::steady_clock;
 using TimePoint = Clock::time_point;
 using Duration = std::chrono::nanoseconds;
+using WallTime = std::chrono::system_clock::time_point;
 
 /// A chrono clock over CLOCK_BOOTTIME: like Clock, but it counts the time spent suspended.
 struct BELFRY_API BootClock {

@@ -7,7 +7,7 @@
 namespace belfry {
 
 namespace detail {
-class Engine;
+struct Access;
 }
 
 /// Names one timer of one scheduler. It owns nothing, and stays safe to use for ever: an old id
@@ -19,10 +19,14 @@ class TimerId {
   /// Whether this ever named a timer. It does not say that the timer is still pending.
   constexpr explicit operator bool() const noexcept { return timer_ != 0; }
 
+  /// A number for logs and C code: zero for an empty id, and unique within its scheduler.
+  /// Scheduler::id_from turns it back.
+  [[nodiscard]] constexpr std::uint64_t raw() const noexcept { return timer_; }
+
   friend constexpr bool operator==(TimerId, TimerId) noexcept = default;
 
  private:
-  friend class detail::Engine;
+  friend struct detail::Access;
   friend struct std::hash<TimerId>;
 
   constexpr TimerId(std::uint64_t scheduler, std::uint64_t timer) noexcept

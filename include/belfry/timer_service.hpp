@@ -33,14 +33,22 @@ class BELFRY_API TimerService : public Scheduler {
   /// not wait, and the threads finish by themselves.
   void stop(Stop mode = Stop::cancel_pending) noexcept;
 
+  /// As stop, but waits no longer than `limit` for callbacks, and is false if some are left. A
+  /// later stop, or the destructor, waits for those. Throws std::invalid_argument for NaN.
+  bool stop_for(AnyDuration limit, Stop mode = Stop::cancel_pending);
+
  private:
   friend class detail::SharedService;
+
+  struct ForTheProcess {};
+  explicit TimerService(ForTheProcess /*tag*/);
 
   std::shared_ptr<detail::Service> service_;
 };
 
 /// One service for the process, started on first use and stopped at exit. It stays safe to use
-/// after that, from static destructors too. A forked child gets a new one.
+/// after that, from static destructors too. A forked child gets a new one. If exit has waited two
+/// seconds for its callbacks, it names them on stderr, and goes on waiting.
 [[nodiscard]] BELFRY_API Scheduler& shared();
 
 }  // namespace belfry

@@ -6,6 +6,7 @@
 #include <belfry/time.hpp>
 #include <cstddef>
 #include <memory>
+#include <optional>
 
 namespace belfry {
 
@@ -37,6 +38,13 @@ class BELFRY_API VirtualTimers : public Scheduler {
   /// clocks at that run and all other timers still pending. Throws std::logic_error when callbacks
   /// re-add themselves for max_rounds at one instant.
   std::size_t advance(AnyDuration duration);
+
+  /// The time to the next deadline: zero if a run is due, empty if none is ahead.
+  [[nodiscard]] std::optional<Duration> next_due();
+
+  /// Advances to the next deadline, and runs what is due there. False, with nothing moved, if no
+  /// run is ahead but for never.
+  bool advance_to_next();
 
   /// All clocks move and nothing runs. A callback may call it, to be slow.
   void stall(AnyDuration duration);

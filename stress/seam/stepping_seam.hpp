@@ -4,14 +4,18 @@
 // gets control before and after each operation on one.
 
 #include <atomic>
+#include <chrono>
 #include <cstddef>
 #include <cstdint>
 
+#include "os/atomic_pair.hpp"
 #include "os/memory.hpp"
 #include "os/waiting.hpp"
 #include "seam/step.hpp"
 
 namespace belfry::detail::seam {
+
+inline constexpr bool tiny_budgets = true;
 
 struct Step {
   Step() noexcept { stress::between_steps(); }
@@ -45,8 +49,24 @@ class Atomic {
   std::atomic<T> value_{};
 };
 
+class AtomicPair {
+ public:
+  [[nodiscard]] Pair load() const noexcept { return Step{}, value_.load(); }
+  void store(Pair value) noexcept { Step{}, value_.store(value); }
+  [[nodiscard]] bool compare_exchange(Pair& expected, Pair value) noexcept {
+    return Step{}, value_.compare_exchange(expected, value);
+  }
+
+ private:
+  os::AtomicPair value_;
+};
+
 inline void wait(Atomic<std::uint32_t>& word, std::uint32_t expected) noexcept {
   Step{}, os::futex_wait(&word, expected);
+}
+inline void wait(Atomic<std::uint32_t>& word, std::uint32_t expected,
+                 std::chrono::nanoseconds limit) noexcept {
+  Step{}, os::futex_wait(&word, expected, limit);
 }
 inline void wake(Atomic<std::uint32_t>& word, int threads) noexcept {
   Step{}, os::futex_wake(&word, threads);
@@ -56,12 +76,16 @@ inline void back_off() noexcept { os::nap(os::brief_nap); }
 inline void spin() noexcept {}
 
 template <class T>
-T* allocate_zeroed(std::size_t count, os::Use use) noexcept {
-  return static_cast<T*>(os::allocate_zeroed(count * sizeof(T), use));
+T* allocate_zeroed(std::size_t count, os::Pages pages) noexcept {
+  return static_cast<T*>(os::allocate_zeroed(count * sizeof(T), pages));
 }
 template <class T>
-void free_zeroed(T* array) noexcept {
-  os::free_zeroed(array);
+void free_zeroed(T* array, std::size_t count) noexcept {
+  os::free_zeroed(array, count * sizeof(T));
+}
+template <class T>
+std::size_t discard(T* first, std::size_t count) noexcept {
+  return os::discard(first, count * sizeof(T));
 }
 
 template <class T>

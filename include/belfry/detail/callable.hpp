@@ -13,7 +13,9 @@
 // Erases a callback's type, so that the library can keep it in a slot.
 namespace belfry::detail {
 
+/// What fits a slot, and what fits a side block. Anything larger is allocated.
 inline constexpr std::size_t inline_size = 24;
+inline constexpr std::size_t block_size = 64;
 inline constexpr std::size_t inline_alignment = 16;
 
 struct CallableOps {
@@ -22,7 +24,16 @@ struct CallableOps {
   void (*invoke)(void* storage, Tick& tick);
   /// Null if there is nothing to destroy.
   void (*destroy)(void* storage) noexcept;
+  /// The callable's type, or the signature of a function that has it as the parameter `Named`.
+  const char* (*name)() noexcept = nullptr;
+  /// Whether `storage` must be a side block.
+  bool needs_block = false;
 };
+
+template <class Named>
+const char* name_of() noexcept {
+  return __PRETTY_FUNCTION__;
+}
 
 /// A callback on the adder's stack, on its way into a slot. No `ops` means a null or empty one.
 struct CallableSource {
@@ -46,8 +57,8 @@ void call(F& callback, Tick& tick, Args&... args) {
   }
 }
 
-template <class F>
-struct InSlot {
+template <class F, class Named>
+struct InPlace {
   static F& get(void* storage) noexcept { return *std::launder(static_cast<F*>(storage)); }
   static void construct(void* storage, void* source, TimerId /*id*/) {
     ::new (storage) F(std::move(*static_cast<F*>(source)));
@@ -55,10 +66,11 @@ struct InSlot {
   static void invoke(void* storage, Tick& tick) { detail::call(get(storage), tick); }
   static void destroy(void* storage) noexcept { get(storage).~F(); }
   static constexpr CallableOps ops{construct, invoke,
-                                   std::is_trivially_destructible_v<F> ? nullptr : destroy};
+                                   std::is_trivially_destructible_v<F> ? nullptr : destroy,
+                                   name_of<Named>, (sizeof(F) > inline_size)};
 };
 
-template <class F>
+template <class F, class Named>
 struct OnHeap {
   static F* get(void* storage) noexcept { return *std::launder(static_cast<F**>(storage)); }
   static void construct(void* storage, void* source, TimerId /*id*/) {
@@ -66,7 +78,7 @@ struct OnHeap {
   }
   static void invoke(void* storage, Tick& tick) { detail::call(*get(storage), tick); }
   static void destroy(void* storage) noexcept { delete get(storage); }
-  static constexpr CallableOps ops{construct, invoke, destroy};
+  static constexpr CallableOps ops{construct, invoke, destroy, name_of<Named>};
 };
 
 /// True for null pointers, and for wrappers such as std::function that test as false.
@@ -82,9 +94,18 @@ bool is_empty(const F& callback) {
   }
 }
 
+template <class Named, class F>
+CallableSource source_of(F& callable) noexcept {
+  if constexpr (sizeof(F) <= block_size && alignof(F) <= inline_alignment) {
+    return {&InPlace<F, Named>::ops, static_cast<void*>(std::addressof(callable))};
+  } else {
+    return {&OnHeap<F, Named>::ops, std::addressof(callable)};
+  }
+}
+
 /// Checks the callback, binds its arguments and gives it to `add`, which moves from it.
 template <class Add, class F, class... Args>
-TimerId with_source(const Add& add, F& callback, Args&... args) {
+auto with_source(const Add& add, F& callback, Args&... args) -> decltype(add(CallableSource{})) {
   static_assert(Callback<F, Args...>,
                 "belfry: a callback must return void and take nothing or a belfry::Tick& "
                 "(after its stored arguments, if it has any)");
@@ -96,11 +117,9 @@ TimerId with_source(const Add& add, F& callback, Args&... args) {
     auto bound = [callback = std::move(callback), ... args = std::move(args)](Tick& tick) mutable {
       detail::call(callback, tick, args...);
     };
-    return detail::with_source(add, bound);
-  } else if constexpr (sizeof(F) <= inline_size && alignof(F) <= inline_alignment) {
-    return add(CallableSource{&InSlot<F>::ops, static_cast<void*>(std::addressof(callback))});
+    return add(detail::source_of<F>(bound));
   } else {
-    return add(CallableSource{&OnHeap<F>::ops, std::addressof(callback)});
+    return add(detail::source_of<F>(callback));
   }
 }
 

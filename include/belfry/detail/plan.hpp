@@ -1,38 +1,59 @@
 #pragma once
 
+#include <belfry/detail/listen.hpp>
+#include <belfry/detail/when.hpp>
+#include <belfry/executor.hpp>
 #include <belfry/policy.hpp>
 #include <belfry/time.hpp>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <stop_token>
 
 namespace belfry::detail {
 
-/// A checked delay, or a checked time point of `clock`.
-struct When {
-  Duration value{};
-  ClockKind clock = ClockKind::steady;
-  bool is_delay = true;
-};
+struct Engine;
+class Group;
+
+using Calendar = std::function<std::optional<WallTime>(WallTime after)>;
 
 enum class OnStopRequest : std::uint8_t { cancel, run_now };
 enum class AtLimit : std::uint8_t { fail, give_empty_id };
 
+/// The part of a Plan that a timer keeps in a side block.
+struct PlanExtras {
+  PlanExtras() noexcept {
+  }  // NOLINT(modernize-use-equals-default): known to Plan's optional at once
+
+  Duration period{};          // zero: a one-shot, or a calendar
+  std::uint64_t at_most = 0;  // zero: no limit
+  Duration jitter{};
+  Repeat repeat = Repeat::skip_missed;
+  bool guarded = false;
+  bool grouped = false;  // with no `group`, it was moved from
+  OnStopRequest on_stop_request = OnStopRequest::cancel;
+  const char* label = nullptr;
+  Listen listen = nullptr;
+  std::stop_token token;
+  std::weak_ptr<const void> guard;
+  std::optional<Executor> executor;
+  std::shared_ptr<Group> group;
+  std::shared_ptr<const Calendar> calendar;
+};
+
 /// All that a Schedule has been told, checked argument by argument.
 struct Plan {
+  explicit Plan(std::optional<When> first_run) noexcept : first(first_run) {}
+
+  PlanExtras& with_extras() { return extras ? *extras : extras.emplace(); }
+
   std::optional<When> first;  // none: one period from now
-  Duration period{};          // zero: a one-shot
-  Repeat repeat = Repeat::skip_missed;
-  Priority priority = Priority::normal;
-  std::uint64_t at_most = 0;  // zero: no limit
   Duration slack{};
-  Duration jitter{};
+  Duration resolution{};  // zero: not coarse
+  Priority priority = Priority::normal;
   bool precise = false;
-  bool guarded = false;
-  OnStopRequest on_stop_request = OnStopRequest::cancel;
-  std::weak_ptr<const void> guard;
-  std::stop_token token;
+  std::optional<PlanExtras> extras;  // so that a plain Schedule has little to build and destroy
 };
 
 }  // namespace belfry::detail

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <limits>
+
+#include "os/seam.hpp"
+
+namespace belfry::detail {
+
+/// The most steps of one kind that the timer thread takes between two looks for due work. A step
+/// moves one timer or reads one command, so even if each misses the cache, a slice is some tens of
+/// microseconds; and a look costs little beside this many.
+inline constexpr std::size_t slice = seam::tiny_budgets ? 3 : 256;
+
+/// The steps that a piece of work may still take.
+class Budget {
+ public:
+  constexpr explicit Budget(std::size_t steps = slice) noexcept : left_(steps) {}
+  static constexpr Budget unlimited() noexcept {
+    return Budget(std::numeric_limits<std::size_t>::max());
+  }
+
+  [[nodiscard]] std::size_t left() const noexcept { return left_; }
+  [[nodiscard]] bool spent() const noexcept { return left_ == 0; }
+  void spend(std::size_t steps = 1) noexcept { left_ -= std::min(steps, left_); }
+
+ private:
+  std::size_t left_;
+};
+
+}  // namespace belfry::detail

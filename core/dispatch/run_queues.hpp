@@ -1,0 +1,158 @@
+#pragma once
+
+// One bounded queue of due runs for each priority. The timer thread pushes and workers pop, one run
+// at a time, so a worker that blocks holds nothing but its own run. What does not fit stays listed
+// in the agenda, where a cancel unlinks it, so stuck workers cannot make memory grow.
+
+#include <array>
+#include <atomic>
+#include <belfry/policy.hpp>
+#include <cassert>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "os/memory.hpp"
+#include "os/seam.hpp"
+#include "slots/due_run.hpp"
+#include "slots/priority.hpp"
+
+namespace belfry::detail {
+
+class RunQueues {
+  static constexpr std::size_t priority_count = by_urgency.size();
+
+ public:
+  /// `capacity` is a power of two.
+  explicit RunQueues(std::size_t capacity)
+      : capacity_(capacity), entries_(capacity * priority_count) {
+    for (auto& tail : tails_) tail.store(0, std::memory_order_relaxed);
+    for (auto& head : heads_) head.store(0, std::memory_order_relaxed);
+  }
+
+  // ---- The timer thread ----
+
+  /// A queue that has filled has room again when it is half empty, which is when a worker rings.
+  ///
+  /// Reading the head acquires the pops, after which their entries may be overwritten. It is half
+  /// of a handshake too, against the alarm, for a worker that rings for more.
+  [[nodiscard]] bool has_room(Priority priority) noexcept {
+    const auto queue = static_cast<std::size_t>(priority);
+    Pusher& pusher = pushers_[queue];
+    if (pusher.tail != pusher.limit) return true;
+    const std::uint64_t limit = heads_[queue].load(std::memory_order_seq_cst) + capacity_;
+    if (limit - pusher.tail < capacity_ / 2) return false;
+    pusher.limit = limit;
+    return true;
+  }
+
+  /// After has_room. Workers see it once it is published.
+  void push(Priority priority, DueRun run) noexcept {
+    const auto queue = static_cast<std::size_t>(priority);
+    assert(pushers_[queue].tail != pushers_[queue].limit);
+    entry(queue, pushers_[queue].tail++).write(run);
+  }
+
+  /// `more` says that further runs of this priority are due. True if workers have news. Writing the
+  /// tail releases the entries, and is half of the handshake against the count of sleepers.
+  bool publish(Priority priority, bool more) noexcept {
+    const auto queue = static_cast<std::size_t>(priority);
+    const std::uint64_t word = pushers_[queue].tail * 2 + (more ? 1 : 0);
+    if (word == pushers_[queue].published) return false;
+    tails_[queue].store(pushers_[queue].published = word, std::memory_order_seq_cst);
+    return true;
+  }
+
+  // ---- Any thread ----
+
+  /// At least the number of published runs that wait, for the timer thread. Relaxed: it is only
+  /// advice.
+  [[nodiscard]] std::uint64_t waiting() const noexcept {
+    std::uint64_t total = 0;
+    for (std::size_t queue = 0; queue < priority_count; ++queue) {
+      const std::uint64_t head = heads_[queue].load(std::memory_order_relaxed);
+      total += larger(tails_[queue].load(std::memory_order_relaxed) / 2, head) - head;
+    }
+    return total;
+  }
+
+  // ---- Workers ----
+
+  struct Popped {
+    std::optional<DueRun> run;
+    bool wants_refill = false;       // the queue is half empty, and the agenda has more for it
+    TimerKey soon = TimerKey::none;  // a run further back, whose slot is worth fetching
+  };
+
+  /// The first run of the highest priority. There is none if that is still in the agenda.
+  [[nodiscard]] Popped pop() noexcept {
+    for (;;) {
+      Front front = find_front();
+      const bool wants_refill = front.more && front.tail - front.head <= capacity_ / 2;
+      if (front.head == front.tail) return {std::nullopt, wants_refill};
+      const DueRun run = entry(front.queue, front.head).read();  // kept only if the head stays put
+      if (heads_[front.queue].compare_exchange_strong(
+              front.head, front.head + 1, std::memory_order_seq_cst, std::memory_order_relaxed)) {
+        const bool deep = front.tail - front.head >= lookahead;
+        return {run, wants_refill,
+                deep ? entry(front.queue, front.head + lookahead - 1).read().key : TimerKey::none};
+      }
+    }
+  }
+
+ private:
+  static constexpr std::size_t lookahead = 6;  // short runs that last as long as a cache miss
+
+  /// Relaxed: the tail and the head order it. Atomic, as a pop that will lose may read it late.
+  struct Entry {
+    void write(DueRun run) noexcept {
+      key.store(run.key, std::memory_order_relaxed);
+      deadline.store(run.deadline, std::memory_order_relaxed);
+    }
+    [[nodiscard]] DueRun read() const noexcept {
+      return {key.load(std::memory_order_relaxed), deadline.load(std::memory_order_relaxed)};
+    }
+
+    seam::Atomic<TimerKey> key{TimerKey::none};
+    seam::Atomic<Instant> deadline{epoch};
+  };
+
+  struct Pusher {
+    std::uint64_t tail = 0;
+    std::uint64_t limit = 0;
+    std::uint64_t published = 0;
+  };
+
+  struct Front {
+    std::size_t queue = 0;
+    std::uint64_t head = 0;
+    std::uint64_t tail = 0;
+    bool more = false;
+  };
+
+  // Queues are published from the highest priority down and read from the lowest up, so whoever
+  // sees a run also sees the more urgent ones that came due with it.
+  [[nodiscard]] Front find_front() const noexcept {
+    Front front;
+    for (std::size_t queue = 0; queue < priority_count; ++queue) {
+      const std::uint64_t head = heads_[queue].load(std::memory_order_acquire);  // so head <= tail
+      const std::uint64_t word = tails_[queue].load(std::memory_order_seq_cst);
+      if (word != head * 2) front = {queue, head, word / 2, word % 2 != 0};
+    }
+    return front;
+  }
+
+  Entry& entry(std::size_t queue, std::uint64_t position) noexcept {
+    return entries_[queue * capacity_ + (position & (capacity_ - 1))];
+  }
+
+  std::size_t capacity_;
+  std::vector<Entry> entries_;
+  /// Twice the count of pushes, plus one if the agenda has more of this priority.
+  alignas(cache_line) std::array<seam::Atomic<std::uint64_t>, priority_count> tails_;
+  alignas(cache_line) std::array<seam::Atomic<std::uint64_t>, priority_count> heads_;
+  alignas(cache_line) std::array<Pusher, priority_count> pushers_{};
+};
+
+}  // namespace belfry::detail

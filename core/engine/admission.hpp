@@ -1,0 +1,31 @@
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+
+namespace belfry::detail {
+
+/// Options::max_timers. Without a limit nothing is counted. Relaxed: it guards nothing but itself.
+class Admission {
+ public:
+  explicit Admission(std::size_t limit) noexcept : limit_(limit) {}
+
+  [[nodiscard]] std::size_t limit() const noexcept { return limit_; }
+
+  [[nodiscard]] bool try_enter() noexcept {
+    if (limit_ == 0) return true;
+    for (std::size_t live = live_.load(std::memory_order_relaxed); live < limit_;) {
+      if (live_.compare_exchange_weak(live, live + 1, std::memory_order_relaxed)) return true;
+    }
+    return false;
+  }
+  void leave() noexcept {
+    if (limit_ != 0) live_.fetch_sub(1, std::memory_order_relaxed);
+  }
+
+ private:
+  std::size_t limit_;
+  std::atomic<std::size_t> live_{0};
+};
+
+}  // namespace belfry::detail

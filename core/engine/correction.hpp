@@ -1,0 +1,31 @@
+#pragma once
+
+#include "engine/engine.hpp"
+
+namespace belfry::detail {
+
+/// The timer thread's answer to a wall clock that is set far back: a sweep, in slices, that gives
+/// calendar and skip_missed timers deadlines from the new present.
+class Correction {
+ public:
+  explicit Correction(Engine& engine) noexcept : engine_(engine) {}
+
+  /// Looks for a correction. True if there is sweeping to do.
+  bool look() noexcept {
+    if (engine_.clocks.steady_only() || sweeping_) return false;
+    if (engine_.wall_watch.corrected(engine_.clocks)) next_ = SlotIndex{first_index};
+    return unfinished();
+  }
+  /// The same, with a slice of that sweep, which runs user code. True if more is left.
+  bool step() noexcept { return look() && sweep(); }
+  [[nodiscard]] bool unfinished() const noexcept { return next_ != SlotIndex::none; }
+
+ private:
+  bool sweep() noexcept;
+
+  Engine& engine_;
+  SlotIndex next_ = SlotIndex::none;
+  bool sweeping_ = false;  // a calendar may call back into its loop
+};
+
+}  // namespace belfry::detail
