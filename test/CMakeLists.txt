@@ -43,6 +43,8 @@ set(watched_calls
 list(TRANSFORM watched_calls PREPEND LINKER:--wrap=)
 target_link_options(core_test PRIVATE ${watched_calls})
 
+add_subdirectory(adapters)
+
 # The label `process` marks what needs a real kernel or the compiler, and so not an emulator.
 add_subdirectory(process)
 
