@@ -1,16 +1,23 @@
-# belfry_example(<name> [<library>...]) builds <name>.cpp, and tests that it succeeds and prints
-# what its closing "// Output:" comment says.
-function(belfry_example name)
-  add_executable(${name} ${name}.cpp)
+# belfry_example_from(<name> <source> [<library>...]) builds the source, and tests that it succeeds
+# and prints what its closing "// Output:" comment says.
+function(belfry_example_from name source)
+  add_executable(${name} ${source})
   target_link_libraries(${name} PRIVATE belfry::belfry ${ARGN})
   add_test(NAME example.${name}
-           COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/check_output.sh" $<TARGET_FILE:${name}>
-                   "${CMAKE_CURRENT_SOURCE_DIR}/${name}.cpp")
+           COMMAND "${PROJECT_SOURCE_DIR}/examples/check_output.sh" $<TARGET_FILE:${name}>
+                   "${CMAKE_CURRENT_SOURCE_DIR}/${source}")
 endfunction()
 
+# belfry_example(<name> [<library>...]) does that for <name>.cpp.
+function(belfry_example name)
+  belfry_example_from(${name} ${name}.cpp ${ARGN})
+endfunction()
+
+include("${PROJECT_SOURCE_DIR}/test/adapters/asio.cmake")
+
 add_subdirectory(idle_server)
+add_subdirectory(rpc_server)
 belfry_example(backoff)
-belfry_example(daily_job)
 belfry_example(debounce_throttle)
 belfry_example(epoll_loop)
 belfry_example(retry_coroutine)
@@ -31,13 +38,24 @@ else()
   belfry_missing(election_timeout libgtest-dev)
 endif()
 
-find_path(ASIO_INCLUDE_DIR asio.hpp)
-if(ASIO_INCLUDE_DIR)
-  belfry_example(asio_pool)
-  target_include_directories(asio_pool SYSTEM PRIVATE "${ASIO_INCLUDE_DIR}")
+if(TARGET with_asio)
+  belfry_example(asio_pool with_asio)
 else()
   belfry_missing(asio_pool libasio-dev)
 endif()
+
+find_path(CCTZ_INCLUDE_DIR cctz/time_zone.h)
+find_library(CCTZ_LIBRARY cctz)
+if(CCTZ_INCLUDE_DIR AND CCTZ_LIBRARY)
+  belfry_example(daily_job "${CCTZ_LIBRARY}")
+  target_include_directories(daily_job SYSTEM PRIVATE "${CCTZ_INCLUDE_DIR}")
+else()
+  belfry_missing(daily_job libcctz-dev tzdata)
+endif()
+
+enable_language(C)
+belfry_example_from(c_timers c_timers.c)
+set_target_properties(c_timers PROPERTIES C_STANDARD 99 C_EXTENSIONS OFF LINKER_LANGUAGE CXX)
 
 find_package(PkgConfig QUIET)
 if(PkgConfig_FOUND)

@@ -1,8 +1,8 @@
-// Belfry keeps the time, and an Asio thread pool runs the callbacks. Post to a strand or to an
-// io_context in the same way.
-#include <asio/post.hpp>
+// Belfry keeps the time, and an Asio thread pool runs the callbacks. A strand or an io_context's
+// executor serves in the same way.
 #include <asio/thread_pool.hpp>
 #include <atomic>
+#include <belfry/asio.hpp>
 #include <belfry/belfry.hpp>
 #include <cstdio>
 #include <latch>
@@ -14,12 +14,12 @@ int main() {
   std::atomic<int> on_pool = 0;
   std::latch finished(count);
 
-  asio::thread_pool pool(4);  // before the service, which must not post to a destroyed pool
-  belfry::TimerService timers(
-      {.executor = [&pool](belfry::Task task) { asio::post(pool, std::move(task)); }});
+  asio::thread_pool pool(4);
+  belfry::TimerService timers({.workers = 0});  // it needs no pool of its own
+  const belfry::Executor executor = belfry::asio_executor(pool.get_executor());
 
   for (int i = 0; i < count; ++i) {
-    timers.run_after(i * 100us, [&] {
+    timers.after(i * 100us).via(executor).run([&] {
       if (pool.get_executor().running_in_this_thread()) ++on_pool;
       finished.count_down();
     });
