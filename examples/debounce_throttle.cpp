@@ -1,8 +1,10 @@
 // Two ways to turn a burst of events into few actions. In both, no event goes without an action
-// after it. One thread at a time calls trigger(); the action runs where callbacks run.
+// after it, and actions never overlap. Any thread may call trigger(), which never waits; the action
+// runs where callbacks run.
 #include <belfry/belfry.hpp>
 #include <cstdio>
 #include <functional>
+#include <latch>
 #include <utility>
 
 using namespace std::chrono_literals;
@@ -11,45 +13,37 @@ using namespace std::chrono_literals;
 class Debounce {
  public:
   Debounce(belfry::Scheduler& timers, belfry::Duration quiet, std::function<void()> action)
-      : timers_(timers), quiet_(quiet), action_(std::move(action)) {}
+      : timer_(timers.after(quiet).make_timer(std::move(action))) {}
 
-  void trigger() {
-    if (timers_.refresh(timer_.id())) return;  // the action is still ahead, and now later
-    timer_ = {};                               // waits for an action in progress
-    timer_ = timers_.after(quiet_).run_scoped([this] { action_(); });
-  }
+  void trigger() { timer_.arm(); }
 
  private:
-  belfry::Scheduler& timers_;
-  belfry::Duration quiet_;
-  std::function<void()> action_;
-  belfry::ScopedTimer timer_;
+  belfry::Timer timer_;
 };
 
 /// Acts at once on the first event, and then at most once in each `gap`.
 class Throttle {
  public:
   Throttle(belfry::Scheduler& timers, belfry::Duration gap, std::function<void()> action)
-      : timers_(timers), gap_(gap), action_(std::move(action)) {}
+      : timer_(timers.make_timer([&timers, gap, action = std::move(action),
+                                  allowed = timers.now()](belfry::Tick& tick) mutable {
+          if (timers.now() < allowed) {
+            tick.again(allowed);
+          } else {
+            allowed = timers.now() + gap;
+            action();
+          }
+        })) {}
 
   void trigger() {
-    if (timers_.remaining(timer_.id())) return;  // the action is still ahead
-    timer_ = {};                                 // waits for one in progress, and so for allowed_
-    timer_ = timers_.at(allowed_).run_scoped([this] {
-      allowed_ = timers_.now() + gap_;
-      action_();
-    });
+    if (!timer_.remaining()) timer_.arm();  // a run that is ahead serves this event too
   }
 
  private:
-  belfry::Scheduler& timers_;
-  belfry::Duration gap_;
-  std::function<void()> action_;
-  belfry::TimePoint allowed_;
-  belfry::ScopedTimer timer_;
+  belfry::Timer timer_;
 };
 
-int main() {
+void type_a_word() {
   belfry::VirtualTimers timers;  // a TimerService in production
   const auto say = [&timers, start = timers.now()](const char* what) {
     std::printf("%d ms: %s\n", static_cast<int>((timers.now() - start) / 1ms), what);
@@ -65,9 +59,38 @@ int main() {
   timers.advance(1h);
 }
 
+/// The first action lasts until the second trigger() has returned.
+template <class Limiter>
+void trigger_during_a_slow_action(const char* name) {
+  std::latch began(1);
+  std::latch triggered(1);
+  std::latch acted_again(1);
+  belfry::TimerService timers;
+  Limiter limiter(timers, 1ms, [&, first = true]() mutable {
+    if (!std::exchange(first, false)) return acted_again.count_down();
+    began.count_down();
+    triggered.wait();
+  });
+
+  limiter.trigger();
+  began.wait();
+  limiter.trigger();
+  triggered.count_down();
+  acted_again.wait();
+  std::printf("%s: an event during the action did not wait, and got its own\n", name);
+}
+
+int main() {
+  type_a_word();
+  trigger_during_a_slow_action<Debounce>("debounce");
+  trigger_during_a_slow_action<Throttle>("throttle");
+}
+
 // Output:
 // 0 ms: redraw
 // 100 ms: redraw
 // 200 ms: redraw
 // 300 ms: redraw
 // 440 ms: save
+// debounce: an event during the action did not wait, and got its own
+// throttle: an event during the action did not wait, and got its own

@@ -1,4 +1,4 @@
-// Serves a scheduler's Stats with prometheus-cpp, on a loopback port, and scrapes that port once.
+// Serves a scheduler's Stats with prometheus-cpp, on a loopback port, and scrapes that port.
 #include <curl/curl.h>
 #include <prometheus/collectable.h>
 #include <prometheus/exposer.h>
@@ -11,6 +11,7 @@
 #include <memory>
 #include <sstream>
 #include <string>
+#include <thread>
 #include <vector>
 
 using namespace std::chrono_literals;
@@ -26,6 +27,9 @@ class TimerMetrics : public prometheus::Collectable {
             counter("belfry_cancelled_total", "Timers cancelled", stats.cancelled),
             counter("belfry_runs_total", "Callbacks started", stats.runs),
             counter("belfry_errors_total", "Exceptions caught", stats.errors),
+            // Lateness is known only once a run starts. These two show the runs that do not.
+            gauge("belfry_oldest_due_seconds", "Longest wait of a due run", stats.oldest_due),
+            gauge("belfry_oldest_run_seconds", "Longest run in progress", stats.oldest_run),
             histogram("belfry_lateness_seconds", "Start less deadline", stats.lateness)};
   }
 
@@ -36,6 +40,12 @@ class TimerMetrics : public prometheus::Collectable {
     prometheus::ClientMetric metric;
     metric.counter.value = static_cast<double>(value);
     return {name, help, prometheus::MetricType::Counter, {metric}};
+  }
+
+  static prometheus::MetricFamily gauge(const char* name, const char* help, belfry::Duration time) {
+    prometheus::ClientMetric metric;
+    metric.gauge.value = seconds(time);
+    return {name, help, prometheus::MetricType::Gauge, {metric}};
   }
 
   static prometheus::MetricFamily histogram(const char* name, const char* help,
@@ -72,29 +82,56 @@ std::stringstream scrape(int port) {
   return page;
 }
 
-int main() {
-  std::latch ran(3);
-  belfry::TimerService timers;
-  const auto metrics = std::make_shared<TimerMetrics>(timers);
-  prometheus::Exposer exposer("127.0.0.1:0");  // a real service names its port
-  exposer.RegisterCollectable(metrics);
-
-  timers.cancel(timers.run_after(1h, [] {}));
-  timers.every(1ms).at_most(3).run([&] { ran.count_down(); });
-  ran.wait();
-  timers.stop();  // the figures are exact at rest
-
-  std::stringstream page = scrape(exposer.GetListeningPorts().at(0));
+/// Stands in for an alerting rule.
+void alert_if_above(double limit, const std::string& gauge, std::stringstream page) {
   for (std::string line; std::getline(page, line);) {
-    const bool same_each_time =
-        line.find("_total") != std::string::npos || line.find("+Inf") != std::string::npos;
-    if (line.starts_with("belfry_") && same_each_time) std::cout << line << '\n';
+    if (line.starts_with(gauge) && std::stod(line.substr(gauge.size())) > limit) {
+      std::cout << "alert: " << gauge << " > " << limit << '\n';
+    }
   }
 }
 
+void print_what_is_the_same_each_time(std::stringstream page) {
+  for (std::string line; std::getline(page, line);) {
+    const bool varies = line.starts_with("belfry_lateness") && line.find("+Inf") == line.npos;
+    if (line.starts_with("belfry_") && !varies) std::cout << line << '\n';
+  }
+}
+
+int main() {
+  std::latch stuck(1);
+  std::latch freed(1);
+  std::latch ran(3);
+  belfry::TimerService timers({.workers = 1});
+  const auto metrics = std::make_shared<TimerMetrics>(timers);
+  prometheus::Exposer exposer("127.0.0.1:0");  // a real service names its port
+  exposer.RegisterCollectable(metrics);
+  const int port = exposer.GetListeningPorts().at(0);
+
+  timers.cancel(timers.run_after(1h, [] {}));
+  timers.post([&] {
+    stuck.count_down();
+    freed.wait();
+  });
+  stuck.wait();
+  timers.every(1ms).at_most(3).run([&] { ran.count_down(); });
+  std::this_thread::sleep_for(50ms);  // with the only worker stuck, and a run overdue
+  alert_if_above(0.02, "belfry_oldest_due_seconds", scrape(port));
+  alert_if_above(0.02, "belfry_oldest_run_seconds", scrape(port));
+
+  freed.count_down();
+  ran.wait();
+  timers.stop();  // the figures are exact at rest
+  print_what_is_the_same_each_time(scrape(port));
+}
+
 // Output:
-// belfry_added_total 2
+// alert: belfry_oldest_due_seconds > 0.02
+// alert: belfry_oldest_run_seconds > 0.02
+// belfry_added_total 3
 // belfry_cancelled_total 1
-// belfry_runs_total 3
+// belfry_runs_total 4
 // belfry_errors_total 0
-// belfry_lateness_seconds_bucket{le="+Inf"} 3
+// belfry_oldest_due_seconds 0
+// belfry_oldest_run_seconds 0
+// belfry_lateness_seconds_bucket{le="+Inf"} 4

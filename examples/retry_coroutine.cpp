@@ -30,10 +30,12 @@ Outcome retry(belfry::Scheduler& timers, std::function<bool()> attempt, belfry::
   std::stop_source give_up;
   const belfry::ScopedTimer deadline =
       timers.after(timeout).run_scoped([give_up]() mutable { give_up.request_stop(); });
-  do {
-    if (attempt()) co_return true;
-  } while (co_await timers.sleep_for(pause, give_up.get_token()));
-  co_return false;
+  while (!attempt()) {
+    // Into a variable: g++ 12 can miscompile a co_await that stands in a condition.
+    const bool slept = co_await timers.sleep_for(pause, give_up.get_token());
+    if (!slept) co_return false;
+  }
+  co_return true;
 }
 
 int main() {

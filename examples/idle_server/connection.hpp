@@ -21,13 +21,15 @@ struct Closures {
   std::atomic<unsigned> overdue = 0;
 };
 
-/// One peer's echo and its two timers. It belongs to one I/O thread. The timers run on other
+/// One peer's echo and its timers. It belongs to one I/O thread. The timers run on other
 /// threads, and only shut the socket down; the I/O thread sees that and destroys the connection.
 class Connection {
  public:
   enum class Next { read, write, close };
 
   Connection(Descriptor socket, belfry::Scheduler& timers, Timeouts timeouts, Closures& closures);
+  /// First of all, so that no callback can reach a descriptor that was closed and reused.
+  ~Connection() { group_.close_and_wait(); }
 
   /// Echoes what it can without blocking, and says what to wait for.
   Next serve();
@@ -35,14 +37,14 @@ class Connection {
  private:
   bool receive();
   bool send();
-  belfry::ScopedTimer hang_up_after(belfry::Duration delay, std::atomic<unsigned>& count);
+  void hang_up(std::atomic<unsigned>& count);
 
   Descriptor socket_;
   belfry::Scheduler& timers_;
-  Timeouts timeouts_;
   Closures& closures_;
   std::string unsent_;
-  // Last, so destroyed first: no callback can reach a descriptor that was closed and reused.
-  belfry::ScopedTimer idle_;
-  belfry::ScopedTimer deadline_;
+  belfry::TimerGroup group_;
+  belfry::Schedule request_;
+  belfry::TimerId deadline_;  // of the request in progress
+  belfry::Timer idle_;
 };

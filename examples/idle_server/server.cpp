@@ -45,8 +45,7 @@ class Server::IoLoop {
     } else if (errno == EMFILE || errno == ENFILE) {
       // The listener stays readable, so look away for a while instead of spinning.
       watch(EPOLL_CTL_MOD, listener, 0);
-      resume_accepting_ = server_.timers_.after(100ms).run_scoped(
-          [this, listener] { watch(EPOLL_CTL_MOD, listener, EPOLLIN); });
+      resume_accepting_.arm(100ms);
     }
   }
 
@@ -68,7 +67,8 @@ class Server::IoLoop {
   Descriptor epoll_{checked(::epoll_create1(EPOLL_CLOEXEC), "epoll_create1")};
   Descriptor wake_{checked(::eventfd(0, EFD_CLOEXEC), "eventfd")};
   std::unordered_map<int, Connection> connections_;
-  belfry::ScopedTimer resume_accepting_;
+  belfry::Timer resume_accepting_ = server_.timers_.make_timer(
+      [this] { watch(EPOLL_CTL_MOD, server_.listener_.get(), EPOLLIN); });
 };
 
 Server::Server(belfry::Scheduler& timers, Timeouts timeouts, std::uint16_t port, unsigned threads)
