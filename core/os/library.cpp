@@ -35,10 +35,14 @@ void pin_object_at(const void* address) noexcept {
   reopen(object.dli_fname, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
 }
 
+// A first use would be too late if it came from a static destructor, inside dlclose. It would also
+// take the loader's lock, whose holder may be a static constructor that waits for this thread.
+// 101 is the earliest priority that is not reserved.
+[[gnu::constructor(101)]] void pin_while_loading() noexcept { keep_library_loaded(); }
+
 }  // namespace
 
 void keep_library_loaded() noexcept {
-  // Threads that race here each pin it, which does no harm.
   static constinit std::atomic<bool> kept{false};
   if (kept) return;
   if (!in_main_program()) pin_object_at(&kept);

@@ -2,11 +2,11 @@
 
 namespace belfry::detail::os {
 
-/// From now on, dlclose leaves in place the shared object that holds this copy of Belfry: threads
-/// and exit handlers may come back to its code at any time. In the main program it does nothing.
+/// Makes dlclose leave in place the shared object that holds this copy of Belfry. Exiting threads
+/// come back to its code, and so does another copy's scheduler that it has added timers to. In the
+/// main program it does nothing.
 ///
-/// Until a call has returned, it takes the dynamic loader's lock, under which static constructors
-/// run. It may be called from one, but not under a lock or a once-flag that one could wait for.
+/// It is done as the object is loaded, so a later call only makes sure that this file is linked.
 void keep_library_loaded() noexcept;
 
 }  // namespace belfry::detail::os
