@@ -4,9 +4,11 @@
 #include <unistd.h>
 
 #include <cstdio>
+#include <cstdlib>
 #include <functional>
 #include <latch>
 
+#include "support/proc.hpp"
 #include "support/testing.hpp"
 #include "support/waiting.hpp"
 
@@ -16,6 +18,21 @@ namespace belfry::test {
 [[noreturn]] inline void leave_child() {
   std::fflush(nullptr);
   _exit(testing::Test::HasFailure() ? 1 : 0);
+}
+
+/// The same through exit, which stops shared().
+[[noreturn]] inline void exit_child() {
+  std::exit(testing::Test::HasFailure() ? 1
+                                        : 0);  // NOLINT(concurrency-mt-unsafe): one thread exits
+}
+
+/// Returns when the services' other threads are asleep or gone. A sanitizer's allocator does not
+/// survive a fork while another thread is inside it.
+inline void await_sleep_of_threads() {
+  for (const pid_t thread : threads_named("belfry-")) {
+    if (thread != this_thread_id())
+      eventually([=] { return is_asleep(thread) || is_gone(thread); });
+  }
 }
 
 /// fork, with a hang guard for the child.

@@ -10,6 +10,7 @@
 #include <latch>
 #include <string_view>
 
+#include "support/coroutine.hpp"
 #include "support/waiting.hpp"
 
 namespace {
@@ -56,6 +57,10 @@ void start_timers() {
   await_a_run();
 }
 
+belfry::test::Coroutine sleep_for_ever() {
+  for (;;) co_await belfry::shared().sleep_for(1ms);
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
@@ -75,6 +80,9 @@ int main(int argc, char** argv) {
     for (;;) pause();
   } else if (way == "with_a_first_use_in_a_static_destructor") {
     after_the_stop.action = await_a_run;
+  } else if (way == "with_a_coroutine_in_a_sleep_loop") {
+    after_the_stop.action = [loop = sleep_for_ever()] { loop.handle.destroy(); };
+    await_a_run();
   } else {
     require(false, "the argument names a way to exit");
   }

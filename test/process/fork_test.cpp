@@ -12,11 +12,6 @@
 namespace belfry::test {
 namespace {
 
-/// A sanitizer's allocator does not survive a fork while another thread is inside it.
-void await_sleep_of_threads() {
-  for (const pid_t thread : threads_named("belfry-")) eventually([=] { return is_asleep(thread); });
-}
-
 void expect_to_be_inert(Scheduler& timers, TimerId inherited) {
   EXPECT_TRUE(timers.stopped());
   EXPECT_EQ(timers.size(), 0U);

@@ -4,10 +4,14 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <sched.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
+#include <cstdlib>
+#include <limits>
 #include <system_error>
 
 namespace belfry::test {
@@ -29,18 +33,35 @@ std::set<int> numbers_in(const char* path) {
   return numbers;
 }
 
-/// One field of the thread's status; empty once the thread is gone.
-std::string status_of(pid_t thread, const std::string& field) {
-  const std::string path = "/proc/self/task/" + std::to_string(thread) + "/status";
+/// Empty if there is no such file.
+std::string text_of(const std::string& path) {
   const int file = open(path.c_str(), O_RDONLY | O_CLOEXEC);
   if (file < 0) return {};
-  std::string status = "\n";
+  std::string text;
   std::array<char, 4096> buffer{};
   for (ssize_t size = 0; (size = read(file, buffer.data(), buffer.size())) > 0;) {
-    status.append(buffer.data(), static_cast<std::size_t>(size));
+    text.append(buffer.data(), static_cast<std::size_t>(size));
   }
   close(file);
+  return text;
+}
 
+/// In whole CPUs, from where a container shows its own cgroup.
+unsigned container_quota() {
+  const std::string text = text_of("/sys/fs/cgroup/cpu.max") +
+                           text_of("/sys/fs/cgroup/cpu/cpu.cfs_quota_us") +
+                           text_of("/sys/fs/cgroup/cpu/cpu.cfs_period_us");
+  char* rest = nullptr;
+  const long quota = std::strtol(text.c_str(), &rest, 10);
+  const long period = std::strtol(rest, nullptr, 10);
+  if (quota <= 0 || period <= 0) return std::numeric_limits<unsigned>::max();
+  return static_cast<unsigned>((quota + period - 1) / period);
+}
+
+/// One field of the thread's status; empty once the thread is gone.
+std::string status_of(pid_t thread, const std::string& field) {
+  const std::string status =
+      "\n" + text_of("/proc/self/task/" + std::to_string(thread) + "/status");
   const std::string label = "\n" + field + ":\t";
   const std::size_t found = status.find(label);
   if (found == std::string::npos) return {};
@@ -62,9 +83,13 @@ std::set<pid_t> threads_named(std::string_view prefix) {
   return threads;
 }
 
-std::string this_thread_name() { return status_of(gettid(), "Name"); }
+pid_t this_thread_id() { return static_cast<pid_t>(syscall(SYS_gettid)); }
+
+std::string this_thread_name() { return status_of(this_thread_id(), "Name"); }
 
 bool is_asleep(pid_t thread) { return status_of(thread, "State").starts_with('S'); }
+
+bool is_gone(pid_t thread) { return status_of(thread, "State").empty(); }
 
 std::uint64_t sleeps_of(std::string_view prefix) {
   std::uint64_t sleeps = 0;
@@ -77,7 +102,7 @@ std::uint64_t sleeps_of(std::string_view prefix) {
 unsigned usable_cpus() {
   cpu_set_t cpus;
   require(sched_getaffinity(0, sizeof cpus, &cpus) == 0, "sched_getaffinity");
-  return static_cast<unsigned>(CPU_COUNT(&cpus));
+  return std::min(static_cast<unsigned>(CPU_COUNT(&cpus)), container_quota());
 }
 
 void pin_to_one_cpu() {
