@@ -24,6 +24,8 @@ struct Scenario {
 constexpr auto scenarios = std::to_array<Scenario>({
     {"crowd", play_crowd},
     {"order", play_order},
+    {"refreshers", play_refreshers},
+    {"movers", play_movers},
     {"limit", play_limit},
     {"repeating", play_repeating},
     {"stop", play_stop},

@@ -34,6 +34,8 @@ class Round {
 // The scenarios. Each plays one round, and returns the number of operations.
 std::uint64_t play_crowd(Round& round);
 std::uint64_t play_order(Round& round);
+std::uint64_t play_refreshers(Round& round);
+std::uint64_t play_movers(Round& round);
 std::uint64_t play_limit(Round& round);
 std::uint64_t play_repeating(Round& round);
 std::uint64_t play_stop(Round& round);

@@ -18,6 +18,7 @@ class Group {
   void add_on_token(Actor& actor) {
     Wish wish = actor.any_wish();
     wish.tie = [this](const belfry::Schedule& plan) { return plan.stop_on(source_.get_token()); };
+    wish.severed = [this] { return source_.stop_requested(); };
     const bool stopped = source_.stop_requested();
     const Timer timer = actor.add(std::move(wish));
     require(!stopped || !timer.id, "a stopped token refuses the add");
@@ -27,6 +28,7 @@ class Group {
   void add_guarded(Actor& actor) {
     Wish wish = actor.any_wish();
     wish.tie = [this](const belfry::Schedule& plan) { return plan.guard(watcher_); };
+    wish.severed = [this] { return watcher_.expired(); };
     wish.on_run = [this](Timer, belfry::Tick&) {
       spin_for(std::chrono::microseconds{2});
       require(!watcher_.expired(), "the guard is held during each run");

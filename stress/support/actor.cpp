@@ -31,6 +31,12 @@ struct Probe {
 using ProbeInSlot = Probe<16>;
 using ProbeOnHeap = Probe<64>;
 
+/// An interval is never set below the first, which so bounds a refresh whatever others have set.
+Duration first_interval(const Record& record) {
+  return record.repeats() ? record.wish.period : std::max(record.wish.delay, 0ns);
+}
+constexpr Duration most_interval_growth = 100us;
+
 }  // namespace
 
 Duration Actor::any_delay() {
@@ -51,8 +57,18 @@ belfry::AnyTime Actor::on_any_clock(Duration delay) {
   return Clock::now() + delay;
 }
 
-belfry::Schedule Actor::any_schedule(const Wish& wish) {
-  auto plan = random.one_in(2) ? timers_.after(wish.delay) : timers_.at(on_any_clock(wish.delay));
+belfry::AnyTime Actor::any_first_time(Record& record) {
+  record.has_interval = record.repeats();
+  record.on_steady_clock = random.one_in(3);
+  const Duration delay = record.wish.delay;
+  if (record.on_steady_clock) return Clock::now() + delay;
+  if (random.one_in(2)) return belfry::BootClock::now() + delay;
+  return std::chrono::system_clock::now() + delay;
+}
+
+belfry::Schedule Actor::any_schedule(Record& record) {
+  const Wish& wish = record.wish;
+  auto plan = random.one_in(2) ? timers_.after(wish.delay) : timers_.at(any_first_time(record));
   if (wish.period > 0ns) {
     plan = plan.every(wish.period,
                       random.pick({Repeat::skip_missed, Repeat::catch_up, Repeat::fixed_delay}));
@@ -62,20 +78,24 @@ belfry::Schedule Actor::any_schedule(const Wish& wish) {
     plan = plan.priority(random.pick({Priority::low, Priority::high, Priority::critical}));
   }
   if (random.one_in(4)) plan = plan.slack(random.up_to(500us));
-  if (random.one_in(4)) plan = plan.jitter(random.up_to(200us));
+  if (random.one_in(4)) {
+    record.leeway = random.up_to(200us);
+    plan = plan.jitter(record.leeway);
+  }
   if (random.one_in(4)) plan = plan.precise();
   return wish.tie ? wish.tie(plan) : plan;
 }
 
 template <class Callable>
-belfry::TimerId Actor::submit(const Wish& wish, Callable callable) {
+belfry::TimerId Actor::submit(Record& record, Callable callable) {
+  const Wish& wish = record.wish;
   try {
     if (wish.period > 0ns || wish.tie || random.one_in(3)) {
-      const belfry::Schedule plan = any_schedule(wish);
+      const belfry::Schedule plan = any_schedule(record);
       return random.one_in(2) ? plan.run(std::move(callable)) : plan.try_run(std::move(callable));
     }
     if (wish.delay == 0ns) return timers_.post(std::move(callable));
-    if (random.one_in(4)) return timers_.run_at(on_any_clock(wish.delay), std::move(callable));
+    if (random.one_in(4)) return timers_.run_at(any_first_time(record), std::move(callable));
     return timers_.run_after(wish.delay, std::move(callable));
   } catch (const belfry::TooManyTimers&) {
     return {};
@@ -88,10 +108,10 @@ Timer Actor::add(Wish wish) {
   std::unique_ptr<Record, ReportDestruction> reporter(&record);
   const bool stopped = timers_.stopped();
   const TimePoint began = Clock::now();
-  record.id = random.one_in(8) ? submit(record.wish, ProbeOnHeap{std::move(reporter)})
-                               : submit(record.wish, ProbeInSlot{std::move(reporter)});
+  record.id = random.one_in(8) ? submit(record, ProbeOnHeap{std::move(reporter)})
+                               : submit(record, ProbeInSlot{std::move(reporter)});
   const Duration delay = record.wish.delay;
-  record.moves.push_back({began, Clock::now(), began + delay, delay >= far_off});
+  record.moves.push_back({{began, Clock::now()}, {delay, delay, false}});
   require(!stopped || !record.id, "a stopped scheduler refuses every add");
   if (!record.id) record.saw_end();
   return {&record, record.id};
@@ -107,62 +127,77 @@ std::optional<Timer> Actor::pick() {
   return Timer{record, record->id};
 }
 
-belfry::CancelResult Actor::cancel(Timer timer) {
+void Actor::saw_cancel(Timer timer, TimePoint began, belfry::CancelResult result) {
   ++calls_;
-  const belfry::CancelResult result = timers_.cancel(timer.id);
   timer.record->saw_cancel(result);
+  const Span span{began, Clock::now()};
+  if (result == belfry::CancelResult::cancelled) sightings_.push_back({timer.record, {span, true}});
+  sightings_.push_back({timer.record, {span, false}});
+}
+
+belfry::CancelResult Actor::cancel(Timer timer) {
+  const TimePoint began = Clock::now();
+  const belfry::CancelResult result = timers_.cancel(timer.id);
+  saw_cancel(timer, began, result);
   return result;
 }
 
 void Actor::cancel_and_wait(Timer timer) {
-  ++calls_;
-  timer.record->saw_cancel(timers_.cancel_and_wait(timer.id));
+  const TimePoint began = Clock::now();
+  saw_cancel(timer, began, timers_.cancel_and_wait(timer.id));
   timer.record->saw_end();
 }
 
 template <class Call>
-void Actor::try_move(Timer timer, Duration least, bool maybe_far_off, const Call& call) {
+void Actor::try_move(Timer timer, Target target, const Call& call, bool may_refuse) {
   ++calls_;
   const bool closed = timer.record->closed();
   const TimePoint began = Clock::now();
-  if (!call()) return;
-  require(!closed, "nothing moves a timer that is cancelled or has ended");
-  moves_.emplace_back(timer.record, Move{began, Clock::now(), began + least, maybe_far_off});
+  const bool moved = call();
+  const Span span{began, Clock::now()};
+  require(!moved || !closed, "nothing moves a timer that is cancelled or has ended");
+  if (moved || !may_refuse) sightings_.push_back({timer.record, {span, moved}});
+  if (moved) moves_.push_back({timer.record, {span, target}});
 }
 
-// An interval is never set below the first, which so bounds a refresh whatever others have set.
 void Actor::move(Timer timer) {
-  const Wish& wish = timer.record->wish;
-  const Duration first = timer.record->repeats() ? wish.period : std::max(wish.delay, 0ns);
-  const Duration interval = first + random.up_to(100us);
+  const Duration interval = first_interval(*timer.record) + random.up_to(most_interval_growth);
   const Duration delay = any_delay();
   const belfry::TimerId id = timer.id;
   switch (random.below(8)) {
     case 0:
-      return try_move(timer, first, first >= far_off, [&] { return timers_.refresh(id); });
+      return refresh(timer);
     case 1:
-      return try_move(timer, interval, first >= far_off,
+      return try_move(timer, {interval, interval, true},
                       [&] { return timers_.set_interval(id, interval); });
     case 2:
-      return try_move(timer, 0ns, true,
+      return try_move(timer, {0ns, Target::unknown, false},
                       [&] { return timers_.set_interval(id, interval, belfry::From::start); });
     case 3:
-      return try_move(timer, delay, delay >= far_off,
+      return try_move(timer, {delay, delay, false},
                       [&] { return timers_.reset(id, on_any_clock(delay)); });
     default:
-      return try_move(timer, delay, delay >= far_off, [&] { return timers_.reset(id, delay); });
+      return try_move(timer, {delay, delay, true}, [&] { return timers_.reset(id, delay); });
   }
+}
+
+void Actor::refresh(Timer timer) {
+  const Duration first = first_interval(*timer.record);
+  const auto call = [&] { return timers_.refresh(timer.id); };
+  try_move(timer, {first, first + most_interval_growth, true}, call, !timer.record->has_interval);
 }
 
 void Actor::again(Timer self, belfry::Tick& tick) {
   const Duration delay = any_delay();
-  try_move(self, delay, delay >= far_off, [&] { return tick.again(delay); });
+  try_move(self, {delay, delay, true}, [&] { return tick.again(delay); });
 }
 
 void Actor::ask(Timer timer) {
   ++calls_;
   const bool closed = timer.record->closed();
+  const TimePoint began = Clock::now();
   const std::optional<Duration> remaining = timers_.remaining(timer.id);
+  sightings_.push_back({timer.record, {{began, Clock::now()}, remaining.has_value()}});
   require(!closed || !remaining, "a timer that is cancelled or has ended has no time remaining");
   require(remaining.value_or(0ns) >= 0ns, "the time remaining is never negative");
   if (random.one_in(64)) require(timers_.size() <= timers_.stats().added, "size() <= added");

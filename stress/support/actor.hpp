@@ -41,6 +41,7 @@ class Actor {
   void cancel_and_wait(Timer timer);
   /// One of the resets, refresh or set_interval.
   void move(Timer timer);
+  void refresh(Timer timer);
   void again(Timer self, belfry::Tick& tick);
 
   /// Cancels, moves or asks about a timer from the board. It never waits, so a callback may call
@@ -55,17 +56,20 @@ class Actor {
   friend class Ledger;
 
   template <class Callable>
-  belfry::TimerId submit(const Wish& wish, Callable callable);
-  belfry::Schedule any_schedule(const Wish& wish);
+  belfry::TimerId submit(Record& record, Callable callable);
+  belfry::Schedule any_schedule(Record& record);
   belfry::AnyTime on_any_clock(Duration delay);
+  belfry::AnyTime any_first_time(Record& record);
   template <class Call>
-  void try_move(Timer timer, Duration least, bool maybe_far_off, const Call& call);
+  void try_move(Timer timer, Target target, const Call& call, bool may_refuse = false);
+  void saw_cancel(Timer timer, TimePoint began, belfry::CancelResult result);
   void ask(Timer timer);
 
   belfry::Scheduler& timers_;
   Board& board_;
   std::list<Record> added_;
   std::vector<std::pair<Record*, Move>> moves_;
+  std::vector<std::pair<Record*, Sighting>> sightings_;
   std::uint64_t calls_ = 0;
 };
 

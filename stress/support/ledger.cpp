@@ -27,6 +27,7 @@ std::uint64_t Ledger::settle() {
   for (const Actor& actor : actors_) {
     operations += actor.calls_;
     for (const auto& [record, move] : actor.moves_) record->moves.push_back(move);
+    for (const auto& [record, sighting] : actor.sightings_) record->sightings.push_back(sighting);
   }
   for (const Record* record : records) {
     record->audit(may_vanish_);
@@ -58,7 +59,7 @@ void Ledger::audit_counts(const std::vector<Record*>& records) const {
   std::uint64_t cancelled = 0;
   for (const Record* record : records) {
     if (record->id) ++accepted;
-    if (!record->id && !record->wish.tie) ++refused_untied;
+    if (!record->id && !record->severed()) ++refused_untied;
     if (!record->repeats()) one_shots_run += record->runs();
     if (record->cancelled()) ++cancelled;
     runs += record->runs();

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <exception>
 
+#include "support/tally.hpp"
 #include "support/verdict.hpp"
 
 namespace stress {
@@ -43,6 +44,7 @@ void Record::saw_cancel(CancelResult result) {
   if (result == CancelResult::running) {
     // That run may not have reached the callback yet.
     allow_no_more_than(phase_.load(memory_order_relaxed) / 2 + 1);
+    told_running_.store(true, memory_order_relaxed);
   } else {
     require_at_rest();
   }
@@ -82,38 +84,69 @@ void Record::audit(bool may_vanish) const {
   const std::uint64_t most = repeats() ? wish.at_most : 1;
   require(most == 0 || runs() + (cancelled() ? 1 : 0) <= most,
           "a timer ends once: by its last run or by a cancel");
-  const bool cut_short = may_vanish || wish.tie || cancelled() || (repeats() && closed());
+  const bool ended_unseen = may_vanish || severed();
+  const bool cut_short = ended_unseen || cancelled() || (repeats() && told_running_);
   require(cut_short || runs() >= most, "a timer that nothing ended has all its runs");
+  require(ended_unseen || !told_running_ || runs() > 0, "a cancel that says running has met a run");
 
-  for (std::size_t run = 0; run < runs(); ++run) audit_deadline(run);
+  for (std::size_t run = 0; run < runs(); ++run) audit_not_early(run);
+  // A repeating timer's first run may have been dropped.
+  if (runs() > 0 && on_steady_clock && !(repeats() && may_vanish)) audit_first_deadline();
+  audit_sightings(may_vanish);
   if (found_far_off) {
-    const auto latest = maybe_latest(*found_far_off, TimePoint::max());
-    require(std::ranges::any_of(latest, &Move::maybe_far_off), "a move to an earlier time holds");
+    const Span since{last_certain_start(moves, *found_far_off), TimePoint::max()};
+    const auto far = [](const Move& move) { return move.target.most >= far_off; };
+    require(std::ranges::any_of(overlapping(moves, since), far), "a move to an earlier time holds");
   }
 }
 
-// A run won its start after the one before it left, and before it entered. A one-shot's came after
-// every move that returned true.
-void Record::audit_deadline(std::size_t run) const {
+/// Every move that returned before this came before the start of that run.
+TimePoint Record::earliest_start(std::size_t run) const {
+  if (!repeats()) return TimePoint::max();
   const TimePoint after_previous = run == 0 ? TimePoint::min() : runs_[run - 1].left;
-  const auto latest = repeats() ? maybe_latest(after_previous, runs_[run].entered)
-                                : maybe_latest(TimePoint::max(), TimePoint::max());
-  TimePoint floor = std::ranges::min(latest, {}, &Move::floor).floor;
-  if (moves.size() == 1) floor += wish.period * static_cast<Duration::rep>(run);
-  require(runs_[run].deadline >= floor, "no callback starts before its deadline");
+  return on_steady_clock ? std::max(after_previous, runs_[run].deadline) : after_previous;
 }
 
-/// The moves that may have been the latest at some moment from `from` to `to`.
-std::vector<Move> Record::maybe_latest(TimePoint from, TimePoint to) const {
-  TimePoint superseded_before = TimePoint::min();
-  for (const Move& move : moves) {
-    if (move.ended < from) superseded_before = std::max(superseded_before, move.began);
+/// The move that set the run's deadline took effect within this.
+Span Record::when_set(std::size_t run) const {
+  return {std::max(last_certain_start(moves, earliest_start(run)), moves[0].began),
+          runs_[run].entered};
+}
+
+void Record::audit_not_early(std::size_t run) const {
+  const Span set = when_set(run);
+  const auto explains_it = [&](const Move& move) { return explains(move, set.began, run); };
+  require(std::ranges::any_of(overlapping(moves, set), explains_it),
+          "no callback starts before its deadline");
+}
+
+void Record::audit_first_deadline() const {
+  const Move last = std::ranges::max(overlapping(moves, when_set(0)), {}, &Move::ceiling);
+  require(runs_[0].deadline <= last.ceiling() + leeway, "no deadline is later than it was set");
+}
+
+/// Each run that certainly followed the move has put the deadline a period further.
+bool Record::explains(const Move& move, TimePoint moment, std::size_t run) const {
+  const bool is_the_add = move.began == moves[0].began;
+  TimePoint floor = move.floor(moment);
+  for (std::size_t earlier = 0; earlier < run; ++earlier) {
+    if (is_the_add || move.ended < earliest_start(earlier)) floor += wish.period;
   }
-  std::vector<Move> latest;
-  for (const Move& move : moves) {
-    if (move.began <= to && move.ended >= superseded_before) latest.push_back(move);
+  return runs_[run].deadline >= floor;
+}
+
+// So a move may not be refused, nor `remaining` be empty, for a passing reason.
+void Record::audit_sightings(bool may_vanish) const {
+  if (may_vanish) return;  // a stop refuses moves before it has ended the timer
+  TimePoint over = TimePoint::max();
+  for (const Sighting& sighting : sightings) {
+    if (!sighting.run_ahead) over = std::min(over, sighting.ended);
   }
-  return latest;
+  for (const Sighting& sighting : sightings) {
+    require(!sighting.run_ahead || sighting.began <= over, "once no run is ahead, none ever is");
+  }
+  require(runs_.empty() || !on_steady_clock || runs_.back().deadline <= over,
+          "no run comes due once a call has said that none is ahead");
 }
 
 }  // namespace stress

@@ -9,11 +9,9 @@
 #include <optional>
 #include <vector>
 
-namespace stress {
+#include "support/history.hpp"
 
-using belfry::Clock;
-using belfry::Duration;
-using belfry::TimePoint;
+namespace stress {
 
 class Record;
 
@@ -28,21 +26,19 @@ struct Wish {
   Duration delay{};
   Duration period{};
   std::uint64_t at_most = 0;
-  /// It ends by a token or a guard, which `tie` sets.
+  /// Has the last word on its Schedule.
   std::function<belfry::Schedule(const belfry::Schedule&)> tie{};
+  /// Whether what it is tied to, such as a token or a guard, may have ended it or refused it.
+  std::function<bool()> severed{};
   std::function<void(Timer self, belfry::Tick&)> on_run{};
   /// Called from the callable's destructor, if it has run.
   std::function<void(Timer self)> on_destruction{};
 };
 // NOLINTEND(readability-redundant-member-init)
 
-/// An add, or a move that returned true. It took effect at some moment from `began` to `ended`.
-struct Move {
-  TimePoint began;
-  TimePoint ended;
-  /// The deadline that it set is no earlier.
-  TimePoint floor;
-  bool maybe_far_off;
+/// A call whose result says whether a run was still ahead.
+struct Sighting : Span {
+  bool run_ahead;
 };
 
 /// All that happens to one timer, and the promises about it.
@@ -68,6 +64,7 @@ class Record {
   [[nodiscard]] bool destroyed() const noexcept {
     return destructions_.load(std::memory_order_acquire) != 0;
   }
+  [[nodiscard]] bool severed() const { return wish.severed && wish.severed(); }
   [[nodiscard]] bool repeats() const noexcept { return wish.period > Duration::zero(); }
 
   // ---- Once it is destroyed, and no thread uses it ----
@@ -78,22 +75,26 @@ class Record {
 
   const Wish wish;
   belfry::TimerId id;
+  /// What the actor drew. Another clock's deadline is converted for the Tick, and may gain by it.
+  bool on_steady_clock = true;
+  bool has_interval = true;
+  /// How much later than its target a deadline may be.
+  Duration leeway{};
   /// The add first.
   std::vector<Move> moves;
+  std::vector<Sighting> sightings;
   /// When `remaining` was asked, if it said far off.
   std::optional<TimePoint> found_far_off;
 
  private:
-  struct Run {
-    TimePoint deadline;
-    TimePoint entered;
-    TimePoint left;
-  };
-
   void allow_no_more_than(std::uint64_t runs) noexcept;
   void require_at_rest();
-  void audit_deadline(std::size_t run) const;
-  [[nodiscard]] std::vector<Move> maybe_latest(TimePoint from, TimePoint to) const;
+  void audit_not_early(std::size_t run) const;
+  void audit_first_deadline() const;
+  void audit_sightings(bool may_vanish) const;
+  [[nodiscard]] TimePoint earliest_start(std::size_t run) const;
+  [[nodiscard]] Span when_set(std::size_t run) const;
+  [[nodiscard]] bool explains(const Move& move, TimePoint moment, std::size_t run) const;
 
   std::vector<Run> runs_;
   belfry::TimerId id_seen_by_runs_;
@@ -103,6 +104,7 @@ class Record {
   std::atomic<std::uint64_t> allowed_runs_{std::numeric_limits<std::uint64_t>::max()};
   std::atomic<int> destructions_{0};
   std::atomic<bool> cancelled_{false};
+  std::atomic<bool> told_running_{false};
   std::atomic<bool> closed_{false};
 };
 
