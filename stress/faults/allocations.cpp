@@ -50,6 +50,7 @@ class Workload {
       attempt([&] { id = tally.added(timers.run_after(far_off, counted())); });
     }
     add_each_kind(timers);
+    attempt([&] { make_group_and_timer(timers); });
     // The same again from a callback, where a worker or the timer thread pays for it.
     attempt([&] {
       tally.added(timers.post([this, &timers, count = counted()] {
@@ -59,21 +60,52 @@ class Workload {
     });
   }
 
-  /// Neither call may need memory, even as a thread's first.
+  /// None of these calls may need memory, even as a thread's first.
   void end_far_timers(belfry::Scheduler& timers) {
     for (std::size_t i = 0; i < far_.size(); ++i) {
       if (!far_[i]) continue;
-      const bool worked =
-          i % 2 == 0 ? timers.reset(far_[i], 10us)
-                     : tally.cancelled(timers.cancel(far_[i])) == belfry::CancelResult::cancelled;
+      const bool worked = i % 2 == 0 ? timers.reset(far_[i], 10us)
+                                     : tally.cancelled(timers.cancel(far_[i])) == cancelled;
       require(worked, "cancel and reset work without memory");
+    }
+    if (group_) {
+      for (std::size_t count = group_->close(); count > 0; --count) tally.cancelled(cancelled);
+    }
+    if (timer_.id()) {
+      require(timer_.arm(far_off) && timer_.disarm() == cancelled && timer_.arm(),
+              "arm and disarm work without memory");
     }
   }
 
+  /// These may fail for want of memory, but must then leave all as it was.
+  static void trim_and_inspect(belfry::Scheduler& timers) {
+    attempt([&] { timers.trim(); });
+    attempt([&] { timers.inspect([](const belfry::TimerInfo&) {}); });
+  }
+
+  void drop_handles() {
+    timer_ = {};
+    group_.reset();
+  }
+
   Tally tally;
+  /// Whether some timers have an Executor, and so need memory to run.
+  bool with_via = false;
 
  private:
+  static constexpr auto cancelled = belfry::CancelResult::cancelled;
+
   Tally::Callback counted() { return tally.callback(); }
+
+  void make_group_and_timer(belfry::Scheduler& timers) {
+    timer_ = timers.make_timer([&timers, count = counted()](belfry::Tick& tick) {
+      count();
+      timers.cancel(tick.id());
+    });
+    tally.added(timer_.id());
+    const belfry::Schedule member = timers.after(far_off).in(group_.emplace(timers));
+    for (int i = 0; i < 100; ++i) tally.added(member.run(tally.large_callback()));
+  }
 
   void add_each_kind(belfry::Scheduler& timers) {
     const auto add = [&](const belfry::Schedule& plan) {
@@ -85,6 +117,13 @@ class Workload {
     add(timers.after(10us).every(10us).at_most(1));
     add(timers.after(10us).stop_on(source_.get_token()));
     add(timers.after(10us).guard(owner_));
+    add(timers.after(10us).coarse(50us).priority(belfry::Priority::low));
+    add(timers.after(10us).label("urgent").priority(belfry::Priority::critical));
+    add(timers.after(10us).via(belfry::Executor::direct()));
+    attempt([&] { add(timers.calendar([](auto after) { return after + 10us; }).at_most(1)); });
+    for (int i = 0; with_via && i < 10; ++i) {
+      attempt([&] { add(timers.after(i * 10us).via([](belfry::Task task) { task(); })); });
+    }
     attempt([&] { nap(timers, counted()); });
     attempt([&] {
       const auto large = [](Tally::Callback& count, std::array<char, 100>& /*ballast*/) {
@@ -95,6 +134,8 @@ class Workload {
   }
 
   std::array<TimerId, 1'500> far_;
+  std::optional<belfry::TimerGroup> group_;
+  belfry::Timer timer_;
   std::stop_source source_;
   std::shared_ptr<int> owner_ = std::make_shared<int>();
 };
@@ -109,7 +150,7 @@ void as_new_producer(const Body& body) {
 }
 
 void play_on_service(Workload& workload, belfry::Options options) {
-  const bool needs_memory_to_run = static_cast<bool>(options.executor);
+  const bool needs_memory_to_run = options.executor || workload.with_via;
   options.on_thread_start = [](std::string_view name) {
     if (!name.ends_with("-timer")) take_role(Role::worker);
   };
@@ -119,7 +160,10 @@ void play_on_service(Workload& workload, belfry::Options options) {
     if (attempt([&] { timers.emplace(std::move(options)); })) workload.start(*timers);
   });
   if (!timers) return;
-  as_new_producer([&] { workload.end_far_timers(*timers); });
+  as_new_producer([&] {
+    workload.end_far_timers(*timers);
+    Workload::trim_and_inspect(*timers);
+  });
 
   // Each Task is an allocation, so an executor's timers may have to wait for the shortage to end.
   if (needs_memory_to_run) {
@@ -130,13 +174,21 @@ void play_on_service(Workload& workload, belfry::Options options) {
   // The counts are exact only at rest, and a worker may still be leaving the last run.
   as_new_producer([&] { timers->stop(); });
   require_empty(*timers);
-  as_new_producer([&] { timers.reset(); });
+  as_new_producer([&] {
+    timers.reset();
+    workload.drop_handles();
+  });
 }
 
 void with_workers(Workload& workload) { play_on_service(workload, {.workers = 2}); }
 void with_no_workers(Workload& workload) { play_on_service(workload, {.workers = 0}); }
 void with_an_executor(Workload& workload) {
   play_on_service(workload, {.executor = [](belfry::Task task) { task(); }});
+}
+
+void with_via(Workload& workload) {
+  workload.with_via = true;
+  with_workers(workload);
 }
 
 void turn_once(belfry::TimerLoop& loop) {
@@ -152,11 +204,13 @@ void in_a_loop(Workload& workload) {
     if (!attempt([&] { loop.emplace(); })) return;
     workload.start(*loop);
     workload.end_far_timers(*loop);
+    Workload::trim_and_inspect(*loop);
     await("no accepted timer is lost", [&] {
       turn_once(*loop);
       return loop->size() == 0;
     });
     workload.tally.settle();
+    workload.drop_handles();
   });
 }
 
@@ -192,13 +246,15 @@ std::int64_t fail_in_turn(const Case& which, bool lasting) {
 void fail_each_allocation() {
   take_role(Role::bystander);
   const Watchdog watchdog;
-  static constexpr std::array<Case, 7> cases{{
+  static constexpr std::array<Case, 9> cases{{
       {"a service's producers", with_workers, Role::producer},
       {"its timer thread", with_workers, Role::timer_thread},
       {"its workers", with_workers, Role::worker},
       {"a timer thread that runs the callbacks", with_no_workers, Role::timer_thread},
       {"an executor's producers", with_an_executor, Role::producer},
       {"a timer thread that makes Tasks", with_an_executor, Role::timer_thread},
+      {"producers that use via", with_via, Role::producer},
+      {"a timer thread that submits", with_via, Role::timer_thread},
       {"a loop", in_a_loop, Role::producer},
   }};
   for (const Case& which : cases) {
@@ -206,6 +262,8 @@ void fail_each_allocation() {
     require(faults > 0, "each kind of thread allocates, and so is made to fail");
     std::printf("%4" PRId64 " faults on %s\n", faults, which.name);
   }
+  std::printf("%4" PRId64 " calls of mmap failed\n", failed_mappings());
+  require(failed_mappings() > 0, "the workload is large enough to need a mapping");
 }
 
 }  // namespace stress

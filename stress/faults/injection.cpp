@@ -1,6 +1,7 @@
 #include "faults/injection.hpp"
 
 #include <pthread.h>
+#include <sys/mman.h>
 
 #include <algorithm>
 #include <atomic>
@@ -18,6 +19,8 @@ std::atomic<Role> fault_role{Role::producer};
 std::atomic<bool> fault_lasts{false};
 std::atomic<std::int64_t> allocations_until_fault{0};
 std::atomic<std::int64_t> blocks{0};
+std::atomic<std::int64_t> bytes_mapped{0};
+std::atomic<std::int64_t> mappings_refused{0};
 std::atomic<int> threads_until_fault{-1};
 
 bool must_fail() noexcept {
@@ -60,7 +63,9 @@ bool lift_allocation_fault() noexcept {
   return allocations_until_fault < 0;
 }
 
-std::int64_t live_allocations() noexcept { return blocks; }
+std::int64_t live_allocations() noexcept { return blocks + bytes_mapped; }
+
+std::int64_t failed_mappings() noexcept { return mappings_refused; }
 
 void fail_thread_creation(int after) noexcept { threads_until_fault = after; }
 
@@ -71,6 +76,8 @@ extern "C" {
 
 void* __real_calloc(std::size_t count, std::size_t size);
 void __real_free(void* block);
+void* __real_mmap(void* at, std::size_t bytes, int access, int flags, int file, off_t offset);
+int __real_munmap(void* at, std::size_t bytes);
 int __real_pthread_create(pthread_t*, const pthread_attr_t*, void* (*)(void*), void*);
 
 void* __wrap_calloc(std::size_t count, std::size_t size) {
@@ -80,6 +87,22 @@ void* __wrap_calloc(std::size_t count, std::size_t size) {
 void __wrap_free(void* block) {
   if (block != nullptr) --stress::blocks;
   __real_free(block);
+}
+
+void* __wrap_mmap(void* at, std::size_t bytes, int access, int flags, int file, off_t offset) {
+  if (stress::must_fail()) {
+    ++stress::mappings_refused;
+    errno = ENOMEM;
+    return MAP_FAILED;
+  }
+  void* const memory = __real_mmap(at, bytes, access, flags, file, offset);
+  if (memory != MAP_FAILED) stress::bytes_mapped += static_cast<std::int64_t>(bytes);
+  return memory;
+}
+
+int __wrap_munmap(void* at, std::size_t bytes) {
+  stress::bytes_mapped -= static_cast<std::int64_t>(bytes);
+  return __real_munmap(at, bytes);
 }
 
 int __wrap_pthread_create(pthread_t* thread, const pthread_attr_t* attributes, void* (*body)(void*),

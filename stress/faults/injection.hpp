@@ -1,6 +1,6 @@
 #pragma once
 
-// Makes operator new, calloc and pthread_create fail on demand, in this whole program.
+// Makes operator new, calloc, mmap and pthread_create fail on demand, in this whole program.
 
 #include <cstdint>
 
@@ -22,8 +22,11 @@ void inject(AllocationFault fault) noexcept;
 /// Ends the fault, and says whether it struck.
 bool lift_allocation_fault() noexcept;
 
-/// Blocks that are allocated and not yet freed.
+/// Blocks and mapped bytes that are not yet freed, added up: a figure to compare with itself.
 std::int64_t live_allocations() noexcept;
+
+/// How many calls of mmap were made to fail so far.
+std::int64_t failed_mappings() noexcept;
 
 /// The call of pthread_create after this many more fails with EAGAIN. Negative: none does.
 void fail_thread_creation(int after) noexcept;

@@ -5,7 +5,23 @@
 
 namespace stress {
 
-enum class Call : int { none, add, cancel, reset };
+enum class Call : int {
+  none,
+  add,
+  add_large,
+  add_repeating,
+  add_guarded,
+  add_via,
+  add_coarse,
+  cancel,
+  reset,
+  refresh,
+  set_interval,
+  arm,
+  disarm,
+  arm_in_group,
+  disarm_in_group,
+};
 
 /// Freezes one thread, the victim, in a signal handler while it is inside a call of the library.
 /// The victim makes the one Freezer of the process.

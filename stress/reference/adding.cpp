@@ -1,8 +1,9 @@
-// The half of Lockstep that adds timers, and follows their runs.
+// The part of Lockstep that adds timers, and follows their runs.
 
 #include <algorithm>
 
 #include "reference/lockstep.hpp"
+#include "support/ballast.hpp"
 
 namespace stress {
 
@@ -13,43 +14,37 @@ using belfry::Repeat;
 /// Bounds the runs of a repeating timer, whose period may be a nanosecond in an advance of years.
 constexpr std::uint64_t most_runs = 8;
 
-class Lockstep::Callback {
- public:
-  Callback(Lockstep& owner, Draw& draw, std::shared_ptr<int> capture)
-      : owner_(owner),
-        serial_(owner.entries_.size()),
-        draw_(draw.next(), draw.magnitude),
-        last_run_(1 + draw.below(most_runs)),
-        capture_(std::move(capture)) {}
-
-  void operator()(belfry::Tick& tick) {
-    owner_.in_callback([&] { owner_.run(serial_, tick, draw_, last_run_); });
-    if (owner_.mismatch_in_callback_) tick.stop();
-  }
-
- private:
-  Lockstep& owner_;
-  Serial serial_;
-  Draw draw_;
-  std::uint64_t last_run_;
-  std::shared_ptr<int> capture_;
+/// What one timer does in its runs. It lives as long as the callable.
+struct Lockstep::Script {
+  Lockstep& owner;
+  Serial serial;
+  Draw draw;
+  std::uint64_t last_run;
 };
 
-template <class Body>
-void Lockstep::in_callback(const Body& body) noexcept {
-  try {
-    if (!closing_ && !mismatch_in_callback_) body();
-  } catch (const Mismatch& mismatch) {
-    mismatch_in_callback_ = mismatch.what();
+template <std::size_t Bytes>
+struct Lockstep::Callback {
+  void operator()(belfry::Tick& tick) const {
+    Lockstep& owner = script->owner;
+    owner.in_callback([&] { owner.run(script->serial, tick, script->draw, script->last_run); });
+    if (owner.mismatch_in_callback_) tick.stop();
+    ballast.require_intact();
   }
-}
 
+  std::shared_ptr<Script> script;
+  Ballast<Bytes - sizeof(std::shared_ptr<Script>)> ballast{};
+};
+
+/// The callable is kept in the slot, in a side block or on the heap.
 template <class Call>
-void Lockstep::admit(const Model::Spec& spec, Entry entry, Draw& draw, const Call& call) {
-  const auto capture = std::make_shared<int>();
-  entry.capture = capture;
+void Lockstep::admit(const Model::Spec& spec, Entry& entry, Draw& draw, const Call& call) {
+  const auto script = std::make_shared<Script>(
+      Script{*this, entries_.size(), {draw.next(), draw.magnitude}, 1 + draw.below(most_runs)});
+  entry.capture = script;
   try {
-    entry.id = call(Callback(*this, draw, capture));
+    entry.id = draw.one_in(2)   ? call(Callback<24>{script})
+               : draw.one_in(4) ? call(Callback<72>{script})
+                                : call(Callback<64>{script});
   } catch (const belfry::TooManyTimers&) {
     entry.id = {};
   }
@@ -67,16 +62,19 @@ void Lockstep::admit(const Model::Spec& spec, Entry entry, Draw& draw, const Cal
   if (spec.repeat) {
     trace_ << ", every " << spec.interval->count() << " under " << static_cast<int>(*spec.repeat);
   }
-  adopt_jitter(serial);
+  trace_ << (spec.reusable ? ", idle" : "") << (spec.via ? ", via" : "")
+         << (spec.calendar ? ", by a calendar" : "");
+  if (!spec.reusable) adopt_jitter(serial);
 }
 
 void Lockstep::add(Draw& draw) {
   const Duration delay = any_delay(draw);
   Model::Spec spec;
+  Entry entry;
   if (draw.one_in(3)) {
     spec.clock = draw.pick({steady, wall, boot});
     spec.first = model_.after(spec.clock, delay);
-    return admit(spec, {}, draw, [&](Callback callback) {
+    return admit(spec, entry, draw, [&](auto callback) {
       return timers_.run_at(time_on(spec.clock, delay), std::move(callback));
     });
   }
@@ -86,7 +84,7 @@ void Lockstep::add(Draw& draw) {
     spec.repeat = Repeat::skip_missed;
     spec.at_most = 0;
   }
-  admit(spec, {}, draw, [&](Callback callback) {
+  admit(spec, entry, draw, [&](auto callback) {
     if (spec.repeat) return timers_.run_every(delay, std::move(callback));
     if (delay == 0ns) return timers_.post(std::move(callback));
     return timers_.run_after(delay, std::move(callback));
@@ -100,37 +98,97 @@ belfry::Schedule Lockstep::any_start(Draw& draw, Model::Spec& spec) {
     spec.first = model_.after(spec.clock, delay);
     return timers_.at(time_on(spec.clock, delay));
   }
-  spec.interval = std::max(delay, 0ns);
+  spec.interval = spec.first_delay = std::max(delay, 0ns);
   spec.first = model_.after(steady, *spec.interval);
   return timers_.after(delay);
+}
+
+belfry::Schedule Lockstep::any_period(const belfry::Schedule& plan, Draw& draw, Model::Spec& spec) {
+  spec.interval = std::max(any_duration(draw), 1ns);
+  spec.repeat = draw.pick({Repeat::skip_missed, Repeat::catch_up, Repeat::fixed_delay});
+  return plan.every(*spec.interval, *spec.repeat);
+}
+
+belfry::Schedule Lockstep::any_jitter(const belfry::Schedule& plan, Draw& draw, Entry& entry) {
+  if (!draw.one_in(3)) return plan;
+  entry.max_jitter = std::min<Duration>(any_duration(draw), 1000h);
+  return plan.jitter(entry.max_jitter);
+}
+
+belfry::Schedule Lockstep::any_options(belfry::Schedule plan, Draw& draw, Model::Spec& spec,
+                                       Entry& entry) {
+  spec.priority = draw.pick({Priority::low, Priority::normal, Priority::high, Priority::critical});
+  plan = plan.priority(spec.priority);
+  if (draw.one_in(8)) plan = plan.slack(any_duration(draw));
+  if (draw.one_in(8)) plan = plan.precise();
+  if (draw.one_in(8)) plan = plan.coarse(any_duration(draw) + 1ns);
+  if (draw.one_in(4)) plan = plan.label(entry.label = draw.pick({"heartbeat", "retry"}));
+  entry.on_token = draw.one_in(4);
+  if (entry.on_token) plan = plan.stop_on(stop_source_.get_token());
+  entry.in_group = draw.one_in(4);
+  if (entry.in_group) plan = plan.in(group_);
+  entry.guarded = draw.one_in(4);
+  if (entry.guarded) plan = plan.guard(owner_);
+  // The contract leaves open whether a timer whose guard has expired is still handed over.
+  spec.via = !entry.guarded && draw.one_in(3);
+  if (spec.via) return plan.via(any_executor(draw));
+  return draw.one_in(8) ? plan.via(belfry::Executor::direct()) : plan;
 }
 
 void Lockstep::add_scheduled(Draw& draw, bool repeats) {
   Model::Spec spec;
   Entry entry;
-  spec.priority = draw.pick({Priority::low, Priority::normal, Priority::high, Priority::critical});
-  belfry::Schedule plan = any_start(draw, spec).priority(spec.priority);
-  if (repeats) {
-    spec.interval = std::max(any_duration(draw), 1ns);
-    spec.repeat = draw.pick({Repeat::skip_missed, Repeat::catch_up, Repeat::fixed_delay});
-    spec.at_most = draw.below(most_runs);
-    plan = plan.every(*spec.interval, *spec.repeat);
-    if (spec.at_most != 0) plan = plan.at_most(spec.at_most);
-  } else if (draw.one_in(3)) {
-    entry.max_jitter = std::min<Duration>(any_duration(draw), 1000h);
-    plan = plan.jitter(entry.max_jitter);
-  }
-  if (draw.one_in(8)) plan = plan.slack(any_duration(draw));
-  if (draw.one_in(8)) plan = plan.precise();
-  entry.on_token = draw.one_in(4);
-  if (entry.on_token) plan = plan.stop_on(stop_source_.get_token());
-  entry.guarded = draw.one_in(4);
-  if (entry.guarded) plan = plan.guard(owner_);
+  belfry::Schedule plan = any_options(any_start(draw, spec), draw, spec, entry);
+  plan = repeats ? any_period(plan, draw, spec) : any_jitter(plan, draw, entry);
+  if (repeats) spec.at_most = draw.below(most_runs);
+  if (repeats && spec.at_most != 0) plan = plan.at_most(spec.at_most);
 
-  admit(spec, entry, draw, [&](Callback callback) {
+  admit(spec, entry, draw, [&](auto callback) {
     if (draw.one_in(4)) return plan.try_run(std::move(callback));
     if (draw.one_in(4)) return plan.run_scoped(std::move(callback)).release();
     return plan.run(std::move(callback));
+  });
+}
+
+/// Its times are the multiples of a step, up to an end.
+void Lockstep::add_calendar(Draw& draw) {
+  const Duration step = std::max(any_duration(draw), 1ns);
+  const Duration end = model_.now(wall) + step * (step < 8'760h ? 1 + draw.below(6) : 1);
+  Model::Spec spec;
+  spec.clock = wall;
+  spec.calendar = [step, end](Duration after) {
+    const Duration next = after - after % step + step;
+    return next <= end ? std::optional(next) : std::nullopt;
+  };
+  const auto in_wall_time = [next = spec.calendar](belfry::WallTime after) {
+    const std::optional<Duration> time = next(after.time_since_epoch());
+    return time ? std::optional(belfry::WallTime{*time}) : std::nullopt;
+  };
+  Entry entry;
+  entry.calendar = true;
+  belfry::Schedule plan = any_options(timers_.calendar(in_wall_time), draw, spec, entry);
+  spec.at_most = draw.below(most_runs);
+  if (spec.at_most != 0) plan = plan.at_most(spec.at_most);
+  spec.first = *spec.calendar(model_.now(wall));
+  admit(spec, entry, draw, [&](auto callback) { return plan.run(std::move(callback)); });
+}
+
+void Lockstep::make_timer(Draw& draw) {
+  Model::Spec spec;
+  Entry entry;
+  spec.reusable = entry.reusable = true;
+  spec.at_most = 0;
+  std::optional<belfry::Schedule> plan;
+  if (draw.one_in(4)) {
+    spec.first_delay = 0ns;
+  } else {
+    plan = any_options(any_start(draw, spec), draw, spec, entry);
+    plan = draw.one_in(3) ? any_period(*plan, draw, spec) : any_jitter(*plan, draw, entry);
+  }
+  admit(spec, entry, draw, [&](auto callback) {
+    entry.handle =
+        plan ? plan->make_timer(std::move(callback)) : timers_.make_timer(std::move(callback));
+    return entry.handle.id();
   });
 }
 
@@ -162,21 +220,29 @@ void Lockstep::run(Serial serial, belfry::Tick& tick, Draw& draw, std::uint64_t 
   agree(tick.count() == expected.count, "Tick::count");
   agree(tick.missed() == expected.missed, "Tick::missed");
 
-  // One run in ten adds a timer, so that their number dies down.
+  // Few runs add or arm a timer, so that their number dies down.
   if (!model_.in_doubt() && draw.one_in(4)) {
     perform(static_cast<Step::Kind>(draw.below(static_cast<int>(Step::Kind::expire_guard))), draw);
     compare_all();
   }
-  if (model_.remaining(serial) && draw.one_in(8)) {
-    const Duration delay = any_delay(draw);
-    trace_ << " again in " << delay.count();
-    compare_move(serial, tick.again(delay), model_.reset(serial, delay));
-  }
-  if (tick.count() == last_run) {
+  const bool reusable = entries_[serial].reusable;
+  if (reusable && draw.one_in(8)) disarm(serial, draw);
+  if (reusable && draw.one_in(8)) arm(serial, draw);
+  if (draw.one_in(reusable ? 4 : 8)) again(serial, tick, draw);
+  if (tick.count() % last_run == 0) {  // a Timer may be armed again after that
+    trace_ << " stop";
     tick.stop();
-    model_.make_last(serial);
+    model_.stop(serial);
   }
   model_.finish(serial);
+}
+
+void Lockstep::again(Serial serial, belfry::Tick& tick, Draw& draw) {
+  const Entry& entry = entries_[serial];
+  if (entry.calendar || !(entry.reusable || model_.remaining(serial))) return;
+  const Duration delay = any_delay(draw);
+  trace_ << " again in " << delay.count();
+  compare_move(serial, tick.again(delay), model_.again(serial, delay));
 }
 
 }  // namespace stress

@@ -7,16 +7,6 @@ namespace stress {
 using namespace std::chrono_literals;
 using Kind = Step::Kind;
 
-namespace {
-
-std::array<Duration, 3> read_clocks(const belfry::Scheduler& timers) {
-  return {timers.now().time_since_epoch(),
-          timers.now<std::chrono::system_clock>().time_since_epoch(),
-          timers.now<belfry::BootClock>().time_since_epoch()};
-}
-
-}  // namespace
-
 std::optional<std::string> find_difference(const std::vector<Step>& steps, std::size_t max_timers) {
   Lockstep lockstep(max_timers);
   try {
@@ -55,6 +45,10 @@ void Lockstep::perform(Kind kind, Draw& draw) {
     case Kind::add_scheduled:
     case Kind::add_repeating:
       return add_scheduled(draw, kind == Kind::add_repeating);
+    case Kind::add_calendar:
+      return add_calendar(draw);
+    case Kind::make_timer:
+      return make_timer(draw);
     case Kind::sleep:
       if (!full()) sleep(any_duration(draw) + 1ns);
       return;
@@ -67,8 +61,22 @@ void Lockstep::perform(Kind kind, Draw& draw) {
       return compare_move(serial, timers_.refresh(entries_[serial].id), model_.refresh(serial));
     case Kind::set_interval:
       return set_interval(serial, draw);
+    case Kind::arm:
+      return arm(any_reusable(draw), draw);
+    case Kind::disarm:
+      return disarm(any_reusable(draw), draw);
     case Kind::request_stop:
       return request_stop();
+    case Kind::close_group:
+      return close_group(draw);
+    case Kind::inspect:
+      return compare_inspect();
+    case Kind::trim:
+      return trim(draw);
+    case Kind::use_task:
+      return use_held_task(draw);
+    case Kind::advance_to_next:
+      return advance_to_next();
     case Kind::expire_guard:
       return expire_guard();
     default:
@@ -106,6 +114,10 @@ void Lockstep::cancel(Serial serial, Draw& draw) {
   trace_ << "cancel #" << serial;
   const belfry::TimerId id = entries_[serial].id;
   const belfry::CancelResult expected = model_.cancel(serial);
+  if (entries_[serial].handle.id() && draw.one_in(2)) {
+    entries_[serial].handle = {};
+    return;
+  }
   if (draw.one_in(8)) {
     const belfry::ScopedTimer dropped(timers_, id);
     return;
@@ -125,6 +137,7 @@ void Lockstep::reset(Serial serial, Draw& draw) {
 }
 
 void Lockstep::set_interval(Serial serial, Draw& draw) {
+  if (entries_[serial].calendar) return;  // it has none
   const Duration interval = std::max(any_duration(draw), 1ns);
   const auto from = draw.pick({belfry::From::now, belfry::From::start});
   trace_ << "set_interval #" << serial << " to " << interval.count()
@@ -168,8 +181,44 @@ void Lockstep::expire_guard() {
   }
 }
 
+void Lockstep::close_group(Draw& draw) {
+  trace_ << "close the group";
+  std::size_t cancelled = 0;
+  for (Serial serial = 1; serial < entries_.size(); ++serial) {
+    if (!std::exchange(entries_[serial].in_group, false)) continue;
+    if (model_.cancel(serial) == belfry::CancelResult::cancelled) ++cancelled;
+  }
+  const belfry::Schedule late = timers_.after(0ns).in(group_);
+  if (!draw.one_in(3)) {
+    const std::size_t counted = draw.one_in(2) ? group_.close() : group_.close_and_wait();
+    agree(counted == cancelled, "the count that a close gives");
+  }
+  group_ = belfry::TimerGroup(timers_);
+  agree(full() || !late.run([] {}), "whether a closed group takes an add");
+}
+
+/// Often after a spike, without which there is little to give back.
+void Lockstep::trim(Draw& draw) {
+  if (max_timers_ == 0 && draw.one_in(4)) {
+    std::vector<belfry::TimerId> ids(draw.below(400U));
+    trace_ << "a spike of " << ids.size() << ", and ";
+    for (belfry::TimerId& id : ids) id = timers_.run_after(any_duration(draw), [] {});
+    for (const belfry::TimerId old : ended_ids_) {
+      agree(timers_.cancel(old) == belfry::CancelResult::gone, "what an old id reaches");
+    }
+    draw.shuffle(ids);
+    for (const belfry::TimerId id : ids) timers_.cancel(id);
+    model_.count_passing(ids.size());
+    ended_ids_ = std::move(ids);
+  }
+  trace_ << "trim";
+  timers_.trim();
+}
+
 void Lockstep::move_time(Kind kind, Draw& draw) {
-  const Duration duration = std::min(any_duration(draw), time_left_);
+  const bool near_correction = kind == Kind::step_wall_clock && draw.one_in(4);
+  const Duration wanted = near_correction ? 3h + draw.pick({0ns, 1ns}) : any_duration(draw);
+  const Duration duration = std::min(wanted, time_left_);
   time_left_ -= duration;
   if (kind == Kind::advance) return advance(duration);
   if (kind == Kind::stall) {
@@ -188,38 +237,35 @@ void Lockstep::move_time(Kind kind, Draw& draw) {
   }
 }
 
-void Lockstep::advance(Duration duration) {
-  trace_ << "advance " << duration.count();
-  const std::uint64_t runs_before = model_.stats().runs;
+/// Returns what `advance` should count.
+template <class Call>
+std::uint64_t Lockstep::follow_advance(Duration duration, const Call& call) {
+  const std::uint64_t before = model_.dispatched();
   model_.begin_advance(duration);
-  const std::size_t runs = timers_.advance(duration);
+  call();
   if (mismatch_in_callback_) throw Mismatch(*mismatch_in_callback_);
   model_.end_advance();
-  agree(runs == model_.stats().runs - runs_before, "the number of runs that advance gives");
+  return model_.dispatched() - before;
 }
 
-void Lockstep::compare_clocks() const {
-  const std::array modelled{model_.now(steady), model_.now(wall), model_.now(boot)};
-  agree(read_clocks(timers_) == modelled, "the clocks");
+void Lockstep::advance(Duration duration) {
+  trace_ << "advance " << duration.count();
+  std::size_t runs = 0;
+  const std::uint64_t expected =
+      follow_advance(duration, [&] { runs = timers_.advance(duration); });
+  agree(runs == expected, "the number of runs that advance gives");
 }
 
-void Lockstep::compare_all() const {
-  if (mismatch_in_callback_) throw Mismatch(*mismatch_in_callback_);
-  compare_clocks();
-  agree(timers_.size() == model_.size(), "size()");
-  for (Serial serial = 1; serial < entries_.size(); ++serial) {
-    const Entry& entry = entries_[serial];
-    if (!entry.id) continue;
-    const auto real = timers_.remaining(entry.id);
-    const auto modelled = model_.remaining(serial);
-    agree(modelled == never ? real > std::chrono::years{20} : real == modelled, "remaining()");
-    agree(entry.capture.expired() != model_.live(serial), "when the callable is destroyed");
+void Lockstep::advance_to_next() {
+  trace_ << "advance_to_next";
+  const std::optional<Duration> wait = model_.next_due();
+  agree(same_time(timers_.next_due(), wait), "next_due()");
+  if (wait.value_or(never) == never) {
+    return agree(!timers_.advance_to_next(), "advance_to_next with no run ahead");
   }
-  const auto counts = [](const belfry::Stats& stats) {
-    return std::array{stats.added,    stats.finished, stats.cancelled,
-                      stats.rejected, stats.runs,     stats.missed};
-  };
-  agree(counts(timers_.stats()) == counts(model_.stats()), "stats()");
+  if (*wait > time_left_) return;
+  time_left_ -= *wait;
+  follow_advance(*wait, [&] { agree(timers_.advance_to_next(), "advance_to_next's result"); });
 }
 
 }  // namespace stress

@@ -15,6 +15,11 @@
 
 namespace stress {
 
+std::array<Duration, 3> read_clocks(const belfry::Scheduler& timers);
+
+/// The library may give any long time for never.
+bool same_time(std::optional<Duration> real, std::optional<Duration> modelled);
+
 /// Makes each call on both VirtualTimers and the Model, and throws Mismatch where they differ.
 class Lockstep {
  public:
@@ -30,10 +35,20 @@ class Lockstep {
   /// What the test knows of an accepted timer. `entries_[0]` stands for the empty id.
   struct Entry {
     belfry::TimerId id;  // empty for a sleep
-    std::weak_ptr<int> capture;
+    std::weak_ptr<void> capture;
     Duration max_jitter{};
     bool on_token = false;
     bool guarded = false;
+    bool in_group = false;
+    bool calendar = false;
+    bool reusable = false;
+    const char* label = nullptr;
+    belfry::Timer handle;
+  };
+
+  struct HeldTask {
+    belfry::Task task;
+    Model::Claim claim;
   };
 
   struct Draw : Random {
@@ -41,9 +56,11 @@ class Lockstep {
     int magnitude;
   };
 
-  class Callback;
+  struct Script;
+  template <std::size_t Bytes>
+  struct Callback;
 
-  // ---- lockstep.cpp: steps, runs and comparisons ----
+  // ---- lockstep.cpp: steps on the scheduler and on time ----
   void perform(Step::Kind kind, Draw& draw);
   Duration any_duration(Draw& draw) const;
   Duration any_delay(Draw& draw) const;
@@ -55,33 +72,68 @@ class Lockstep {
   void adopt_jitter(Serial serial);
   void request_stop();
   void expire_guard();
+  void close_group(Draw& draw);
+  void trim(Draw& draw);
   void move_time(Step::Kind kind, Draw& draw);
   void advance(Duration duration);
+  void advance_to_next();
+  template <class Call>
+  std::uint64_t follow_advance(Duration duration, const Call& call);
+
+  // ---- comparing.cpp: what can be asked ----
   void compare_clocks() const;
   void compare_all() const;
+  void compare_inspect();
+  void compare_info(Serial serial, const belfry::TimerInfo& info) const;
+
+  // ---- arming.cpp: Timers and Tasks ----
+  Serial any_reusable(Draw& draw) const;
+  void arm(Serial serial, Draw& draw);
+  void disarm(Serial serial, Draw& draw);
+  belfry::Executor any_executor(Draw& draw);
+  void use_held_task(Draw& draw);
+  void call_task(const HeldTask& held);
+  void drop_task(HeldTask& held);
 
   // ---- adding.cpp: new timers and their callbacks ----
   void add(Draw& draw);
   void add_scheduled(Draw& draw, bool repeats);
+  void add_calendar(Draw& draw);
+  void make_timer(Draw& draw);
   belfry::Schedule any_start(Draw& draw, Model::Spec& spec);
+  belfry::Schedule any_period(const belfry::Schedule& plan, Draw& draw, Model::Spec& spec);
+  belfry::Schedule any_jitter(const belfry::Schedule& plan, Draw& draw, Entry& entry);
+  belfry::Schedule any_options(belfry::Schedule plan, Draw& draw, Model::Spec& spec, Entry& entry);
   template <class Call>
-  void admit(const Model::Spec& spec, Entry entry, Draw& draw, const Call& call);
+  void admit(const Model::Spec& spec, Entry& entry, Draw& draw, const Call& call);
   [[nodiscard]] bool full() const { return max_timers_ != 0 && model_.size() == max_timers_; }
   Detached sleep(Duration delay);
   void run(Serial serial, belfry::Tick& tick, Draw& draw, std::uint64_t last_run);
+  void again(Serial serial, belfry::Tick& tick, Draw& draw);
+
   template <class Body>
-  void in_callback(const Body& body) noexcept;
+  void in_callback(const Body& body) noexcept {
+    try {
+      if (!closing_ && !mismatch_in_callback_) body();
+    } catch (const Mismatch& mismatch) {
+      mismatch_in_callback_ = mismatch.what();
+    }
+  }
 
   std::size_t max_timers_;
   bool closing_ = false;
   std::optional<std::string> mismatch_in_callback_;
   std::ostringstream trace_;
-  std::deque<Entry> entries_{1};
+  std::deque<Entry> entries_ = std::deque<Entry>(1);
+  std::vector<HeldTask> held_;
+  /// Of the last spike, whose memory `trim` may have given back.
+  std::vector<belfry::TimerId> ended_ids_;
   std::stop_source stop_source_;
   std::shared_ptr<int> owner_ = std::make_shared<int>();
   /// What the clocks may still move, all together, so that the wall clock stays before 2075.
   Duration time_left_ = std::chrono::years{45};
   belfry::VirtualTimers timers_;  // after what its sleepers use as it is destroyed
+  belfry::TimerGroup group_{timers_};
   Model model_;
 };
 

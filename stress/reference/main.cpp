@@ -7,10 +7,14 @@
 #include <ostream>
 
 #include "reference/step.hpp"
+#include "seam/step.hpp"
 #include "support/random.hpp"
 #include "support/watchdog.hpp"
 
 namespace stress {
+
+// `belfry_stepping` is linked for its tiny budgets alone.
+void between_steps() noexcept {}
 
 std::ostream& operator<<(std::ostream& out, const Step& step) {
   return out << static_cast<int>(step.kind) << '/' << step.magnitude << '/' << step.details;
@@ -22,14 +26,41 @@ using Kind = Step::Kind;
 
 /// Most steps are near one magnitude, so that their timers meet.
 rc::Gen<Step> any_step(int usual_magnitude) {
-  static constexpr std::array kinds{
-      Kind::add,           Kind::add,           Kind::add,
-      Kind::add_scheduled, Kind::add_scheduled, Kind::add_repeating,
-      Kind::add_repeating, Kind::sleep,         Kind::cancel,
-      Kind::reset,         Kind::reset,         Kind::refresh,
-      Kind::set_interval,  Kind::request_stop,  Kind::stall,
-      Kind::expire_guard,  Kind::advance,       Kind::advance,
-      Kind::advance,       Kind::suspend,       Kind::step_wall_clock};
+  static constexpr std::array kinds{Kind::add,
+                                    Kind::add,
+                                    Kind::add,
+                                    Kind::add_scheduled,
+                                    Kind::add_scheduled,
+                                    Kind::add_repeating,
+                                    Kind::add_repeating,
+                                    Kind::add_calendar,
+                                    Kind::make_timer,
+                                    Kind::sleep,
+                                    Kind::cancel,
+                                    Kind::reset,
+                                    Kind::reset,
+                                    Kind::refresh,
+                                    Kind::set_interval,
+                                    Kind::arm,
+                                    Kind::arm,
+                                    Kind::arm,
+                                    Kind::disarm,
+                                    Kind::request_stop,
+                                    Kind::close_group,
+                                    Kind::inspect,
+                                    Kind::trim,
+                                    Kind::stall,
+                                    Kind::expire_guard,
+                                    Kind::use_task,
+                                    Kind::use_task,
+                                    Kind::advance,
+                                    Kind::advance,
+                                    Kind::advance,
+                                    Kind::advance_to_next,
+                                    Kind::advance_to_next,
+                                    Kind::suspend,
+                                    Kind::step_wall_clock,
+                                    Kind::step_wall_clock};
   const auto bits = rc::gen::resize(rc::kNominalSize, rc::gen::arbitrary<std::uint64_t>());
   return rc::gen::map(rc::gen::noShrink(bits), [usual_magnitude](std::uint64_t seed) {
     Random random(seed);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <utility>
+#include <vector>
 
 namespace stress {
 
@@ -31,9 +32,29 @@ const Model::Timer* Model::with_run_ahead(Serial serial) const {
 std::optional<Duration> Model::remaining(Serial serial) const {
   const Timer* const timer = with_run_ahead(serial);
   if (timer == nullptr) return std::nullopt;
-  if (timer->turn) return 0ns;
+  if (timer->turn || timer->handed) return 0ns;
   if (!timer->deadline) return timer->interval;
   return std::max(plus(*timer->deadline, timer->jitter - now(timer->clock)), 0ns);
+}
+
+bool Model::knows_next_run(Serial serial) const {
+  const Timer* const timer = with_run_ahead(serial);
+  return timer == nullptr || timer->deadline || !timer->calendar;
+}
+
+Model::Info Model::info(Serial serial) const {
+  using State = belfry::TimerInfo::State;
+  const Timer& timer = timers_.at(serial);
+  if (timer.phase == Phase::idle) return {State::idle, 0ns};
+  if (timer.phase != Phase::pending) return {State::running, 0ns};
+  if (!timer.turn && !timer.handed) return {State::waiting, *remaining(serial)};
+  return {State::due, std::max(now(timer.clock) - *timer.deadline - timer.jitter, 0ns)};
+}
+
+std::optional<Duration> Model::next_due() const {
+  if (!due_.empty()) return 0ns;
+  const bool any = std::ranges::any_of(waiting_, [](const auto& map) { return !map.empty(); });
+  return any ? std::optional(next_wait().value_or(never)) : std::nullopt;
 }
 
 std::optional<Duration> Model::next_wait() const {
@@ -54,27 +75,77 @@ bool Model::in_doubt() const {
 // ---- Calls ----
 
 Serial Model::add(const Spec& spec) {
-  const Serial serial = ++stats_.added;
+  ++stats_.added;
+  const Serial serial = ++last_serial_;
   Timer& timer = timers_[serial];
   static_cast<Spec&>(timer) = spec;
-  timer.deadline = std::max(spec.first, now(spec.clock));
-  timer.point = spec.first;
-  // Points from before the timer existed were not missed.
-  if (spec.repeat == Repeat::skip_missed && spec.first != never) {
-    timer.point = *timer.deadline - (*timer.deadline - spec.first) % *spec.interval;
-  }
+  if (spec.reusable) timer.phase = Phase::idle;
+  place_first(timer, spec.first);
   file(serial);
   return serial;
+}
+
+void Model::place_first(Timer& timer, Duration first) const {
+  timer.deadline = std::max(first, now(timer.clock));
+  timer.point = first;
+  // Points from before the timer existed were not missed.
+  if (timer.repeat == Repeat::skip_missed && first != never) {
+    timer.point = *timer.deadline - (*timer.deadline - first) % *timer.interval;
+  }
+}
+
+void Model::count_passing(std::size_t timers) {
+  stats_.added += timers;
+  stats_.cancelled += timers;
 }
 
 CancelResult Model::cancel(Serial serial) {
   if (!live(serial)) return CancelResult::gone;
   Phase& phase = timers_.at(serial).phase;
-  if (phase == Phase::pending) {
+  if (phase < Phase::running) {
     end(serial, stats_.cancelled);
     return CancelResult::cancelled;
   }
-  if (phase == Phase::running) phase = Phase::cut;
+  if (phase != Phase::last) phase = Phase::cut;
+  return CancelResult::running;
+}
+
+/// Gives a belfry::Timer a run ahead, for a move to place. False if it has ended.
+bool Model::wake(Serial serial) {
+  if (!live(serial) || timers_.at(serial).phase == Phase::cut) return false;
+  Phase& phase = timers_.at(serial).phase;
+  phase = phase < Phase::running ? Phase::pending : Phase::running;
+  return true;
+}
+
+bool Model::arm(Serial serial) {
+  if (!live(serial)) return false;
+  Timer& timer = timers_.at(serial);
+  if (timer.first_delay) return arm(serial, *timer.first_delay);
+  if (!wake(serial)) return false;
+  move(serial, timer.first);
+  place_first(timer, timer.first);
+  return true;
+}
+
+bool Model::arm(Serial serial, Duration delay) { return wake(serial) && reset(serial, delay); }
+
+bool Model::again(Serial serial, Duration delay) {
+  const Timer& timer = timers_.at(serial);
+  if (!timer.reusable) return reset(serial, delay);
+  return timer.phase != Phase::disarmed && arm(serial, delay);
+}
+
+CancelResult Model::disarm(Serial serial) {
+  if (!live(serial)) return CancelResult::gone;
+  Phase& phase = timers_.at(serial).phase;
+  if (phase == Phase::idle) return CancelResult::gone;
+  if (phase == Phase::pending) {
+    unfile(serial);
+    phase = Phase::idle;
+    return CancelResult::cancelled;
+  }
+  if (phase != Phase::cut) phase = Phase::disarmed;
   return CancelResult::running;
 }
 
@@ -102,6 +173,7 @@ bool Model::move(Serial serial, Duration wanted) {
   Timer& timer = timers_.at(serial);
   timer.deadline = timer.point = std::max(wanted, now(timer.clock));
   timer.jitter = 0ns;
+  timer.moved_since = true;
   file(serial);
   return true;
 }
@@ -128,8 +200,10 @@ void Model::file(Serial serial) {
 void Model::unfile(Serial serial) {
   Timer& timer = timers_.at(serial);
   if (timer.phase != Phase::pending) return;
+  ++timer.ticket;
+  timer.handed = false;
   if (timer.turn) due_.erase(*std::exchange(timer.turn, std::nullopt));
-  waiting_[timer.clock].erase({plus(*timer.deadline, timer.jitter), serial});
+  waiting_[timer.clock].erase({plus(timer.deadline.value_or(never), timer.jitter), serial});
 }
 
 void Model::end(Serial serial, std::uint64_t& counter) {
@@ -145,7 +219,7 @@ void Model::collect() {
       const auto [deadline, serial] = waiting.begin()->first;
       Timer& timer = *waiting.begin()->second;
       timer.turn = Turn{jumps_, now(steady) - (now(clock) - deadline), serial};
-      timer.due_since = stats_.runs;
+      timer.due_since = dispatched_;
       due_[*timer.turn] = serial;
       waiting.erase(waiting.begin());
     }
@@ -165,6 +239,28 @@ void Model::jump(Duration wall_step, Duration boot_step) {
   ++jumps_;
   collect();
   ++jumps_;
+  if (wall_step >= -3h) return;
+  std::vector<Serial> waiting;
+  for (const auto& [key, timer] : waiting_[wall]) waiting.push_back(key.second);
+  for (const Serial serial : waiting) correct(serial);
+}
+
+/// The system time was wrong, and has been set back.
+void Model::correct(Serial serial) {
+  Timer& timer = timers_.at(serial);
+  std::optional<Duration> next;
+  if (timer.calendar) {
+    next = timer.calendar(now(wall));
+    if (next && next == timer.last_point) next = timer.calendar(*next);
+    if (!next) return end(serial, stats_.finished);
+  } else {
+    if (timer.repeat != Repeat::skip_missed || !timer.last_point || timer.moved_since) return;
+    const Duration period = *timer.interval;
+    next = timer.point - (timer.point - now(wall) - 1ns) / period * period;
+    if (next == timer.last_point) *next += period;
+  }
+  move(serial, *next);
+  timer.moved_since = false;
 }
 
 void Model::begin_advance(Duration duration) { target_ = now(steady) + duration; }
@@ -192,19 +288,61 @@ bool Model::reach_next_run() {
 
 // ---- Runs ----
 
-Model::Tick Model::start(Serial serial) {
+/// `advance` has come to this timer.
+void Model::take_due(Serial serial) {
   agree(reach_next_run(), "a timer ran when none was due");
   agree(live(serial), "a timer ran after its end");
   Timer& timer = timers_.at(serial);
   agree(timer.turn && within_advance(*timer.turn), "a timer ran that was not due");
   agree(!timer.guard_expired, "a timer ran without its guard");
   check_order(timer);
-
   unfile(serial);
+  ++dispatched_;
+}
+
+Model::Claim Model::hand_over(Serial serial) {
+  take_due(serial);
+  Timer& timer = timers_.at(serial);
+  timer.handed = true;
+  return {serial, timer.ticket};
+}
+
+bool Model::valid(Claim claim) const {
+  return live(claim.serial) && timers_.at(claim.serial).ticket == claim.ticket;
+}
+
+void Model::begin_call(Claim claim) {
+  if (valid(claim)) called_ = claim.serial;
+}
+
+void Model::drop(Claim claim) {
+  if (!valid(claim)) return;
+  ++stats_.missed;
+  take_turn(claim.serial);
+  end_turn(claim.serial, stats_.cancelled);
+}
+
+Model::Tick Model::start(Serial serial) {
+  if (live(serial) && timers_.at(serial).via) {
+    agree(std::exchange(called_, std::nullopt) == serial, "a timer ran without a valid Task");
+  } else {
+    take_due(serial);
+  }
+  Timer& timer = timers_.at(serial);
   ++stats_.runs;
   const Duration late = std::max(now(timer.clock) - *timer.deadline - timer.jitter, 0ns);
-  timer.phase = ++timer.runs == timer.at_most ? Phase::last : Phase::running;
-  return {now(steady) - late, timer.runs, plan_next_run(timer)};
+  return {now(steady) - late, ++timer.runs, take_turn(serial)};
+}
+
+/// Returns how many later points of the grid are reached.
+std::uint64_t Model::take_turn(Serial serial) {
+  unfile(serial);
+  Timer& timer = timers_.at(serial);
+  timer.phase = ++timer.turns == timer.at_most ? Phase::last : Phase::running;
+  if (timer.reusable && !timer.repeat) timer.phase = Phase::resting;
+  timer.last_point = timer.point;
+  timer.moved_since = false;
+  return plan_next_run(timer);
 }
 
 // A run that is made up has an old deadline but has only just been armed. The contract lets it go
@@ -219,7 +357,6 @@ void Model::check_order(const Timer& timer) const {
   }
 }
 
-/// Returns how many later points of the grid are reached.
 std::uint64_t Model::plan_next_run(Timer& timer) {
   timer.deadline.reset();
   if (!timer.repeat || timer.repeat == Repeat::fixed_delay) return 0;
@@ -227,21 +364,34 @@ std::uint64_t Model::plan_next_run(Timer& timer) {
   const auto reached = std::max(now(timer.clock) - timer.point, 0ns) / period;
   const auto skipped = timer.repeat == Repeat::skip_missed ? reached : 0;
   stats_.missed += static_cast<std::uint64_t>(skipped);
+  timer.last_point = timer.point + skipped * period;
   timer.deadline = timer.point += (skipped + 1) * period;
   return static_cast<std::uint64_t>(reached);
 }
 
-void Model::make_last(Serial serial) {
-  Phase& phase = timers_.at(serial).phase;
-  if (phase == Phase::running) phase = Phase::last;
+void Model::stop(Serial serial) {
+  Timer& timer = timers_.at(serial);
+  if (timer.reusable) disarm(serial);
+  if (timer.phase == Phase::running) timer.phase = Phase::last;
 }
 
-void Model::finish(Serial serial) {
+void Model::finish(Serial serial) { end_turn(serial, stats_.finished); }
+
+void Model::end_turn(Serial serial, std::uint64_t& if_last) {
   Timer& timer = timers_.at(serial);
-  if (timer.phase == Phase::last) return end(serial, stats_.finished);
+  if (timer.phase == Phase::last) return end(serial, if_last);
   if (timer.phase == Phase::cut) return end(serial, stats_.cancelled);
-  timer.phase = Phase::pending;
+  if (timer.phase != Phase::running) {
+    timer.phase = Phase::idle;
+    return;
+  }
+  if (!timer.deadline && timer.calendar) {
+    timer.deadline = timer.calendar(std::max(timer.point, now(wall)));
+    if (!timer.deadline) return end(serial, if_last);
+    timer.point = *timer.deadline;
+  }
   if (!timer.deadline) timer.deadline = after(timer.clock, *timer.interval);
+  timer.phase = Phase::pending;
   file(serial);
 }
 

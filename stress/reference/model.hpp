@@ -5,7 +5,9 @@
 #include <belfry/stats.hpp>
 #include <belfry/time.hpp>
 #include <belfry/timer_id.hpp>
+#include <belfry/timer_info.hpp>
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <optional>
 #include <stdexcept>
@@ -45,6 +47,24 @@ class Model {
     std::optional<belfry::Repeat> repeat;
     std::uint64_t at_most = 1;
     belfry::Priority priority = belfry::Priority::normal;
+    /// Each due run goes to an Executor, as a Task.
+    bool via = false;
+    /// It is a belfry::Timer. Its arm() counts `first_delay` from then, or else takes `first`.
+    bool reusable = false;
+    std::optional<Duration> first_delay;
+    /// The first wall time after its argument, in place of a period.
+    std::function<std::optional<Duration>(Duration)> calendar;
+  };
+
+  /// Stands for a Task. It is void once its timer's ticket is another.
+  struct Claim {
+    Serial serial;
+    std::uint64_t ticket;
+  };
+
+  struct Info {
+    belfry::TimerInfo::State state;
+    Duration time;
   };
 
   struct Tick {
@@ -61,6 +81,12 @@ class Model {
   [[nodiscard]] bool live(Serial serial) const { return timers_.contains(serial); }
   [[nodiscard]] const belfry::Stats& stats() const { return stats_; }
   [[nodiscard]] std::optional<Duration> remaining(Serial serial) const;
+  /// False during a calendar timer's run, whose next time has not been asked for.
+  [[nodiscard]] bool knows_next_run(Serial serial) const;
+  [[nodiscard]] Info info(Serial serial) const;
+  /// What `advance` counts: the runs that it made, and those that it handed over.
+  [[nodiscard]] std::uint64_t dispatched() const { return dispatched_; }
+  [[nodiscard]] std::optional<Duration> next_due() const;
   /// How long until a timer that is not yet due will be.
   [[nodiscard]] std::optional<Duration> next_wait() const;
   /// Whether a timer with an expired guard is due. It ends unseen, so nobody can tell just when.
@@ -68,7 +94,13 @@ class Model {
 
   Serial add(const Spec& spec);
   void reject() { ++stats_.rejected; }
+  /// Timers that the model does not follow were added and cancelled.
+  void count_passing(std::size_t timers);
   belfry::CancelResult cancel(Serial serial);
+  bool arm(Serial serial);
+  bool arm(Serial serial, Duration delay);
+  bool again(Serial serial, Duration delay);
+  belfry::CancelResult disarm(Serial serial);
   bool reset(Serial serial, Duration delay);
   bool refresh(Serial serial);
   bool set_interval(Serial serial, Duration interval, belfry::From from);
@@ -77,8 +109,13 @@ class Model {
   void expire_guard(Serial serial);
 
   void begin_advance(Duration duration);
+  Claim hand_over(Serial serial);
+  /// Its Task is about to be called. Then `end_call` checks that it ran if it had to.
+  void begin_call(Claim claim);
+  void end_call() const { agree(!called_, "a Task did not run its timer"); }
+  void drop(Claim claim);
   Tick start(Serial serial);
-  void make_last(Serial serial);
+  void stop(Serial serial);
   void finish(Serial serial);
   void end_advance();
 
@@ -86,27 +123,44 @@ class Model {
   void jump(Duration wall_step, Duration boot_step);
 
  private:
-  enum class Phase { pending, running, last, cut };
+  /// From `running` on, a run is in progress. A belfry::Timer with no next one is `resting`, or
+  /// `disarmed` if a disarm has met this run.
+  enum class Phase { idle, pending, running, resting, disarmed, last, cut };
   /// The order of coming due: by the clocks' jumps, within one by steady time, and then as added.
   using Turn = std::tuple<std::uint64_t, Duration, Serial>;
 
   struct Timer : Spec {
     Phase phase = Phase::pending;
-    /// None while a fixed_delay timer runs.
+    /// None while a fixed_delay or calendar timer runs.
     std::optional<Duration> deadline;
     /// The point of the grid that the deadline stands for.
     Duration point{};
     Duration jitter{};
     std::optional<Turn> turn;
+    /// It is due, and its Task is out.
+    bool handed = false;
+    std::uint64_t ticket = 0;
     std::uint64_t runs = 0;
-    /// How many runs of any timer had started when it came due.
+    /// Runs and dropped Tasks, which `at_most` counts.
+    std::uint64_t turns = 0;
+    /// The point that the last of those stood for.
+    std::optional<Duration> last_point;
+    bool moved_since = false;
+    /// How many runs of any timer had been dispatched when it came due.
     std::uint64_t due_since = 0;
     bool guard_expired = false;
   };
 
   [[nodiscard]] const Timer* with_run_ahead(Serial serial) const;
   [[nodiscard]] bool within_advance(const Turn& turn) const { return std::get<1>(turn) <= target_; }
+  [[nodiscard]] bool valid(Claim claim) const;
+  void place_first(Timer& timer, Duration first) const;
+  bool wake(Serial serial);
   bool move(Serial serial, Duration wanted);
+  void correct(Serial serial);
+  void take_due(Serial serial);
+  std::uint64_t take_turn(Serial serial);
+  void end_turn(Serial serial, std::uint64_t& if_last);
   void file(Serial serial);
   void unfile(Serial serial);
   void end(Serial serial, std::uint64_t& counter);
@@ -118,6 +172,9 @@ class Model {
   std::array<Duration, 3> now_;
   Duration target_{};
   std::uint64_t jumps_ = 0;
+  std::uint64_t dispatched_ = 0;
+  Serial last_serial_ = 0;
+  std::optional<Serial> called_;
   std::map<Serial, Timer> timers_;
   std::array<std::map<std::pair<Duration, Serial>, Timer*>, 3> waiting_;
   std::map<Turn, Serial> due_;

@@ -37,6 +37,12 @@ constexpr auto scenarios = std::to_array<Scenario>({
     {"tokens", play_tokens},
     {"requests", play_requests},
     {"coroutines", play_coroutines},
+    {"arming", play_arming},
+    {"via", play_via},
+    {"groups", play_groups},
+    {"coarse", play_coarse},
+    {"spikes", play_spikes},
+    {"torrent", play_torrent},
 });
 
 constexpr Seconds progress_interval{5};

@@ -24,8 +24,10 @@ class Contest {
 
   void begin(belfry::Scheduler& timers, Random& random) {
     const belfry::Schedule plan = random.one_in(2) ? timers.after(first) : timers.every(first);
+    const auto too_early = [] { fail("no timer runs early"); };
     added_.began = Clock::now();
-    id_ = plan.run([] { fail("no timer runs early"); });
+    if (random.one_in(2)) timer_ = plan.make_timer(too_early);
+    id_ = timer_.arm() ? timer_.id() : plan.run(too_early);
     added_.ended = Clock::now();
   }
 
@@ -34,6 +36,7 @@ class Contest {
     Call& call = calls_.at(index);
     call.kind = random.pick({Kind::refresh, Kind::refresh, Kind::reset, Kind::reset_to_time,
                              Kind::interval_from_now, Kind::interval_from_start});
+    call.arms = timer_.id() && random.one_in(2);
     call.length = first + 1min * (1U << index);
     call.began = Clock::now();
     const bool moved = make(call, timers);
@@ -60,16 +63,19 @@ class Contest {
   struct Call : Span {
     Kind kind;
     Duration length;
+    /// In place of a reset.
+    bool arms;
   };
 
   bool make(const Call& call, belfry::Scheduler& timers) {
+    const TimePoint time = call.began + call.length;
     switch (call.kind) {
       case Kind::refresh:
         return timers.refresh(id_);
       case Kind::reset:
-        return timers.reset(id_, call.length);
+        return call.arms ? timer_.arm(call.length) : timers.reset(id_, call.length);
       case Kind::reset_to_time:
-        return timers.reset(id_, call.began + call.length);
+        return call.arms ? timer_.arm(time) : timers.reset(id_, time);
       case Kind::interval_from_now:
         return timers.set_interval(id_, call.length);
       default:
@@ -115,6 +121,7 @@ class Contest {
            origin.ended + length >= deadline.began;
   }
 
+  belfry::Timer timer_;  // empty for a plain timer
   belfry::TimerId id_;
   Span added_;
   std::array<Call, moves> calls_{};

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <latch>
+#include <thread>
 
 #include "scenarios/yields.hpp"
 #include "support/threads.hpp"
@@ -20,6 +21,12 @@ unsigned any_thread_count(Random& random, unsigned most) {
 }
 
 }  // namespace
+
+void linger(Random& random) {
+  using namespace std::chrono_literals;
+  if (random.one_in(8)) return std::this_thread::sleep_for(1us);  // frees the core too
+  spin_for(random.up_to(random.pick<Duration>({0us, 3us, 20us})));
+}
 
 Round::Round(Random dice, unsigned most_threads)
     : random(dice), threads(any_thread_count(random, most_threads)) {

@@ -31,6 +31,9 @@ class Round {
   const unsigned threads;
 };
 
+/// Mostly lets a few microseconds pass, to sweep what comes next across other threads' steps.
+void linger(Random& random);
+
 // The scenarios. Each plays one round, and returns the number of operations.
 std::uint64_t play_crowd(Round& round);
 std::uint64_t play_order(Round& round);
@@ -47,5 +50,11 @@ std::uint64_t play_executor(Round& round);
 std::uint64_t play_tokens(Round& round);
 std::uint64_t play_requests(Round& round);
 std::uint64_t play_coroutines(Round& round);
+std::uint64_t play_arming(Round& round);
+std::uint64_t play_via(Round& round);
+std::uint64_t play_groups(Round& round);
+std::uint64_t play_coarse(Round& round);
+std::uint64_t play_spikes(Round& round);
+std::uint64_t play_torrent(Round& round);
 
 }  // namespace stress

@@ -1,5 +1,5 @@
-// Each timer is added or moved just as the service goes back to sleep, and nothing follows it. One
-// lost wake-up, of the timer thread or of a worker, is therefore a hang.
+// Each timer is added, moved or armed just as the service goes back to sleep, and nothing follows
+// it. One lost wake-up, of the timer thread or of a worker, is therefore a hang.
 
 #include <algorithm>
 #include <array>
@@ -23,7 +23,10 @@ class Waker {
   void wake_once() {
     const Duration delay = random_.up_to(random_.pick<Duration>({0us, 0us, 10us, 100us}));
     const std::uint64_t turn = runs_ + 1;
-    if (random_.one_in(2)) {
+    if (random_.one_in(3)) {
+      prepare(turn);
+      require(timer_.arm(delay), "a Timer can be armed as its run ends");
+    } else if (random_.one_in(2)) {
       prepare(turn);
       add(delay);
     } else {
@@ -43,11 +46,13 @@ class Waker {
     message_ = turn;
   }
 
+  void count_run() {
+    require(message_ == runs_ + 1, "a run sees what was done before the add, the move or the arm");
+    ++runs_;
+  }
+
   belfry::TimerId add(Duration delay) {
-    const auto run = [this] {
-      require(message_ == runs_ + 1, "a run sees what was done before the add or the move");
-      ++runs_;
-    };
+    const auto run = [this] { count_run(); };
     switch (random_.below(8)) {
       case 0:
         return timers_.run_at(std::chrono::system_clock::now() + delay, run);
@@ -59,6 +64,8 @@ class Waker {
         return timers_.after(delay).slack(random_.up_to(100us)).run(run);
       case 4:
         return timers_.after(delay).priority(belfry::Priority::low).jitter(20us).run(run);
+      case 5:
+        return timers_.after(delay).coarse(1ns + random_.up_to(100us)).run(run);
       default:
         return timers_.run_after(delay, run);
     }
@@ -68,6 +75,7 @@ class Waker {
   Random& random_;
   std::uint64_t message_ = 0;  // plain, for ThreadSanitizer
   std::atomic<std::uint64_t> runs_{0};
+  belfry::Timer timer_ = timers_.make_timer([this] { count_run(); });
 };
 
 /// With an idle worker, a due callback does not wait for a blocked one.

@@ -36,6 +36,8 @@ void reseed_yields(Random& random) noexcept {
   next_thread_seed.store(random.next(), std::memory_order_relaxed);
 }
 
+void stop_yields() noexcept { steps_per_yield.store(0, std::memory_order_relaxed); }
+
 void between_steps() noexcept {
   thread_local Random random(next_thread_seed.fetch_add(1, std::memory_order_relaxed));
   const unsigned steps = steps_per_yield.load(std::memory_order_relaxed);

@@ -8,4 +8,7 @@ namespace stress {
 /// never, and the seed from which each decides where.
 void reseed_yields(Random& random) noexcept;
 
+/// Until the next draw, threads give way only where the kernel makes them.
+void stop_yields() noexcept;
+
 }  // namespace stress

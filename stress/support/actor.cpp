@@ -1,7 +1,6 @@
 #include "support/actor.hpp"
 
 #include <algorithm>
-#include <array>
 #include <memory>
 
 #include "support/tally.hpp"
@@ -20,16 +19,20 @@ struct ReportDestruction {
 };
 
 /// The callable of a recorded timer.
-template <std::size_t Padding>
+template <std::size_t Bytes>
 struct Probe {
-  void operator()(belfry::Tick& tick) const { record->run(tick); }
+  void operator()(belfry::Tick& tick) const {
+    ballast.require_intact();
+    record->run(tick);
+  }
 
   std::unique_ptr<Record, ReportDestruction> record;
-  std::array<char, Padding> padding{};
+  Ballast<Bytes - sizeof(Record*)> ballast{};
 };
 
-using ProbeInSlot = Probe<16>;
-using ProbeOnHeap = Probe<64>;
+using ProbeInSlot = Probe<24>;
+using ProbeInBlock = Probe<64>;
+using ProbeOnHeap = Probe<72>;
 
 /// An interval is never set below the first, which so bounds a refresh whatever others have set.
 Duration first_interval(const Record& record) {
@@ -83,6 +86,12 @@ belfry::Schedule Actor::any_schedule(Record& record) {
     plan = plan.jitter(record.leeway);
   }
   if (random.one_in(4)) plan = plan.precise();
+  if (random.one_in(4)) {
+    record.leeway = Target::unknown;  // as the timer thread may be held up
+    plan = plan.coarse(1ns + random.up_to(500us));
+  }
+  if (random.one_in(8)) plan = plan.via(belfry::Executor::direct());
+  if (random.one_in(8)) plan = plan.label("one of the crowd");
   return wish.tie ? wish.tie(plan) : plan;
 }
 
@@ -108,8 +117,9 @@ Timer Actor::add(Wish wish) {
   std::unique_ptr<Record, ReportDestruction> reporter(&record);
   const bool stopped = timers_.stopped();
   const TimePoint began = Clock::now();
-  record.id = random.one_in(8) ? submit(record, ProbeOnHeap{std::move(reporter)})
-                               : submit(record, ProbeInSlot{std::move(reporter)});
+  record.id = random.one_in(8)   ? submit(record, ProbeOnHeap{std::move(reporter)})
+              : random.one_in(4) ? submit(record, ProbeInBlock{std::move(reporter)})
+                                 : submit(record, ProbeInSlot{std::move(reporter)});
   const Duration delay = record.wish.delay;
   record.moves.push_back({{began, Clock::now()}, {delay, delay, false}});
   require(!stopped || !record.id, "a stopped scheduler refuses every add");
@@ -203,6 +213,25 @@ void Actor::ask(Timer timer) {
   if (random.one_in(64)) require(timers_.size() <= timers_.stats().added, "size() <= added");
 }
 
+// The landmark is not shared, so only a stop can end it.
+void Actor::inspect() {
+  static constexpr const char* label = "landmark";
+  const auto labelled = [](const belfry::Schedule& plan) { return plan.label(label); };
+  const Timer landmark = add({.delay = far_off, .tie = labelled});
+  int visits = 0;
+  bool as_it_is = true;
+  timers_.inspect([&](const belfry::TimerInfo& info) {
+    require(info.id && !info.name.empty() && info.time >= 0ns, "inspect describes real timers");
+    if (info.id != landmark.id) return;
+    ++visits;
+    as_it_is = info.name == label && info.state == belfry::TimerInfo::State::waiting &&
+               info.time > Duration{far_off} / 2;
+  });
+  require(!landmark.id || timers_.stopped() || (visits == 1 && as_it_is),
+          "inspect visits a timer that lives throughout once, and tells its name and state");
+  cancel(landmark);
+}
+
 void Actor::meddle() {
   const std::optional<Timer> timer = pick();
   if (!timer) return;
@@ -216,6 +245,8 @@ void Actor::meddle() {
 }
 
 void Actor::act() {
+  if (random.one_in(400)) return inspect();
+  if (random.one_in(400)) timers_.trim();
   if (random.one_in(3)) return share(add(any_wish()));
   if (!random.one_in(8)) return meddle();
   if (const std::optional<Timer> timer = pick()) cancel_and_wait(*timer);

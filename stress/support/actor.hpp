@@ -29,7 +29,7 @@ class Actor {
   /// Mostly a one-shot. It ends by itself unless it is far off.
   Wish any_wish();
 
-  /// Draws the clock, the call, the priority, slack, jitter, `precise` and the callable's size.
+  /// Draws the clock, the call, the callable's size, and each option that ends no timer.
   /// The id is empty if the timer was refused.
   Timer add(Wish wish);
   /// Puts the timer on the board.
@@ -47,7 +47,7 @@ class Actor {
   /// Cancels, moves or asks about a timer from the board. It never waits, so a callback may call
   /// it.
   void meddle();
-  /// Any of the above.
+  /// Any of the above, or now and then an `inspect` or a `trim`.
   void act();
 
   Random random;
@@ -64,6 +64,7 @@ class Actor {
   void try_move(Timer timer, Target target, const Call& call, bool may_refuse = false);
   void saw_cancel(Timer timer, TimePoint began, belfry::CancelResult result);
   void ask(Timer timer);
+  void inspect();
 
   belfry::Scheduler& timers_;
   Board& board_;

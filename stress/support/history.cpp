@@ -2,6 +2,9 @@
 
 #include <algorithm>
 
+#include "support/tally.hpp"
+#include "support/verdict.hpp"
+
 namespace stress {
 
 TimePoint Move::floor(TimePoint moment) const noexcept {
@@ -24,6 +27,12 @@ std::vector<Move> overlapping(std::span<const Move> moves, Span during) {
     if (move.began <= during.ended && move.ended >= during.began) found.push_back(move);
   }
   return found;
+}
+
+void require_far_move(std::span<const Move> moves, TimePoint asked) {
+  const Span since{last_certain_start(moves, asked), TimePoint::max()};
+  const auto far = [](const Move& move) { return move.target.most >= far_off; };
+  require(std::ranges::any_of(overlapping(moves, since), far), "a move to an earlier time holds");
 }
 
 }  // namespace stress

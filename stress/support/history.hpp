@@ -53,4 +53,7 @@ TimePoint last_certain_start(std::span<const Move> moves, TimePoint time);
 /// The moves that may have taken effect from `during.began` to `during.ended`.
 std::vector<Move> overlapping(std::span<const Move> moves, Span during);
 
+/// For a timer whose `remaining` said far off, when asked at that time.
+void require_far_move(std::span<const Move> moves, TimePoint asked);
+
 }  // namespace stress

@@ -16,6 +16,12 @@ Actor& Ledger::new_actor(Random& random) {
   return actors_.emplace_back(timers_, board_, random.split());
 }
 
+void Ledger::saw_all_end() {
+  for (Actor& actor : actors_) {
+    for (Record& record : actor.added_) record.saw_end();
+  }
+}
+
 std::uint64_t Ledger::settle() {
   std::vector<Record*> records;
   for (Actor& actor : actors_) {

@@ -21,6 +21,9 @@ class Ledger {
   /// Says that a stop or a dropped Task may end timers unrun.
   void allow_vanishing() noexcept { may_vanish_ = true; }
 
+  /// After a stop, when no thread acts any more.
+  void saw_all_end();
+
   /// Call it when only callbacks still act. It cancels the timers that are far off, waits for the
   /// rest to end unaided, and audits every timer and the scheduler's counts. Returns the number of
   /// operations: calls and runs.

@@ -3,6 +3,8 @@
 #include <chrono>
 #include <cstdint>
 #include <initializer_list>
+#include <utility>
+#include <vector>
 
 namespace stress {
 
@@ -35,6 +37,13 @@ class Random {
   template <class T>
   T pick(std::initializer_list<T> choices) noexcept {
     return choices.begin()[below(choices.size())];
+  }
+
+  template <class T>
+  void shuffle(std::vector<T>& items) noexcept {
+    for (std::size_t left = items.size(); left > 1; --left) {
+      std::swap(items[left - 1], items[below(left)]);
+    }
   }
 
  private:

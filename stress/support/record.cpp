@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <exception>
 
-#include "support/tally.hpp"
 #include "support/verdict.hpp"
 
 namespace stress {
@@ -58,6 +57,7 @@ void Record::saw_cancel(CancelResult result) {
 void Record::saw_end() {
   require_at_rest();
   require(buried_, "the callable is destroyed when a waiting call returns");
+  if (wish.on_end_seen) wish.on_end_seen();
   closed_.store(true, std::memory_order_release);
 }
 
@@ -93,11 +93,7 @@ void Record::audit(bool may_vanish) const {
   // A repeating timer's first run may have been dropped.
   if (runs() > 0 && on_steady_clock && !(repeats() && may_vanish)) audit_first_deadline();
   audit_sightings(may_vanish);
-  if (found_far_off) {
-    const Span since{last_certain_start(moves, *found_far_off), TimePoint::max()};
-    const auto far = [](const Move& move) { return move.target.most >= far_off; };
-    require(std::ranges::any_of(overlapping(moves, since), far), "a move to an earlier time holds");
-  }
+  if (found_far_off) require_far_move(moves, *found_far_off);
 }
 
 /// Every move that returned before this came before the start of that run.

@@ -33,6 +33,8 @@ struct Wish {
   std::function<void(Timer self, belfry::Tick&)> on_run{};
   /// Called from the callable's destructor, if it has run.
   std::function<void(Timer self)> on_destruction{};
+  /// Called whenever a call that waits for its end has returned.
+  std::function<void()> on_end_seen{};
 };
 // NOLINTEND(readability-redundant-member-init)
 

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <memory>
 
+#include "support/ballast.hpp"
 #include "support/verdict.hpp"
 #include "support/watchdog.hpp"
 
@@ -42,6 +43,15 @@ class Tally {
   Callback callback(belfry::Duration delay = {}) noexcept {
     ++alive_;
     return {*this, belfry::Clock::now() + delay};
+  }
+
+  /// The same in 64 bytes, the most that is kept without an allocation.
+  auto large_callback(belfry::Duration delay = {}) noexcept {
+    Ballast<64 - sizeof(Callback)> ballast;
+    return [count = callback(delay), ballast] {
+      ballast.require_intact();
+      count();
+    };
   }
 
   /// Each passes on the result of a call, and counts it.

@@ -1,0 +1,73 @@
+// The part of Lockstep that arms and disarms Timers, and calls, holds and drops Tasks.
+
+#include "reference/lockstep.hpp"
+
+namespace stress {
+
+/// Mostly a recent Timer. With none, it is the entry whose handle is empty.
+Serial Lockstep::any_reusable(Draw& draw) const {
+  Serial serial = entries_.size() - 1;
+  while (serial > 0 && !(entries_[serial].reusable && !draw.one_in(3))) --serial;
+  return serial;
+}
+
+void Lockstep::arm(Serial serial, Draw& draw) {
+  trace_ << " arm #" << serial;
+  belfry::Timer& handle = entries_[serial].handle;
+  if (draw.one_in(3)) return compare_move(serial, handle.arm(), model_.arm(serial));
+
+  const Duration delay = any_delay(draw);
+  trace_ << " in " << delay.count();
+  const bool armed = draw.one_in(2) ? handle.arm(delay)
+                                    : handle.arm(time_on(draw.pick({steady, wall, boot}), delay));
+  compare_move(serial, armed, model_.arm(serial, delay));
+}
+
+void Lockstep::disarm(Serial serial, Draw& draw) {
+  trace_ << " disarm #" << serial;
+  belfry::Timer& handle = entries_[serial].handle;
+  const auto expected = handle.id() ? model_.disarm(serial) : belfry::CancelResult::gone;
+  const auto result = draw.one_in(4) ? handle.disarm_and_wait() : handle.disarm();
+  agree(result == expected, "the result of a disarm");
+}
+
+/// For the timer that is about to be added.
+belfry::Executor Lockstep::any_executor(Draw& draw) {
+  return [this, serial = entries_.size(), random = draw.split()](belfry::Task task) mutable {
+    in_callback([&] {
+      trace_ << "\n  submit #" << serial << ": ";
+      HeldTask held{std::move(task), model_.hand_over(serial)};
+      compare_clocks();
+      if (random.one_in(2)) return held_.push_back(std::move(held));
+      random.one_in(3) ? drop_task(held) : call_task(held);
+    });
+  };
+}
+
+// One that was called may stay, for a second call or a drop that must do nothing.
+void Lockstep::use_held_task(Draw& draw) {
+  if (held_.empty()) return;
+  const std::size_t index = draw.below(held_.size());
+  if (!draw.one_in(3)) {
+    call_task(held_[index]);
+    if (draw.one_in(4)) return;
+  }
+  drop_task(held_[index]);
+  held_.erase(held_.begin() + static_cast<std::ptrdiff_t>(index));
+}
+
+void Lockstep::call_task(const HeldTask& held) {
+  trace_ << "call a Task of #" << held.claim.serial << ' ';
+  model_.begin_call(held.claim);
+  held.task();
+  if (mismatch_in_callback_) throw Mismatch(*mismatch_in_callback_);
+  model_.end_call();
+}
+
+void Lockstep::drop_task(HeldTask& held) {
+  trace_ << " drop a Task of #" << held.claim.serial;
+  held.task = {};
+  model_.drop(held.claim);
+}
+
+}  // namespace stress
