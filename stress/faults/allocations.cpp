@@ -167,6 +167,8 @@ void play_on_service(Workload& workload, belfry::Options options) {
 
   // Each Task is an allocation, so an executor's timers may have to wait for the shortage to end.
   if (needs_memory_to_run) {
+    await("no accepted timer is lost",
+          [&] { return fault_has_struck() || workload.tally.alive() == 0; });
     std::this_thread::sleep_for(1ms);
     lift_allocation_fault();
   }

@@ -58,9 +58,11 @@ void inject(AllocationFault fault) noexcept {
   fault_active = true;
 }
 
+bool fault_has_struck() noexcept { return allocations_until_fault < 0; }
+
 bool lift_allocation_fault() noexcept {
   fault_active = false;
-  return allocations_until_fault < 0;
+  return fault_has_struck();
 }
 
 std::int64_t live_allocations() noexcept { return blocks + bytes_mapped; }

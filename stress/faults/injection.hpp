@@ -19,6 +19,7 @@ struct AllocationFault {
 };
 
 void inject(AllocationFault fault) noexcept;
+bool fault_has_struck() noexcept;
 /// Ends the fault, and says whether it struck.
 bool lift_allocation_fault() noexcept;
 

@@ -238,8 +238,7 @@ void Lockstep::run(Serial serial, belfry::Tick& tick, Draw& draw, std::uint64_t 
 }
 
 void Lockstep::again(Serial serial, belfry::Tick& tick, Draw& draw) {
-  const Entry& entry = entries_[serial];
-  if (entry.calendar || !(entry.reusable || model_.remaining(serial))) return;
+  if (!entries_[serial].reusable && !model_.remaining(serial)) return;
   const Duration delay = any_delay(draw);
   trace_ << " again in " << delay.count();
   compare_move(serial, tick.again(delay), model_.again(serial, delay));

@@ -31,8 +31,7 @@ void Lockstep::compare_all() const {
     const Entry& entry = entries_[serial];
     if (!entry.id) continue;
     const auto real = entry.handle.id() ? entry.handle.remaining() : timers_.remaining(entry.id);
-    agree(!model_.knows_next_run(serial) || same_time(real, model_.remaining(serial)),
-          "remaining()");
+    agree(same_time(real, model_.remaining(serial)), "remaining()");
     agree(entry.capture.expired() != model_.live(serial), "when the callable is destroyed");
     if (entry.in_group && model_.live(serial)) ++members;
   }

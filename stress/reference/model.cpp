@@ -16,6 +16,9 @@ Duration plus(Duration time, Duration delay) {
   return time == never || delay == never ? never : time + delay;
 }
 
+/// The system time is corrected when it is set back by more than this.
+constexpr Duration largest_small_step = 3h;
+
 }  // namespace
 
 // ---- Questions ----
@@ -33,13 +36,8 @@ std::optional<Duration> Model::remaining(Serial serial) const {
   const Timer* const timer = with_run_ahead(serial);
   if (timer == nullptr) return std::nullopt;
   if (timer->turn || timer->handed) return 0ns;
-  if (!timer->deadline) return timer->interval;
+  if (!timer->deadline) return timer->interval.value_or(0ns);  // a calendar has none
   return std::max(plus(*timer->deadline, timer->jitter - now(timer->clock)), 0ns);
-}
-
-bool Model::knows_next_run(Serial serial) const {
-  const Timer* const timer = with_run_ahead(serial);
-  return timer == nullptr || timer->deadline || !timer->calendar;
 }
 
 Model::Info Model::info(Serial serial) const {
@@ -239,28 +237,37 @@ void Model::jump(Duration wall_step, Duration boot_step) {
   ++jumps_;
   collect();
   ++jumps_;
-  if (wall_step >= -3h) return;
+  if (wall_step >= -largest_small_step) return;
   std::vector<Serial> waiting;
   for (const auto& [key, timer] : waiting_[wall]) waiting.push_back(key.second);
   for (const Serial serial : waiting) correct(serial);
 }
 
-/// The system time was wrong, and has been set back.
+/// The system time was wrong, and has been set back. A run that is due stays so.
 void Model::correct(Serial serial) {
   Timer& timer = timers_.at(serial);
-  std::optional<Duration> next;
-  if (timer.calendar) {
-    next = timer.calendar(now(wall));
-    if (next && next == timer.last_point) next = timer.calendar(*next);
-    if (!next) return end(serial, stats_.finished);
-  } else {
-    if (timer.repeat != Repeat::skip_missed || !timer.last_point || timer.moved_since) return;
-    const Duration period = *timer.interval;
-    next = timer.point - (timer.point - now(wall) - 1ns) / period * period;
-    if (next == timer.last_point) *next += period;
-  }
+  const bool on_grid =
+      timer.repeat == Repeat::skip_missed && timer.last_point && !timer.moved_since;
+  if (!timer.calendar && !on_grid) return;
+  const std::optional<Duration> next = first_after_correction(timer);
+  if (!next) return end(serial, stats_.cancelled);
   move(serial, *next);
   timer.moved_since = false;
+}
+
+std::optional<Duration> Model::first_after_correction(const Timer& timer) const {
+  const auto first_after = [&](Duration time) -> std::optional<Duration> {
+    if (timer.calendar) return timer.calendar(time);
+    const Duration period = *timer.interval;
+    return time + period - ((time - timer.point) % period + period) % period;
+  };
+  const std::optional<Duration> next = first_after(now(wall));
+  return next && next == timer.last_point ? first_after(*next) : next;
+}
+
+/// Whether the time was corrected between the deadline of the timer's run and now.
+bool Model::corrected_since_due(const Timer& timer) const {
+  return timer.point - now(timer.clock) > largest_small_step;
 }
 
 void Model::begin_advance(Duration duration) { target_ = now(steady) + duration; }
@@ -360,6 +367,10 @@ void Model::check_order(const Timer& timer) const {
 std::uint64_t Model::plan_next_run(Timer& timer) {
   timer.deadline.reset();
   if (!timer.repeat || timer.repeat == Repeat::fixed_delay) return 0;
+  if (timer.repeat == Repeat::skip_missed && corrected_since_due(timer)) {
+    timer.deadline = timer.point = *first_after_correction(timer);
+    return 0;
+  }
   const Duration period = *timer.interval;
   const auto reached = std::max(now(timer.clock) - timer.point, 0ns) / period;
   const auto skipped = timer.repeat == Repeat::skip_missed ? reached : 0;
@@ -386,7 +397,8 @@ void Model::end_turn(Serial serial, std::uint64_t& if_last) {
     return;
   }
   if (!timer.deadline && timer.calendar) {
-    timer.deadline = timer.calendar(std::max(timer.point, now(wall)));
+    timer.deadline = corrected_since_due(timer) ? first_after_correction(timer)
+                                                : timer.calendar(std::max(timer.point, now(wall)));
     if (!timer.deadline) return end(serial, if_last);
     timer.point = *timer.deadline;
   }

@@ -81,8 +81,6 @@ class Model {
   [[nodiscard]] bool live(Serial serial) const { return timers_.contains(serial); }
   [[nodiscard]] const belfry::Stats& stats() const { return stats_; }
   [[nodiscard]] std::optional<Duration> remaining(Serial serial) const;
-  /// False during a calendar timer's run, whose next time has not been asked for.
-  [[nodiscard]] bool knows_next_run(Serial serial) const;
   [[nodiscard]] Info info(Serial serial) const;
   /// What `advance` counts: the runs that it made, and those that it handed over.
   [[nodiscard]] std::uint64_t dispatched() const { return dispatched_; }
@@ -158,6 +156,8 @@ class Model {
   bool wake(Serial serial);
   bool move(Serial serial, Duration wanted);
   void correct(Serial serial);
+  [[nodiscard]] std::optional<Duration> first_after_correction(const Timer& timer) const;
+  [[nodiscard]] bool corrected_since_due(const Timer& timer) const;
   void take_due(Serial serial);
   std::uint64_t take_turn(Serial serial);
   void end_turn(Serial serial, std::uint64_t& if_last);
