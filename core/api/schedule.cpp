@@ -11,17 +11,14 @@ namespace {
 
 using detail::refuse_argument;
 
-bool has_calendar(const detail::Plan& plan) noexcept {
-  return plan.extras && plan.extras->calendar;
-}
+bool has_calendar(const detail::Plan& plan) noexcept { return plan.extras.calendar != nullptr; }
 
 void refuse_with_calendar(const detail::Plan& plan, const char* call) {
   if (has_calendar(plan)) refuse_argument(call, "cannot be used with a calendar");
 }
 
 void check_at_most(const detail::Plan& plan) {
-  if (plan.extras && plan.extras->at_most > 1 && plan.extras->period == Duration::zero() &&
-      !has_calendar(plan)) {
+  if (plan.extras.at_most > 1 && plan.extras.period == Duration::zero() && !has_calendar(plan)) {
     refuse_argument("at_most", "is above 1, but the timer has no period");
   }
 }
@@ -78,7 +75,7 @@ Schedule Schedule::slack(AnyDuration slack) const {
 Schedule Schedule::jitter(AnyDuration jitter) const {
   Schedule copy = *this;
   const Duration most = detail::not_negative(jitter, "jitter");
-  if (most > Duration::zero() || plan_.extras) copy.plan_.with_extras().jitter = most;
+  if (most > Duration::zero() || plan_.has_extras) copy.plan_.with_extras().jitter = most;
   return copy;
 }
 
@@ -108,6 +105,7 @@ Schedule Schedule::with_token(std::stop_token token, detail::Listen listen) cons
 
 Schedule Schedule::via(Executor executor) const {
   Schedule copy = *this;
+  copy.plan_.with_extras().routed = true;
   copy.plan_.with_extras().executor = std::move(executor);
   return copy;
 }

@@ -60,7 +60,7 @@ CommandQueue::~CommandQueue() = default;
   return lane && lane->token.valid() ? &parts_->lanes.add(std::move(lane)) : nullptr;
 }
 
-bool CommandQueue::send(Lane*& lane, Priority priority, SlotIndex slot) noexcept {
+[[gnu::noinline]] bool CommandQueue::send(Lane*& lane, Priority priority, SlotIndex slot) noexcept {
   if (lane == nullptr) [[unlikely]]
     lane = open_lane();
   if (lane == nullptr || !parts_->queue.enqueue(lane->token, Command{slot})) [[unlikely]] {

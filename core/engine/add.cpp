@@ -75,7 +75,8 @@ inline TimerId add_plain(Engine& engine, When first, Traits traits, Duration res
 
 // ---- Timers with Extras ----
 
-void obey_stop_request(Engine& engine, TimerKey key, OnStopRequest action) noexcept {
+[[gnu::noinline]] void obey_stop_request(Engine& engine, TimerKey key,
+                                         OnStopRequest action) noexcept {
   if (action == OnStopRequest::cancel) {
     cancel(engine, engine.id_of(key));
   } else {
@@ -95,7 +96,7 @@ class AddWithExtras {
   AddWithExtras(Engine& engine, const Plan& plan, Wanted wanted) noexcept
       : engine_(engine),
         plan_(plan),
-        more_(*plan.extras),
+        more_(plan.extras),
         wanted_(wanted),
         first_(plan.first.value_or(When{more_.period})) {}
 
@@ -114,7 +115,7 @@ class AddWithExtras {
     return !more_.grouped || (more_.group && !more_.group->seems_closed());
   }
 
-  bool ask_for_first_time() {
+  [[gnu::noinline]] bool ask_for_first_time() {
     rare().calendar = *more_.calendar;
     const Instant now = engine_.clocks.now(ClockKind::wall);
     wall_offset_ = WallWatch::offset_of(engine_.clocks, now);
@@ -151,7 +152,7 @@ class AddWithExtras {
       return finish(call, draft.key(), slot, state, traits, must_send);
     Pinned timer(call, draft.key(), slot);
     const TimerId id = finish(call, draft.key(), slot, state, traits, must_send);
-    if (refused) cancel(timer);
+    if (refused) cancel(call, timer.key);
     if (listens) settle_stop_request(timer);
     return id;
   }
@@ -164,7 +165,7 @@ class AddWithExtras {
   }
 
   /// For a request that came before the timer was published.
-  static void settle_stop_request(Pinned& timer) noexcept {
+  [[gnu::noinline]] static void settle_stop_request(Pinned& timer) noexcept {
     const RareExtras& rare = *timer.extras()->rare;
     if (!rare.stop_requested.load(std::memory_order_seq_cst)) return;
     timer.call.outside([&] { obey_stop_request(timer.engine, timer.key, rare.on_stop_request); });
@@ -187,7 +188,7 @@ class AddWithExtras {
     extras.rare = std::move(rare_);
   }
 
-  void listen(TimerKey key) {
+  [[gnu::noinline]] void listen(TimerKey key) {
     rare().engine = &engine_;
     rare_->key = key;
     rare_->on_stop_request = more_.on_stop_request;
@@ -206,9 +207,7 @@ class AddWithExtras {
   }
 
   [[nodiscard]] Traits fixed_traits() const noexcept {
-    const Route route = !more_.executor ? Route::usual
-                        : executor()    ? Route::executor
-                                        : Route::direct;
+    const Route route = !more_.routed ? Route::usual : executor() ? Route::executor : Route::direct;
     return traits_of(engine_, plan_, first_.clock)
         .with(Flag::extras)
         .with(Flag::reusable, wanted_.idle)
@@ -220,9 +219,9 @@ class AddWithExtras {
   }
   [[nodiscard]] bool repeats() const noexcept { return more_.period > Duration::zero(); }
   [[nodiscard]] ExecutorTarget* executor() const noexcept {
-    return more_.executor ? Access::target_of(*more_.executor) : nullptr;
+    return Access::target_of(more_.executor);
   }
-  RareExtras& rare() {
+  [[gnu::noinline]] RareExtras& rare() {
     if (!rare_) rare_ = std::make_unique<RareExtras>();
     return *rare_;
   }
@@ -237,15 +236,15 @@ class AddWithExtras {
   std::unique_ptr<RareExtras> rare_;
 };
 
-[[gnu::noinline, gnu::flatten]] TimerId add_with_extras(Engine& engine, const Plan& plan,
-                                                        CallableSource callable, Wanted wanted) {
+BELFRY_HOT [[gnu::noinline]] TimerId add_with_extras(Engine& engine, const Plan& plan,
+                                                     CallableSource callable, Wanted wanted) {
   return AddWithExtras(engine, plan, wanted)(callable);
 }
 
 }  // namespace
 
 // The most common call of all, compiled as one piece for its own case.
-[[gnu::flatten]] TimerId add(Engine& engine, Duration delay, CallableSource callable) {
+BELFRY_HOT TimerId add(Engine& engine, Duration delay, CallableSource callable) {
   return add_plain(engine, When{delay}, {ClockKind::steady, Priority::normal}, {}, callable, {});
 }
 
@@ -253,9 +252,8 @@ TimerId add(Engine& engine, When when, CallableSource callable) {
   return add(engine, Plan(when), callable, {});
 }
 
-[[gnu::flatten]] TimerId add(Engine& engine, const Plan& plan, CallableSource callable,
-                             Wanted wanted) {
-  if (plan.extras) return add_with_extras(engine, plan, callable, wanted);
+BELFRY_HOT TimerId add(Engine& engine, const Plan& plan, CallableSource callable, Wanted wanted) {
+  if (plan.has_extras) return add_with_extras(engine, plan, callable, wanted);
   const Traits traits = traits_of(engine, plan, plan.first->clock);
   return add_plain(engine, *plan.first, traits, plan.resolution, callable, wanted);
 }

@@ -71,8 +71,8 @@ inline CancelResult disarm(CallGuard& call, const TimerRef& timer,
 
 }  // namespace
 
-[[gnu::flatten]] bool arm(Engine& engine, TimerKey key, When when, Duration resolution,
-                          Origin if_past) noexcept {
+BELFRY_HOT bool arm(Engine& engine, TimerKey key, When when, Duration resolution,
+                    Origin if_past) noexcept {
   return with_call(engine, Held::no, false, [&](CallGuard& call) {
     return arm_if(call, key, when, resolution, if_past, [](State /*seen*/) { return true; });
   });
@@ -85,7 +85,7 @@ bool arm_unless_disarmed(Engine& engine, TimerKey key, When when) noexcept {
   });
 }
 
-[[gnu::flatten]] CancelResult disarm(Engine& engine, TimerKey key) noexcept {
+BELFRY_HOT CancelResult disarm(Engine& engine, TimerKey key) noexcept {
   return with_call(engine, Held::no, CancelResult::gone,
                    [&](CallGuard& call) { return disarm(call, timer_at(engine, key), [] {}); });
 }

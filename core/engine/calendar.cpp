@@ -7,7 +7,7 @@
 
 namespace belfry::detail {
 
-std::optional<Instant> ask(const Calendar& calendar, Instant after) {
+[[gnu::noinline]] std::optional<Instant> ask(const Calendar& calendar, Instant after) {
   const WallTime argument{std::chrono::floor<WallTime::duration>(after.time_since_epoch())};
   const std::optional<WallTime> answer = calendar(argument);
   if (!answer) return std::nullopt;

@@ -3,6 +3,7 @@
 #include <atomic>
 #include <belfry/detail/share.hpp>
 #include <cstdint>
+#include <utility>
 
 #include "engine/engine.hpp"
 
@@ -56,12 +57,11 @@ class CallGuard {
 
   // The engine may be freed as soon as the depth is zero, unless something else keeps it.
   void leave() noexcept {
-    if (spare_) [[unlikely]]
-      return leave_spare(engine, *caller_, spare_);
+    if (std::exchange(spare_, false)) [[unlikely]]
+      return leave_spare(engine, *caller_);
     caller_->depth.store(depth() - 1, std::memory_order_release);
   }
-  static void leave_spare(Engine& engine, Caller& record, bool& spare) noexcept {
-    spare = false;
+  [[gnu::noinline]] static void leave_spare(Engine& engine, Caller& record) noexcept {
     const Share keep_alive(record.shares);
     record.depth.store(0, std::memory_order_release);
     Callers::hand_back(engine, record);

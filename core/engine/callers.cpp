@@ -41,7 +41,7 @@ Caller* Callers::enrol(ThisThread& thread) {
   return record;
 }
 
-Caller& Callers::enrol_or_lend(ThisThread& thread) noexcept {
+[[gnu::noinline]] Caller& Callers::enrol_or_lend(ThisThread& thread) noexcept {
   if (thread.id == ThreadId::none) thread.id = engine_.library.new_thread_id();
   Caller* record = nullptr;
   try {
@@ -57,12 +57,12 @@ Caller& Callers::enrol_or_lend(ThisThread& thread) noexcept {
   return *record;
 }
 
-void Callers::hand_back(Engine& engine, Caller& record) noexcept {
+[[gnu::noinline]] void Callers::hand_back(Engine& engine, Caller& record) noexcept {
   engine.storage.flush(record.caches);
   record.taken.store(false, std::memory_order_release);
 }
 
-void Callers::count_first_run(Caller& caller, Duration lateness) noexcept {
+[[gnu::noinline]] void Callers::count_first_run(Caller& caller, Duration lateness) noexcept {
   if (auto* const own = new (std::nothrow) Lateness) {
     own->count(lateness);
     caller.lateness.store(own, std::memory_order_release);

@@ -5,8 +5,8 @@
 namespace belfry::detail {
 namespace {
 
-[[gnu::noinline, gnu::flatten]] void destroy_cancelled(CallGuard& call, TimerKey key,
-                                                       Slot& slot) noexcept {
+BELFRY_HOT [[gnu::noinline]] void destroy_cancelled(CallGuard& call, TimerKey key,
+                                                    Slot& slot) noexcept {
   Pinned timer(call, key, slot);
   destroy(timer, Ending::cancelled);
 }
@@ -28,8 +28,7 @@ inline bool try_cancel_fast(CallGuard& call, TimerKey key) noexcept {
   return true;
 }
 
-[[gnu::noinline, gnu::flatten]] CancelResult pin_and_cancel(CallGuard& call,
-                                                            TimerKey key) noexcept {
+BELFRY_HOT [[gnu::noinline]] CancelResult pin_and_cancel(CallGuard& call, TimerKey key) noexcept {
   return with_pin(call, key, CancelResult::gone, [](Pinned& timer) { return cancel(timer); });
 }
 
@@ -39,7 +38,7 @@ inline bool try_cancel_fast(CallGuard& call, TimerKey key) noexcept {
   return try_cancel_fast(call, key) ? CancelResult::cancelled : pin_and_cancel(call, key);
 }
 
-[[gnu::flatten]] CancelResult cancel(Engine& engine, TimerId id) noexcept {
+BELFRY_HOT CancelResult cancel(Engine& engine, TimerId id) noexcept {
   if (!engine.owns(id)) return CancelResult::gone;
   return with_call(engine, Held::no, CancelResult::gone, [id](CallGuard& call) {
     return try_cancel_fast(call, key_of(id)) ? CancelResult::cancelled
@@ -48,7 +47,7 @@ inline bool try_cancel_fast(CallGuard& call, TimerKey key) noexcept {
 }
 
 // A fast cancel found no pin, so no submit: there is nothing left to wait for.
-[[gnu::flatten]] CancelResult cancel_and_wait(Engine& engine, TimerId id, Held held) noexcept {
+BELFRY_HOT CancelResult cancel_and_wait(Engine& engine, TimerId id, Held held) noexcept {
   if (!engine.owns(id)) return CancelResult::gone;
   return with_call(engine, held, CancelResult::gone, [id](CallGuard& call) {
     if (try_cancel_fast(call, key_of(id))) return CancelResult::cancelled;

@@ -4,7 +4,7 @@
 
 namespace belfry::detail {
 
-void refuse_at_limit(const Engine& engine) {
+[[gnu::noinline]] void refuse_at_limit(const Engine& engine) {
   const std::size_t limit = engine.admission.limit();
   if (limit != 0 && limit <= pool_capacity) {
     throw TooManyTimers("belfry: Options::max_timers (" + std::to_string(limit) + ") is reached");

@@ -15,7 +15,7 @@ void release_extras(const TimerRef& timer, Extras& extras) noexcept {
 
 }  // namespace
 
-[[gnu::flatten]] void clean_up(Pinned& timer) noexcept {
+BELFRY_HOT [[gnu::noinline]] void clean_up(Pinned& timer) noexcept {
   const CallableOps& ops = timer.ops();
   Extras* const extras = timer.extras();
   Body& body = timer.slot.body();
@@ -31,7 +31,7 @@ void release_extras(const TimerRef& timer, Extras& extras) noexcept {
   }
 }
 
-void close_lease(const TimerRef& timer) noexcept {
+[[gnu::noinline]] void close_lease(const TimerRef& timer) noexcept {
   Extras& extras = *timer.extras();
   Lease lease = timer.block().lease();
   if (ExecutorTarget* const executor = lease.executor()) executor->release();

@@ -54,7 +54,7 @@ void Engine::shut_down(Engine* engine) noexcept {
   engine->drop_user();
 }
 
-void Engine::drop_user() noexcept {
+[[gnu::noinline]] void Engine::drop_user() noexcept {
   if (users.fetch_sub(1, std::memory_order_acq_rel) == 1) delete this;
 }
 

@@ -45,7 +45,7 @@ void die_of_foreign_unwinding() noexcept {
 }
 
 // Both compilers end the signature of name_of with "Named = <type>]".
-std::string_view name_of(const TimerRef& timer) noexcept {
+[[gnu::noinline]] std::string_view name_of(const TimerRef& timer) noexcept {
   const Extras* const extras = timer.extras();
   if (extras != nullptr && extras->label != nullptr) return extras->label;
   if (timer.ops().name == nullptr) return "callback";
@@ -56,7 +56,8 @@ std::string_view name_of(const TimerRef& timer) noexcept {
   return signature.substr(found + marker.size(), signature.size() - found - marker.size() - 1);
 }
 
-void report(Engine& engine, TimerId id, std::string_view name, std::exception_ptr error) noexcept {
+[[gnu::noinline]] void report(Engine& engine, TimerId id, std::string_view name,
+                              std::exception_ptr error) noexcept {
   with_call(engine, Held::yes, false, [](CallGuard& call) {
     call.caller().counters.errors.add();
     return true;

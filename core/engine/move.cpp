@@ -55,13 +55,13 @@ bool has_period(const Pinned& timer) noexcept {
 
 }  // namespace
 
-[[gnu::flatten]] bool reset(Engine& engine, TimerId id, When when) noexcept {
+BELFRY_HOT bool reset(Engine& engine, TimerId id, When when) noexcept {
   return move(engine, id, [when](Pinned& timer, State /*seen*/, Duration /*interval*/) {
     return next_run_at(timer.engine.clocks, when, timer.traits.clock()).deadline;
   });
 }
 
-[[gnu::flatten]] bool refresh(Engine& engine, TimerId id) noexcept {
+BELFRY_HOT bool refresh(Engine& engine, TimerId id) noexcept {
   return move(engine, id, [](Pinned& timer, State /*seen*/, Duration interval) {
     return interval == no_interval ? std::nullopt : std::optional(plus(timer.now(), interval));
   });

@@ -32,7 +32,7 @@ inline void wake_for(Engine& engine, State state, Traits traits, Duration resolu
 ///
 /// The state is read after the command is sent, not passed in: another thread may have set an
 /// earlier deadline meanwhile, relied on this command, and rung before it was there to be found.
-inline void notify(Pinned& timer, Duration resolution = {}) noexcept {
+[[gnu::noinline]] inline void notify(Pinned& timer, Duration resolution = {}) noexcept {
   send_unless_queued(timer);
   wake_for(timer.engine, timer.slot.state(), timer.traits, resolution);
 }

@@ -215,11 +215,11 @@ inline RunResult run(Engine& engine, DueRun due, std::optional<Ticket> ticket,
 
 }  // namespace
 
-[[gnu::flatten]] bool run(Engine& engine, DueRun due, std::optional<Ticket> ticket) noexcept {
+BELFRY_HOT bool run(Engine& engine, DueRun due, std::optional<Ticket> ticket) noexcept {
   return run(engine, due, ticket, false).ran;
 }
 
-[[gnu::flatten]] RunResult run_and_keep(Engine& engine, DueRun due) noexcept {
+BELFRY_HOT RunResult run_and_keep(Engine& engine, DueRun due) noexcept {
   return run(engine, due, std::nullopt, true);
 }
 

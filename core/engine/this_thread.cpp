@@ -66,7 +66,7 @@ Membership& ThisThread::entry_for(Serial scheduler) const noexcept {
   }
 }
 
-Caller* ThisThread::look_up(Serial scheduler) noexcept {
+[[gnu::noinline]] Caller* ThisThread::look_up(Serial scheduler) noexcept {
   Caller* const record = size_ == 0 ? nullptr : entry_for(scheduler).record;
   if (record != nullptr) recent_scheduler_ = scheduler, recent_record_ = record;
   return record;

@@ -32,7 +32,7 @@ class alignas(cache_line) Waiters {
     }
   }
 
-  void wake_all() noexcept {
+  [[gnu::noinline]] void wake_all() noexcept {
     wakeups_.fetch_add(1, std::memory_order_release);
     seam::wake(wakeups_, std::numeric_limits<int>::max());
   }

@@ -71,7 +71,7 @@ inline bool Agenda::expire(CallGuard& call, Filed filed) noexcept {
   return ready;
 }
 
-[[gnu::flatten]] bool Agenda::collect_some(Priority priority, Budget& budget) noexcept {
+BELFRY_HOT bool Agenda::collect_some(Priority priority, Budget& budget) noexcept {
   Track& track = tracks_[priority];
   const PerClock<Instant> time = collectable(priority);
   std::optional<CallGuard> call;

@@ -25,8 +25,7 @@ bool Agenda::drain_slice(Priority priority, const Reading* reading) noexcept {
   return !track.in_pass;
 }
 
-[[gnu::flatten]] void Agenda::look_at(std::span<const SlotIndex> slots,
-                                      Priority priority) noexcept {
+BELFRY_HOT void Agenda::look_at(std::span<const SlotIndex> slots, Priority priority) noexcept {
   constexpr std::size_t ahead = 16;  // about as many cache misses as a core can have in flight
   const auto prefetch = [&](std::size_t i) {
     os::prefetch(&engine_.storage.slots[slots[i]]);
@@ -64,7 +63,7 @@ bool Agenda::drain_slice(Priority priority, const Reading* reading) noexcept {
   });
 }
 
-void Agenda::refile(SlotIndex index) noexcept {
+BELFRY_HOT [[gnu::noinline]] void Agenda::refile(SlotIndex index) noexcept {
   const Slot& slot = engine_.storage.slots[index];
   const State state = slot.control().live() ? slot.state() : State{};
   if (state.is(Phase::ready))

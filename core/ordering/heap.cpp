@@ -30,7 +30,7 @@ inline void Heap::link_after(Filed earlier, Filed timer) noexcept {
   if (timer.node->next != SlotIndex::none) nodes_[timer.node->next].previous = timer.index;
 }
 
-void Heap::push(Filed timer) noexcept {
+[[gnu::noinline]] void Heap::push(Filed timer) noexcept {
   assert(timer.node->place() == Place::nowhere);
   const SlotIndex last = std::exchange(last_pushed_, timer.index);
   if (last != SlotIndex::none && !(Rank::of(*timer.node) < Rank::of(nodes_[last]))) {
@@ -65,7 +65,7 @@ void Heap::push(Filed timer) noexcept {
   if (timer.node->next != SlotIndex::none) last_pushed_ = SlotIndex::none;
 }
 
-void Heap::erase(Filed timer) noexcept {
+[[gnu::noinline]] void Heap::erase(Filed timer) noexcept {
   Node& node = *timer.node;
   if (last_pushed_ == timer.index) last_pushed_ = SlotIndex::none;
   if (node.place() == Place::heap_chain) {

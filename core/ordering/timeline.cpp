@@ -22,7 +22,8 @@ constexpr std::size_t looks_in_a_step = 16;
 
 // A bucket is opened only when it may hold something that comes before the heap's top, which keeps
 // the heap small however much is due.
-std::optional<Filed> Timeline::open_until_known(Instant time, Budget& budget) noexcept {
+[[gnu::noinline]] std::optional<Filed> Timeline::open_until_known(Instant time,
+                                                                  Budget& budget) noexcept {
   for (;;) {
     const bool due = top_is_due(time);
     if (due && Rank::of(*heap_.top().node) < wheel_floor_) return heap_.top();
@@ -43,8 +44,8 @@ bool Timeline::open_ahead(Instant now, Budget& budget) noexcept {
   return true;
 }
 
-[[gnu::flatten]] void Timeline::open(Wheel::BucketId id, Instant time, Target target,
-                                     std::size_t most, Budget& budget) noexcept {
+BELFRY_HOT void Timeline::open(Wheel::BucketId id, Instant time, Target target, std::size_t most,
+                               Budget& budget) noexcept {
   Wheel::Bucket& bucket = wheel_[id];
   const bool all_to_heap = target == Target::heap || id.level == 0;
   const Instant heap_until = all_to_heap     ? never

@@ -18,6 +18,8 @@ enum class Rhythm : std::uint8_t { skip_missed, catch_up, fixed_delay, calendar,
 
 /// The parts of a timer that are rare enough to be allocated.
 struct RareExtras {
+  [[gnu::noinline]] ~RareExtras() = default;
+
   Calendar calendar;
   seam::Atomic<Instant> last_deadline{epoch};
 

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <new>
 
+#include "os/inlining.hpp"
 #include "os/memory.hpp"
 #include "slots/block.hpp"
 #include "slots/key.hpp"

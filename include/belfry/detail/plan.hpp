@@ -31,13 +31,14 @@ struct PlanExtras {
   Duration jitter{};
   Repeat repeat = Repeat::skip_missed;
   bool guarded = false;
+  bool routed = false;   // to `executor`
   bool grouped = false;  // with no `group`, it was moved from
   OnStopRequest on_stop_request = OnStopRequest::cancel;
   const char* label = nullptr;
   Listen listen = nullptr;
   std::stop_token token;
   std::weak_ptr<const void> guard;
-  std::optional<Executor> executor;
+  Executor executor = Executor::direct();
   std::shared_ptr<Group> group;
   std::shared_ptr<const Calendar> calendar;
 };
@@ -46,14 +47,18 @@ struct PlanExtras {
 struct Plan {
   explicit Plan(std::optional<When> first_run) noexcept : first(first_run) {}
 
-  PlanExtras& with_extras() { return extras ? *extras : extras.emplace(); }
+  PlanExtras& with_extras() noexcept {
+    has_extras = true;
+    return extras;
+  }
 
   std::optional<When> first;  // none: one period from now
   Duration slack{};
   Duration resolution{};  // zero: not coarse
   Priority priority = Priority::normal;
   bool precise = false;
-  std::optional<PlanExtras> extras;  // so that a plain Schedule has little to build and destroy
+  bool has_extras = false;
+  PlanExtras extras;
 };
 
 }  // namespace belfry::detail
