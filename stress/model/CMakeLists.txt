@@ -19,7 +19,7 @@ file(GLOB cases CONFIGURE_DEPENDS cases/*.cpp)
 add_executable(belfry_model ${cases} machine/checker.cpp machine/kernel.cpp)
 target_include_directories(belfry_model SYSTEM PRIVATE "${BELFRY_RELACY_DIR}")
 target_link_libraries(belfry_model PRIVATE belfry_modelled belfry_internals GTest::gtest_main)
-target_link_options(belfry_model PRIVATE LINKER:--wrap=clock_gettime)
+target_link_options(belfry_model PRIVATE LINKER:--wrap=clock_gettime,--wrap=__assert_fail)
 
 # Relacy's headers leave macros behind, and the search spends most of its time in them.
 set_source_files_properties(machine/checker.cpp

@@ -1,4 +1,4 @@
-// From the timer thread to the workers: the ready rings, the workers' sleep, and waking early.
+// From the timer thread to the workers: the run queues, the workers' sleep, and waking early.
 
 #include <array>
 #include <chrono>
@@ -14,8 +14,8 @@ using namespace std::chrono_literals;
 using belfry::Priority;
 using belfry::TimerId;
 
-void overflow_of_the_rings() {
-  std::array<Witness, 2 * Service::ring_capacity + 1> urgent;
+void overflow_of_the_queues() {
+  std::array<Witness, 2 * Service::queue_capacity + 1> urgent;
   Witness ordinary;
   Service timers(2);
   timers.run_after(1ms, ordinary.callback(1ms));
@@ -24,7 +24,7 @@ void overflow_of_the_rings() {
   for (Witness& timer : urgent) timer.wait_for_runs(1);
 }
 
-TEST(Dispatch, OverflowOfTheRings) { check_at_random<overflow_of_the_rings>(2000); }
+TEST(Dispatch, OverflowOfTheQueues) { check_at_random<overflow_of_the_queues>(2000); }
 
 void posts_keep_their_order() {
   Witness first;

@@ -1,31 +1,31 @@
-// The table's growth, and the lock-free stack over which free slots pass between threads.
+// The pool's growth, and the lock-free stack over which free slots pass between threads.
 
 #include <set>
 
 #include "cases/search.hpp"
-#include "slots/slot_table.hpp"
+#include "slots/storage.hpp"
 
 namespace model {
 namespace {
 
-using belfry::detail::SlotCache;
+using belfry::detail::Caches;
 using belfry::detail::SlotIndex;
-using belfry::detail::SlotTable;
+using belfry::detail::Storage;
 
 void batches_between_threads() {
-  SlotTable table;
+  Storage storage(belfry::detail::os::Pages::small);
   std::set<SlotIndex> taken;
   const auto borrow = [&] {
     for (int round = 0; round < 2; ++round) {
-      SlotCache cache;
-      const SlotIndex index = table.take(cache);
+      Caches caches;
+      const SlotIndex index = storage.take_slot(caches);
       require(taken.insert(index).second, "a slot has one owner");
-      note_write(&table[index]);
-      table.flush(cache);
+      note_write(&storage.slots[index]);
+      storage.flush(caches);
       step();
       taken.erase(index);
-      table.give(cache, index, table[index]);
-      table.flush(cache);
+      storage.slots.give(caches.slots, index, storage.slots[index]);
+      storage.flush(caches);
     }
   };
   together(borrow, borrow, borrow);

@@ -1,4 +1,5 @@
-// set_interval changes two words. Against one other call, it must act as if it came first or last.
+// set_interval changes the deadline and the interval as one. Against one other call, it must act as
+// if it came first or last.
 
 #include <algorithm>
 #include <belfry/timer_loop.hpp>
@@ -30,7 +31,6 @@ void new_interval_against_run() {
 
 TEST(Interval, AgainstRun) { check_at_random<new_interval_against_run>(6000); }
 
-// A run that starts on time has a deadline like that of a refresh, which is never counted twice.
 void new_interval_against_late_run() {
   Witness timer;
   TimerLoop loop(options());
@@ -64,7 +64,7 @@ void new_interval_behind_another() {
              pass(1s);
              timers.set_interval(id, 10s);
            });
-  require(timers.remaining(id) == 10s, "a call that waited for the lock counts from after that");
+  require(timers.remaining(id) == 10s, "the later call counts from its own time");
 }
 
 TEST(Interval, BehindAnother) { check_all<new_interval_behind_another>(1); }
@@ -105,7 +105,7 @@ void new_interval_against_refresh_to_the_same_deadline() {
   pass(4s);
   together([&] { timers.set_interval(id, 6s, From::start); }, [&] { timers.refresh(id); });
   const auto left = timers.remaining(id);
-  require(6s <= left && left <= 6s + 1ns, "one new interval after the refresh");
+  require(left == 6s, "one new interval after the refresh");
 }
 
 TEST(Interval, AgainstRefreshToTheSameDeadline) {

@@ -11,7 +11,7 @@
 #include <string>
 #include <utility>
 
-#include "engine/callers.hpp"
+#include "engine/this_thread.hpp"
 #include "machine/checker.hpp"
 #include "machine/kernel.hpp"
 
@@ -22,10 +22,12 @@ inline void report(const Verdict& verdict) {
   if (!verdict.failure.empty()) ADD_FAILURE() << verdict.failure;
 }
 
+inline void leave_schedulers() { belfry::detail::Library::this_copy().this_thread().leave_all(); }
+
 template <void (*run_case)()>
 void run_and_leave() {
   run_case();
-  belfry::detail::Callers::leave_all();
+  leave_schedulers();
 }
 
 template <void (*run_case)()>
@@ -41,13 +43,15 @@ void check_at_random(std::uint64_t executions) {
   report(search_at_random(executions, run_and_leave<run_case>));
 }
 
-/// A thread that hands back its records as it exits, as a real one does.
+/// A thread that hands back its records as it exits, as a real one does. That, and its first call,
+/// hold the engine by a std::shared_ptr, whose ordering the checker cannot see. So a case keeps
+/// both apart from the scheduler's destruction.
 class Caller : Thread {
  public:
   explicit Caller(std::function<void()> body)
       : Thread([body = std::move(body)] {
           body();
-          belfry::detail::Callers::leave_all();
+          leave_schedulers();
         }) {}
 };
 

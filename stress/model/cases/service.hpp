@@ -12,6 +12,7 @@
 #include "dispatch/worker_pool.hpp"
 #include "drivers/connect_poller.hpp"
 #include "drivers/timer_thread.hpp"
+#include "engine/stop.hpp"
 
 namespace model {
 
@@ -32,22 +33,29 @@ class Undriven : public belfry::Scheduler {
 
   void stop(belfry::Stop mode = belfry::Stop::cancel_pending) {
     if (stopped()) return;
-    engine()->stop(mode);
-    engine()->wait_for_all();
+    belfry::detail::stop(*engine(), mode);
+    belfry::detail::wait_for_all(*engine());
+  }
+  bool stop_for(belfry::Duration limit) {
+    const auto end = engine()->clocks.now(belfry::detail::ClockKind::steady) + limit;
+    belfry::detail::stop(*engine(), belfry::Stop::cancel_pending);
+    return belfry::detail::wait_for_all(*engine(), end);
   }
 };
 
-/// TimerService's timer thread and pool, on the checker's threads, and with rings that a few timers
-/// fill.
+/// TimerService's timer thread and pool, on the checker's threads, and with queues that a few
+/// timers fill.
 class Service : public Undriven {
  public:
-  static constexpr std::size_t ring_capacity = 2;
+  static constexpr std::size_t queue_capacity = 2;
   enum class Waking { on_time, early };
 
   explicit Service(unsigned workers = 1, Waking waking = Waking::on_time)
-      : pool_(*engine(), ring_capacity),
-        timer_thread_(std::make_unique<belfry::detail::TimerThread>(
-            *engine(), belfry::detail::connect_poller(*engine()), pool_, &pool_)) {
+      : pool_(*engine(), queue_capacity),
+        timer_thread_(std::make_shared<belfry::detail::TimerThread>(
+            *engine(), belfry::detail::connect_poller(*engine()),
+            workers == 0 ? nullptr : &pool_)) {
+    engine()->driver = timer_thread_;
     if (waking == Waking::early) timer_thread_->allow_spinning();
     threads_.emplace_back([this] {
       timer_thread_->run();
@@ -59,7 +67,7 @@ class Service : public Undriven {
 
  private:
   belfry::detail::WorkerPool pool_;
-  std::unique_ptr<belfry::detail::TimerThread> timer_thread_;  // too large for a fiber's stack
+  std::shared_ptr<belfry::detail::TimerThread> timer_thread_;
   std::list<Caller> threads_;
 };
 

@@ -1,5 +1,6 @@
 // The stop's handshake, and the end of the engine's life.
 
+#include <belfry/timer.hpp>
 #include <chrono>
 #include <optional>
 
@@ -21,6 +22,43 @@ void add_against_stop() {
 }
 
 TEST(Stop, AddAgainstStop) { check_all<add_against_stop>(2); }
+
+void arm_against_stop() {
+  Witness runs;
+  Undriven timers;
+  belfry::Timer timer = timers.make_timer(runs.callback());
+  together([&] { timer.arm(1h); }, [&] { timers.stop(); });
+  require(runs.destroyed() && !timer.arm(), "the arm or the stop ends the timer");
+}
+
+TEST(Stop, ArmAgainstStop) { check_all<arm_against_stop>(1); }
+
+// The stop spares the run, and waits for it. Once that is disarmed, nothing else would end it.
+void disarm_against_stop() {
+  Witness runs;
+  Undriven timers;
+  belfry::Timer timer = timers.make_timer(runs.callback());
+  timer.arm();
+  together([&] { timer.disarm(); }, [&] { timers.stop(Stop::run_due); });
+  require(runs.destroyed(), "the disarm or the stop ends the timer");
+}
+
+TEST(Stop, DisarmAgainstStop) { check_all<disarm_against_stop>(1); }
+
+void limit_against_run() {
+  Count started;
+  Witness timer([&] {
+    started.add();
+    yield();
+  });
+  Service timers;
+  timers.post(timer.callback());
+  started.wait_for(1);
+  const bool over = timers.stop_for(1s);
+  require(over ? timer.destroyed() : elapsed() >= 1s, "the run is over, or the time is");
+}
+
+TEST(Stop, LimitAgainstRun) { check_at_random<limit_against_run>(1000); }
 
 void rearm_against_stop() {
   Witness timer;
@@ -65,8 +103,7 @@ void destruction_against_add() {
   std::optional<Service> timers(std::in_place);
   const Caller producer([&, &scheduler = *timers] {
     scheduler.post(timer.callback());
-    destroyed.wait_for(
-        1);  // an exit takes a std::shared_ptr, whose ordering the checker cannot see
+    destroyed.wait_for(1);
   });
   timer.wait_for_runs(1);
   timers.reset();

@@ -3,6 +3,7 @@
 #include <belfry/timer_loop.hpp>
 #include <chrono>
 #include <stop_token>
+#include <utility>
 
 #include "cases/search.hpp"
 #include "cases/service.hpp"
@@ -17,6 +18,7 @@ using belfry::TimerId;
 void add_against_host_loop() {
   Witness timer;
   belfry::TimerLoop loop(options());
+  static_cast<void>(loop.fd());
   together(
       [&] {
         while (loop.run_due() == 0) wait_until_readable();
@@ -101,22 +103,33 @@ void add_beside_frozen_producer() {
 
 TEST(Wake, AddBesideFrozenProducer) { check_at_random<add_beside_frozen_producer>(3000); }
 
+/// Says when it is moved into its slot, which is between listening to a token and publishing.
+class Announced : public Witness::Callback {
+ public:
+  Announced(Callback callback, Count& moves) : Callback(std::move(callback)), moves_(&moves) {}
+  Announced(Announced&& other) noexcept : Callback(std::move(other)), moves_(other.moves_) {
+    moves_->add();
+  }
+
+ private:
+  Count* moves_;
+};
+
 // A stop token can end a timer, and free its slot, while its add is still under way.
 void stop_request_against_add() {
-  Witness far;
   Witness stopped;
   Witness timer;
   const std::stop_source source;
   Service timers;
-  // The extras grow here, since the checker cannot see a token order that before its listener.
-  timers.every(10min).run(far.callback(10min));
+  Count listening;
   {
     const Caller requester([&] {
+      listening.wait_for(1);  // the checker cannot see the token order that before its listener
+      for (unsigned turns = choose(3); turns > 0; --turns) yield();
       source.request_stop();
       timers.post(timer.callback());
     });
-    for (unsigned turns = choose(8); turns > 0; --turns) yield();
-    timers.after(1h).stop_on(source.get_token()).run(stopped.callback(1h));
+    timers.after(1h).stop_on(source.get_token()).run(Announced(stopped.callback(1h), listening));
   }
   timer.wait_for_runs(1);
   require(stopped.destroyed(), "a stop request cancels, whenever it comes");

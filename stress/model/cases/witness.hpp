@@ -43,7 +43,7 @@ class Count {
   void wait_for(std::uint64_t count, Place place = Place()) {
     for (std::uint64_t seen = 0;
          (seen = word_.load(std::memory_order_acquire, true, place)) < count;) {
-      word_.wait(seen, place);
+      word_.wait(seen, false, place);
     }
   }
 

@@ -1,5 +1,6 @@
 #include "machine/checker.hpp"
 
+#include <algorithm>
 #include <array>
 #include <deque>
 #include <limits>
@@ -13,6 +14,7 @@
 #include <relacy/var.hpp>
 #include <sstream>
 #include <utility>
+#include <vector>
 
 namespace model {
 namespace {
@@ -28,6 +30,7 @@ constexpr std::array<unsigned, 4> strides{2, 6, 20, 60};
 struct Cell {
   rl::atomic<std::uint64_t> value;
   rl::var<bool> alive;
+  const Word* word = nullptr;  // null once it is destroyed
 };
 
 struct Execution {
@@ -74,6 +77,7 @@ void execute() {
   current = new Execution;
   if (rl::ctx().is_random_sched()) current->stride = strides.at(choose(strides.size()));
   current_case();
+  require(std::ranges::none_of(current->cells, &Cell::word), "no atomic is leaked");
   delete std::exchange(current, nullptr);
 }
 
@@ -143,8 +147,17 @@ Verdict search_at_random(std::uint64_t executions, void (*run_case)()) {
   return search<rl::random_scheduler, max_threads>(params, run_case);
 }
 
+bool searching_at_random() { return rl::ctx().is_random_sched(); }
+
 void require(bool condition, const char* claim, Place place) {
   if (!condition) rl::ctx().fail_test(claim, rl::test_result_user_assert_failed, info(place));
+}
+
+/// The linker sends failed assertions here, so that they come with the steps that led to them.
+void fail_assertion(const char* claim, const char* file, unsigned line,
+                    const char* function) asm("__wrap___assert_fail");
+void fail_assertion(const char* claim, const char* file, unsigned line, const char* function) {
+  require(false, claim, Place(function, file, line));
 }
 
 unsigned choose(unsigned count) { return rl::rand(count); }
@@ -206,9 +219,13 @@ Word::Word(std::uint64_t value) : cell_(current->cells.size()) {
   Cell& cell = current->cells.emplace_back();
   cell.value.store(value, rl::mo_relaxed, {});
   cell.alive({}).store(true);
+  cell.word = this;
 }
 
-Word::~Word() { current->cells[cell_].alive({}).store(false); }
+Word::~Word() {
+  current->cells[cell_].alive({}).store(false);
+  current->cells[cell_].word = nullptr;
+}
 
 // A thread that is alone can only read the latest value, so setting up and tearing down are cheap.
 std::uint64_t Word::load(std::memory_order order, bool preemptible, Place place) const {
@@ -248,18 +265,56 @@ bool Word::compare_exchange(std::uint64_t& expected, std::uint64_t desired, bool
                                        relacy_order(failure), at);
 }
 
+bool Word::compare_exchange_both(Half low, Half high, Place place) {
+  const Access first(low.word.cell_, place);
+  const Access second(high.word.cell_, place, false);
+  const bool equal = first->debug_value() == low.expected && second->debug_value() == high.expected;
+  const auto swap = [&](const Access& word, Half half) {
+    if (equal) {
+      word->exchange(half.desired, rl::mo_seq_cst, info(place));
+    } else {
+      half.expected = ~word->debug_value();  // so that it fails, and reads the latest value
+      word->compare_exchange_strong(half.expected, 0, rl::mo_seq_cst, info(place));
+    }
+  };
+  swap(first, low);
+  swap(second, high);
+  return equal;
+}
+
 // The kernel reads the latest value. So does a compare-and-swap that fails.
-void Word::wait(std::uint64_t expected, Place place) {
+bool Word::wait(std::uint64_t expected, bool timed, Place place) {
   if (const Access word(cell_, place); word->debug_value() != expected) {
     word->compare_exchange_strong(expected, expected, rl::mo_relaxed, info(place));
-    return;
+    return true;
   }
-  park(this, false, place);
+  return park(this, timed, place);
 }
 
 void Word::wake(int threads, Place place) {
   const Access word(cell_, place);
   unpark(this, threads, place);
+}
+
+void zero(std::span<std::byte> memory, Place place) {
+  step();
+  const rl::preemption_disabler at_once(rl::ctx());
+  const std::byte* const end = memory.data() + memory.size();
+  std::vector<bool> in_a_word(memory.size());
+  for (Cell& cell : current->cells) {
+    const auto* const address = reinterpret_cast<const std::byte*>(cell.word);
+    if (std::less<const void*>()(address, memory.data()) || !std::less<const void*>()(address, end))
+      continue;
+    cell.value.store(0, rl::mo_release, {});
+    std::fill_n(in_a_word.begin() + (address - memory.data()), sizeof(Word), true);
+  }
+  for (std::size_t i = 0; i < memory.size(); ++i) {
+    if (!in_a_word[i]) memory[i] = std::byte{};
+  }
+  const auto last = current->plain.lower_bound(end);
+  for (auto noted = current->plain.lower_bound(memory.data()); noted != last; ++noted) {
+    noted->second(info(place)).store(true);
+  }
 }
 
 void note_read(const void* address, Place place) {

@@ -9,6 +9,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <span>
 #include <string>
 
 namespace model {
@@ -38,6 +39,8 @@ struct Verdict {
 Verdict search_all(unsigned preemptions, void (*run_case)());
 /// This many random executions, the same ones each time.
 Verdict search_at_random(std::uint64_t executions, void (*run_case)());
+
+bool searching_at_random();
 
 /// Fails the search unless `condition` holds.
 void require(bool condition, const char* claim, Place place = Place());
@@ -95,13 +98,25 @@ class Word {
   bool compare_exchange(std::uint64_t& expected, std::uint64_t desired, bool weak,
                         std::memory_order success, std::memory_order failure, Place place);
 
-  /// As a futex.
-  void wait(std::uint64_t expected, Place place);
+  /// A strong, sequentially consistent compare-and-swap of two words in one step.
+  struct Half {
+    Word& word;
+    std::uint64_t& expected;
+    std::uint64_t desired;
+  };
+  static bool compare_exchange_both(Half low, Half high, Place place);
+
+  /// As a futex. False if it timed out.
+  bool wait(std::uint64_t expected, bool timed, Place place);
   void wake(int threads, Place place);
 
  private:
   std::size_t cell_;
 };
+
+/// As the kernel takes pages back: in one step, each Word in this memory gets a release store of
+/// zero, and the rest a plain write of zeroes.
+void zero(std::span<std::byte> memory, Place place);
 
 /// Declare an access to plain memory. Two that are unordered, one of them a write, fail the search.
 void note_read(const void* address, Place place = Place());

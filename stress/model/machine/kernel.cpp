@@ -34,6 +34,7 @@ struct Kernel {
   Duration elapsed{};
   PerClock<Instant> alarms = on_all_clocks(never);
   bool rung = false;
+  Duration drift{};
 };
 
 Kernel& kernel() {
@@ -55,6 +56,8 @@ void pass(Duration time) {
   wake_if_readable();
 }
 
+void drift(Duration time) { kernel().drift = time; }
+
 void step_wall_clock(Duration step) {
   kernel().start[ClockKind::wall] += step;
   unpark(&kernel(), 1);
@@ -70,6 +73,10 @@ void wait_until_readable() {
 /// The linker sends the library's calls of clock_gettime here.
 int read_clock(clockid_t id, timespec* time) asm("__wrap_clock_gettime");
 int read_clock(clockid_t id, timespec* time) {
+  if (kernel().drift != Duration::zero()) {
+    step();
+    pass(kernel().drift * choose(2));
+  }
   const ClockKind clock = id == CLOCK_REALTIME ? ClockKind::wall : ClockKind::steady;
   const Duration::rep now = kernel().now(clock).time_since_epoch().count();
   *time = {now / std::nano::den, now % std::nano::den};
@@ -88,7 +95,7 @@ Poller::Poller()
       bell_(-1, ""),
       timers_{Descriptor(-1, ""), Descriptor(-1, ""), Descriptor(-1, "")} {}
 
-void Poller::ring() const noexcept {
+void Poller::ring() noexcept {
   model::step();
   model::kernel().rung = true;
   model::wake_if_readable();
@@ -98,10 +105,10 @@ void Poller::arm(const PerClock<Instant>& times) noexcept { model::kernel().alar
 
 void Poller::wait() noexcept {
   model::wait_until_readable();
-  clear();
+  clear(never);
 }
 
-void Poller::clear() noexcept {
+void Poller::clear(Instant /*now*/) noexcept {
   model::step();
   model::Kernel& kernel = model::kernel();
   kernel.rung = false;

@@ -17,6 +17,8 @@ inline constexpr std::chrono::microseconds spin_time{10};
 /// The time since this execution began.
 std::chrono::nanoseconds elapsed();
 void pass(std::chrono::nanoseconds time);
+/// From now on, each reading of a clock is a step, before which this much time may pass.
+void drift(std::chrono::nanoseconds time);
 void step_wall_clock(std::chrono::nanoseconds step);
 
 /// Blocks as a host loop's poll of TimerLoop::fd would.

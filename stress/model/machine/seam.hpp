@@ -5,18 +5,23 @@
 #include <array>
 #include <atomic>
 #include <bit>
+#include <chrono>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
 #include <new>
+#include <span>
 #include <type_traits>
 #include <utility>
 
 #include "machine/checker.hpp"
 #include "machine/kernel.hpp"
+#include "os/atomic_pair.hpp"
 #include "os/memory.hpp"
 
 namespace belfry::detail::seam {
+
+inline constexpr bool tiny_budgets = true;
 
 template <class T>
 class Atomic {
@@ -88,9 +93,43 @@ class Atomic {
   model::Word word_;
 };
 
+/// As os::AtomicPair: only the compare-and-swap touches both words in one step.
+class AtomicPair {
+  using Place = model::Place;
+
+ public:
+  /// A preemption inside a load would triple a full search, so only a random one has them.
+  [[nodiscard]] Pair load(Place place = Place()) const noexcept {
+    const bool preemptible = model::searching_at_random();
+    std::uint64_t high = high_.load(std::memory_order_seq_cst, true, place);
+    for (;;) {
+      const Pair seen{low_.load(std::memory_order_seq_cst, preemptible, place), high};
+      high = high_.load(std::memory_order_seq_cst, preemptible, place);
+      if (high == seen.high) return seen;
+    }
+  }
+  void store(Pair value, Place place = Place()) noexcept {
+    low_.store(value.low, std::memory_order_release, place);
+    high_.store(value.high, std::memory_order_release, place);
+  }
+  [[nodiscard]] bool compare_exchange(Pair& expected, Pair desired,
+                                      Place place = Place()) noexcept {
+    return model::Word::compare_exchange_both({low_, expected.low, desired.low},
+                                              {high_, expected.high, desired.high}, place);
+  }
+
+ private:
+  model::Word low_{0};
+  model::Word high_{0};
+};
+
 inline void wait(Atomic<std::uint32_t>& word, std::uint32_t expected,
                  model::Place place = model::Place()) noexcept {
-  word.word().wait(expected, place);
+  word.word().wait(expected, false, place);
+}
+inline void wait(Atomic<std::uint32_t>& word, std::uint32_t expected,
+                 std::chrono::nanoseconds limit, model::Place place = model::Place()) noexcept {
+  if (!word.word().wait(expected, true, place)) model::pass(limit);
 }
 inline void wake(Atomic<std::uint32_t>& word, int threads,
                  model::Place place = model::Place()) noexcept {
@@ -105,12 +144,17 @@ inline void spin(model::Place place = model::Place()) noexcept {
 }
 
 template <class T>
-T* allocate_zeroed(std::size_t count, os::Use /*use*/) noexcept {
+T* allocate_zeroed(std::size_t count, os::Pages /*pages*/) noexcept {
   return new (std::nothrow) T[count]();
 }
 template <class T>
-void free_zeroed(T* array) noexcept {
+void free_zeroed(T* array, std::size_t /*count*/) noexcept {
   delete[] array;
+}
+template <class T>
+std::size_t discard(T* first, std::size_t count, model::Place place = model::Place()) noexcept {
+  model::zero(std::as_writable_bytes(std::span(first, count)), place);
+  return count * sizeof(T);
 }
 
 /// All fibers share one real thread, and so its thread_local objects.
