@@ -77,6 +77,18 @@ class RunQueues {
     return total;
   }
 
+  /// See Driver::offer_queued. An entry may be stale or torn, so `accept` must check it.
+  template <class Accept>
+  [[nodiscard]] bool offer_oldest(const Accept& accept) const noexcept {
+    for (std::size_t queue = 0; queue < priority_count; ++queue) {
+      std::uint64_t next = heads_[queue].load(std::memory_order_acquire);
+      const std::uint64_t word = tails_[queue].load(std::memory_order_acquire);
+      while (next < word / 2 && !accept(entries_[index_in(queue, next)].read())) ++next;
+      if (next == word / 2 && word % 2 != 0) return false;
+    }
+    return true;
+  }
+
   // ---- Workers ----
 
   struct Popped {
@@ -144,7 +156,10 @@ class RunQueues {
   }
 
   Entry& entry(std::size_t queue, std::uint64_t position) noexcept {
-    return entries_[queue * capacity_ + (position & (capacity_ - 1))];
+    return entries_[index_in(queue, position)];
+  }
+  [[nodiscard]] std::size_t index_in(std::size_t queue, std::uint64_t position) const noexcept {
+    return queue * capacity_ + (position & (capacity_ - 1));
   }
 
   std::size_t capacity_;

@@ -57,7 +57,7 @@ class WorkerPool {
 
   // ---- Any thread ----
 
-  [[nodiscard]] bool has_backlog() const noexcept { return queues_.waiting() != 0; }
+  [[nodiscard]] const RunQueues& queues() const noexcept { return queues_; }
 
   // ---- A worker ----
 

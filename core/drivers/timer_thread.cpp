@@ -98,6 +98,7 @@ bool TimerThread::catch_up() noexcept {
 /// published.
 void TimerThread::rest(Next next, StopGate::Phase phase) noexcept {
   const Instant start = now();
+  if (next == Next::rest) rested_at_.set(start);
   if (!anticipate(start)) return;
   PerClock<Instant> alarms = choose_alarms(next, start);
   if (alarms[steady] <= start) return;
@@ -179,10 +180,11 @@ void TimerThread::sleep_until(PerClock<Instant> alarms) noexcept {
   poller_->arm(alarms);
   poller_->wait();
   CallGuard(engine_, Held::yes).caller().counters.wakeups.add();
+  const Instant woke = now();
+  rested_at_.set(woke);
 
   // With a pool, the worker that takes the offer reports, unless it is too late to make one.
   if (!early) return;
-  const Instant woke = now();
   if (woke >= (pool_ != nullptr ? wake.time() : alarms[steady])) lead.observe(wake.time() - woke);
 }
 

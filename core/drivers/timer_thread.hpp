@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <belfry/task.hpp>
+#include <chrono>
 #include <cstdint>
 #include <functional>
 #include <memory>
@@ -38,8 +39,12 @@ class TimerThread final : public Driver {
   void allow_spinning() noexcept { may_spin_.store(true, std::memory_order_relaxed); }
 
   bool catch_up() noexcept override;
-  [[nodiscard]] bool has_backlog() const noexcept override {
-    return pool_ != nullptr && pool_->has_backlog();
+  [[nodiscard]] bool just_rested(Instant now) const noexcept override {
+    return now - rested_at_.get() < std::chrono::milliseconds{1};
+  }
+  [[nodiscard]] bool offer_queued(
+      const std::function<bool(DueRun)>& accept) const noexcept override {
+    return pool_ == nullptr || pool_->queues().offer_oldest(accept);
   }
 
  private:
@@ -66,7 +71,8 @@ class TimerThread final : public Driver {
   Correction correction_;
   CatchUp catch_up_;
   std::atomic<const ThisThread*> thread_{nullptr};  // relaxed: only that thread cares
-  Instant nap_end_ = epoch;                         // for coarse timers
+  Tally<Instant> rested_at_;
+  Instant nap_end_ = epoch;  // for coarse timers
 
   std::atomic<bool> may_spin_{false};  // relaxed: it is only advice
   Lead thrifty_lead_{Lead::thrifty};

@@ -18,6 +18,7 @@
 #include "engine/waiters.hpp"
 #include "engine/wall_watch.hpp"
 #include "os/fork.hpp"
+#include "slots/due_run.hpp"
 #include "slots/storage.hpp"
 #include "time/clocks.hpp"
 
@@ -29,8 +30,14 @@ class Driver {
   /// Returns once every command sent before the call is dealt with, and spare ordering memory is
   /// freed. False if the timer thread is stuck.
   [[nodiscard]] virtual bool catch_up() noexcept = 0;
-  /// Whether runs wait for a worker.
-  [[nodiscard]] virtual bool has_backlog() const noexcept { return false; }
+  /// Whether the timer thread has only just woken, or had nothing left to do.
+  [[nodiscard]] virtual bool just_rested(Instant /*now*/) const noexcept { return false; }
+  /// Offers each priority's runs that wait for a worker, oldest first, until `accept` takes one.
+  /// False if it took none of those in the queue, and more are held back.
+  [[nodiscard]] virtual bool offer_queued(
+      const std::function<bool(DueRun)>& /*accept*/) const noexcept {
+    return true;
+  }
 
  protected:
   ~Driver() = default;

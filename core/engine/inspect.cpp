@@ -21,35 +21,53 @@ Duration running_for(const Engine& engine, std::optional<TimerKey> timer) noexce
   return longest;
 }
 
-/// Whether nothing can be overdue: the timer thread sleeps, and all that it handed out has started.
-bool keeping_up(const Engine& engine, const Driver* driver) noexcept {
-  return engine.doorbell.undisturbed(engine.clocks.now(ClockKind::steady)) &&
-         engine.open_tasks.load(std::memory_order_relaxed) == 0 &&
-         (driver == nullptr || !driver->has_backlog());
+/// How long the timer in this slot has been overdue, beyond any slack. It takes no pin, so it looks
+/// twice for the same timer.
+std::optional<Duration> overdue(const Slot& slot, const PerClock<Instant>& now) noexcept {
+  const Control before = slot.control();
+  if (!before.live()) return std::nullopt;
+  const State state = slot.state();
+  const Traits traits = slot.traits();
+  const Control after = slot.control();
+  if (!state.waiting() || !after.live() || after.generation() != before.generation())
+    return std::nullopt;
+  const Duration waited = now[traits.clock()] - state.deadline();
+  return state.is(Phase::ready) || waited > traits.slack() ? std::optional(waited) : std::nullopt;
 }
 
-// The slots know even what a stuck timer thread does not. A healthy service soon falls asleep,
-// which ends the search.
+/// While the timer thread keeps up and no Task is out, what is overdue is at the front of the
+/// pool's queues. Empty if it may be elsewhere.
+std::optional<Duration> oldest_queued(const Engine& engine, const Driver& driver) noexcept {
+  const PerClock<Instant> now = engine.clocks.read_those_in_use();
+  const Instant steady = now[ClockKind::steady];
+  if (!engine.doorbell.undisturbed(steady) && !driver.just_rested(steady)) return std::nullopt;
+  if (engine.open_tasks.load(std::memory_order_relaxed) != 0) return std::nullopt;
+  Duration oldest{};
+  const auto accept = [&](DueRun run) {
+    const Slot& slot = engine.storage.slots[index_of(run.key)];
+    const State state = slot.state();
+    if (!state.is(Phase::ready) || state.deadline() != run.deadline) return false;
+    oldest = larger(oldest, overdue(slot, now).value_or(Duration::zero()));
+    return true;
+  };
+  return driver.offer_queued(std::cref(accept)) ? std::optional(oldest) : std::nullopt;
+}
+
+// The slots know even what a stuck timer thread does not. A healthy service soon catches up, which
+// ends the search.
 Duration oldest_due(Engine& engine) noexcept {
-  constexpr std::uint32_t slots_between_checks = 1024;
+  constexpr std::uint32_t slots_between_checks = 4096;
   const std::shared_ptr<Driver> driver = engine.driver.lock();
   const PerClock<Instant> now = engine.clocks.read_those_in_use();
+  std::optional<Duration> known;
   Duration oldest{};
   std::uint32_t visited = 0;
-  const SlotIndex left_off = engine.storage.for_each_slot([&](SlotIndex /*index*/, Slot& slot) {
-    if (visited++ % slots_between_checks == 0 && keeping_up(engine, driver.get())) return false;
-    const Control control = slot.control();
-    if (!control.live()) return true;
-    const State state = slot.state();
-    const Traits traits = slot.traits();
-    const Control after = slot.control();
-    if (!state.waiting() || !after.live() || after.generation() != control.generation())
-      return true;
-    const Duration waited = now[traits.clock()] - state.deadline();
-    if (state.is(Phase::ready) || waited > traits.slack()) oldest = larger(oldest, waited);
-    return true;
+  engine.storage.for_each_slot([&](SlotIndex /*index*/, const Slot& slot) {
+    if (driver && visited++ % slots_between_checks == 0) known = oldest_queued(engine, *driver);
+    oldest = larger(oldest, overdue(slot, now).value_or(Duration::zero()));
+    return !known;
   });
-  return left_off == SlotIndex::none ? oldest : Duration::zero();
+  return known.value_or(oldest);
 }
 
 std::optional<TimerInfo> describe(const Pinned& timer) noexcept {

@@ -21,6 +21,8 @@ namespace belfry::detail {
 
 /// The shared stack is touched once in this many calls at most, and a thread keeps two batches.
 inline constexpr std::uint32_t batch_size = 64;
+/// A thread starts with this many, so that one with few timers costs little.
+inline constexpr std::uint32_t first_helping = 8;
 inline constexpr std::uint32_t first_index = batch_size;
 inline constexpr std::uint32_t pool_capacity = (1U << index_bits) - first_index;
 
@@ -35,6 +37,7 @@ struct FreeList {
 struct PoolCache {
   FreeList list;
   std::uint32_t reserve = 0;
+  bool used = false;
 };
 
 template <class T, class Index>
@@ -120,6 +123,22 @@ class Pool {
 
   template <class Reserve>
   [[gnu::noinline]] bool refill(PoolCache& cache, const Reserve& reserve) {
+    if (!take_batch(cache, reserve)) return false;
+    if (!std::exchange(cache.used, true)) keep_only_a_few(cache);
+    return true;
+  }
+
+  void keep_only_a_few(PoolCache& cache) noexcept {
+    FreeList others = std::exchange(cache.list, {});
+    while (others.length != 0 && cache.list.length < first_helping) {
+      const std::uint32_t index = std::exchange(others, rest_after(others.first)).first;
+      give(cache, Index{index}, at(index));
+    }
+    push_batch(others.first);
+  }
+
+  template <class Reserve>
+  bool take_batch(PoolCache& cache, const Reserve& reserve) {
     std::uint32_t batch = std::exchange(cache.reserve, 0);
     if (batch == 0) batch = batches_.pop(element_links());
     if (batch != 0) {
