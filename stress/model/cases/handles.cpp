@@ -1,0 +1,165 @@
+// Groups and executors, and handles that outlive their scheduler.
+
+#include <belfry/executor.hpp>
+#include <belfry/timer.hpp>
+#include <belfry/timer_group.hpp>
+#include <belfry/timer_loop.hpp>
+#include <chrono>
+#include <cstddef>
+#include <optional>
+#include <utility>
+
+#include "cases/search.hpp"
+#include "cases/service.hpp"
+#include "cases/witness.hpp"
+
+namespace model {
+namespace {
+
+using namespace std::chrono_literals;
+using belfry::Schedule;
+using belfry::Task;
+using belfry::Timer;
+using belfry::TimerGroup;
+using belfry::TimerLoop;
+
+void add_against_close() {
+  Witness member;
+  Undriven timers;
+  TimerGroup group(timers);
+  const Schedule schedule = timers.after(1h).in(group);
+  together([&] { schedule.run(member.callback(1h)); }, [&] { group.close_and_wait(); });
+  require(member.destroyed(), "an add that races a close is cancelled or refused");
+  require(group.size() == 0 && timers.size() == 0, "nothing is left");
+}
+
+TEST(Group, AddAgainstClose) { check_all<add_against_close>(1); }
+
+void closes_against_run_that_adds() {
+  Witness waiting;
+  Witness added;
+  std::optional<Witness::Callback> to_add(added.callback(1h));
+  std::optional<Schedule> later;
+  Witness running([&] { later->run(std::move(*to_add)); });
+  TimerLoop loop(options());
+  TimerGroup group(loop);
+  later = loop.after(1h).in(group);
+  later->run(waiting.callback(1h));
+  later->after(0s).run(running.callback());
+  std::size_t cancelled = 0;
+  const auto close = [&] {
+    const std::size_t count = group.close_and_wait();
+    cancelled += count;
+    require(running.destroyed() && waiting.destroyed(), "each close waits for every member");
+    require(running.runs() == 0 || added.destroyed(), "and for one that a member adds");
+  };
+  together(take_one(loop), close, close);
+  require(running.runs() == 1 ? cancelled == 1 || cancelled == 2 : cancelled == 2,
+          "each member is counted once at most");
+}
+
+TEST(Group, ClosesAgainstRunThatAdds) { check_at_random<closes_against_run_that_adds>(4000); }
+
+/// Runs the Task, or drops it, and then uses what the waiter will go on to use.
+auto submit_using(Plain<bool>& resource, Witness& life) {
+  return [&resource, runs = choose(2) == 0, alive = life.callback()](Task task) {
+    if (runs) task();
+    task = {};
+    step();
+    resource.set(true);
+  };
+}
+
+void cancel_and_wait_against_submit() {
+  Plain<bool> resource;
+  Witness executor;
+  Witness timer;
+  TimerLoop loop(options());
+  const auto id = loop.after(0s).via(submit_using(resource, executor)).run(timer.callback());
+  together([&] { loop.run_due(); },
+           [&] {
+             loop.cancel_and_wait(id);
+             resource.set(false);
+             require(timer.destroyed() && executor.destroyed(), "the Executor is released");
+           });
+}
+
+TEST(Executor, CancelAndWaitAgainstSubmit) { check_all<cancel_and_wait_against_submit>(1); }
+
+void any_wait_against_submit() {
+  Plain<bool> resource;
+  Witness executor;
+  Witness runs;
+  Service timers(0);
+  TimerGroup group(timers);
+  Timer timer =
+      timers.after(0s).in(group).via(submit_using(resource, executor)).make_timer(runs.callback());
+  timer.arm();
+  for (unsigned turns = choose(4); turns > 0; --turns) yield();
+  const unsigned way = choose(4);
+  if (way == 0) timer.disarm_and_wait();
+  if (way == 1) timer = {};
+  if (way == 2) group.close_and_wait();
+  if (way == 3) timers.stop();
+  resource.set(false);
+  require(executor.destroyed() == (way != 0), "the Executor is released when the timer ends");
+}
+
+TEST(Executor, AnyWaitAgainstSubmit) { check_at_random<any_wait_against_submit>(4000); }
+
+void cancel_beside_blocked_submit() {
+  Count entered;
+  Count cancelled;
+  Witness timer;
+  TimerLoop loop(options());
+  const auto submit = [&](const Task& task) {
+    entered.add();
+    cancelled.wait_for(1);
+    task();
+  };
+  const auto id = loop.after(0s).via(submit).run(timer.callback());
+  together([&] { loop.run_due(); },
+           [&] {
+             entered.wait_for(1);
+             require(loop.cancel(id) == belfry::CancelResult::cancelled, "until it is called");
+             cancelled.add();
+           });
+  require(timer.runs() == 0, "the Task of a cancelled timer does nothing");
+}
+
+TEST(Executor, CancelBesideBlockedSubmit) { check_all<cancel_beside_blocked_submit>(1); }
+
+// Whichever thread is last frees the engine. The latecomer has to borrow the spare record.
+void handles_against_destruction() {
+  Count enrolled;
+  Count destroyed;
+  Witness first;
+  Witness second;
+  std::optional<Undriven> timers(std::in_place);
+  std::optional<TimerGroup> group(std::in_place, *timers);
+  Timer early = timers->make_timer(first.callback());
+  Timer late = timers->after(1h).in(*group).make_timer(second.callback());
+  const Caller user([&] {
+    early.arm(1h);
+    enrolled.add();
+    early.arm(1min);
+    early.disarm_and_wait();
+    early = {};
+    require(first.destroyed(), "a handle waits for its timer, whoever ends it");
+    destroyed.wait_for(1);
+  });
+  const Caller latecomer([&] {
+    destroyed.wait_for(1);
+    require(!late.arm(), "a Timer ends with its scheduler");
+    late = {};
+  });
+  enrolled.wait_for(1);
+  timers.reset();
+  destroyed.add();
+  group.reset();
+}
+
+TEST(Handle, AgainstDestruction) { check_at_random<handles_against_destruction>(3000); }
+
+}  // namespace
+}  // namespace model
