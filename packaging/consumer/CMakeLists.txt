@@ -12,3 +12,10 @@ endif()
 
 add_executable(consumer main.cpp)
 target_link_libraries(consumer PRIVATE belfry::belfry)
+
+# A user of the C interface takes the library and its include folder, but not its C++20.
+add_executable(cpp17_consumer cpp17.cpp)
+set_target_properties(cpp17_consumer PROPERTIES CXX_STANDARD 17)
+target_link_libraries(cpp17_consumer PRIVATE $<LINK_ONLY:belfry::belfry>)
+target_include_directories(cpp17_consumer
+                           PRIVATE $<TARGET_PROPERTY:belfry::belfry,INTERFACE_INCLUDE_DIRECTORIES>)
