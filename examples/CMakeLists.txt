@@ -16,6 +16,7 @@ endfunction()
 include("${PROJECT_SOURCE_DIR}/test/adapters/asio.cmake")
 
 add_subdirectory(idle_server)
+add_subdirectory(manual)
 add_subdirectory(rpc_server)
 belfry_example(backoff)
 belfry_example(debounce_throttle)
@@ -26,8 +27,6 @@ belfry_example(retry_coroutine)
 if(BELFRY_SANITIZER)
   return()
 endif()
-
-add_subdirectory(manual)
 
 if(GTest_FOUND)
   add_executable(election_timeout election_timeout/election_timeout_test.cpp)
