@@ -42,17 +42,22 @@ inline void require_record(const CallGuard& call) {
     throw std::bad_alloc();
 }
 
-// Once a timer's command is sent it may run and end, and its slot be reused, at any moment. What
-// follows that goes by the key, or only decides whether to ring.
+/// With the pin that publish left for it.
+BELFRY_HOT [[gnu::noinline]] void send_first_command(CallGuard& call, TimerKey key, Slot& slot,
+                                                     Duration resolution) noexcept {
+  Pinned timer(call, key, slot);
+  send(call, timer.index(), timer.traits.priority());
+  wake_for(call.engine, slot.state(), timer.traits, resolution);  // read now, as in `notify`
+}
+
+// A timer that inherits a command may run and end, and its slot be reused, at any moment. So what
+// follows goes by the key.
 inline TimerId announce(CallGuard& call, TimerKey key, Slot& slot, State state, Traits traits,
                         Duration resolution, bool must_send) noexcept {
   Engine& engine = call.engine;
   const TimerId id = engine.id_of(key);
-  if (must_send) {
-    send(call, index_of(key), traits.priority());
-    state = slot.state();  // for the reason that `notify` gives
-  }
-  wake_for(engine, state, traits, resolution);
+  must_send ? send_first_command(call, key, slot, resolution)
+            : wake_for(engine, state, traits, resolution);
   if (engine.gate.closed()) [[unlikely]]
     cancel(call, key);
   return id;

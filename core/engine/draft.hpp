@@ -70,7 +70,7 @@ class Draft {
     return traits.with(Flag::needs_cleanup, cleanup).with_sequence(++caller_.sequence);
   }
 
-  /// True if the caller must send the command.
+  /// See Slot::publish.
   [[nodiscard]] bool publish(State state, Traits traits, unsigned pins) noexcept {
     caller_.counters.added.add();
     return std::exchange(slot_, nullptr)->publish(state, traits, pins);

@@ -17,6 +17,9 @@
 namespace belfry::detail::os {
 namespace {
 
+/// TFD_TIMER_CANCEL_ON_SET, which the headers of older C libraries lack.
+constexpr int expire_on_set = 2;
+
 constexpr auto bell_tag = static_cast<std::uint32_t>(all_clocks.size());
 
 Descriptor make_timer(clockid_t clock) {
@@ -71,8 +74,7 @@ void Poller::arm(const PerClock<Instant>& times) noexcept {
   for (const ClockKind clock : all_clocks) {
     if (times[clock] == armed_[clock]) continue;
     const itimerspec setting = to_setting(times[clock]);
-    const int on_set =
-        clock == ClockKind::wall && times[clock] != never ? TFD_TIMER_CANCEL_ON_SET : 0;
+    const int on_set = clock == ClockKind::wall && times[clock] != never ? expire_on_set : 0;
     timerfd_settime(timers_[clock].get(), TFD_TIMER_ABSTIME | on_set, &setting, nullptr);
     armed_[clock] = times[clock];
   }

@@ -94,8 +94,9 @@ class alignas(cache_line) Slot {
     return Control{control_.load(std::memory_order_relaxed)}.generation();
   }
 
-  /// Makes the timer LIVE, with `pins` pins, and QUEUED. True if the caller must send the command.
-  /// The swap releases the body to every pin, and keeps the flags that others are changing.
+  /// Makes the timer LIVE, with `pins` pins, and QUEUED. True if the caller must send the command;
+  /// it then has one more pin, to keep until it has. The swap releases the body to every pin, and
+  /// keeps the flags that others are changing.
   [[nodiscard]] bool publish(State first, Traits traits, unsigned pins) noexcept {
     assert(control().free() && state().is(Phase::dead));
     assert(first.is(Phase::armed) || first.is(Phase::unstamped) || first.is(Phase::idle));
@@ -104,11 +105,14 @@ class alignas(cache_line) Slot {
     const std::uint64_t queued = first.is(Phase::idle) ? 0 : Control::queued_bit(traits.priority());
     const std::uint64_t step =
         Control::one_generation + pins * Control::one_pin + Control::live_bit;
-    std::uint64_t seen = control_.load(std::memory_order_relaxed);
-    while (!control_.compare_exchange_weak(seen, (seen + step) | queued, std::memory_order_seq_cst,
-                                           std::memory_order_relaxed)) {
+    for (std::uint64_t seen = control_.load(std::memory_order_relaxed);;) {
+      const bool must_send = (seen & queued) != queued;
+      const std::uint64_t to = (seen + step + (must_send ? Control::one_pin : 0)) | queued;
+      if (control_.compare_exchange_weak(seen, to, std::memory_order_seq_cst,
+                                         std::memory_order_relaxed)) {
+        return must_send;
+      }
     }
-    return (seen & queued) != queued;
   }
 
   // ---- Holding the slot ----
