@@ -4,8 +4,8 @@ function(belfry_test_target target)
   belfry_compile_together(${target})
 endfunction()
 
-add_library(test_support OBJECT support/drivers.cpp support/main.cpp support/proc.cpp
-                                support/waiting.cpp)
+add_library(test_support OBJECT support/drivers.cpp support/each_driver.cpp support/main.cpp
+                                support/memory.cpp support/proc.cpp support/waiting.cpp)
 belfry_test_target(test_support)
 target_include_directories(test_support PUBLIC . "${PROJECT_SOURCE_DIR}/include")
 string(REPLACE , ";" sanitizers "${BELFRY_SANITIZER}")
@@ -25,9 +25,12 @@ function(belfry_test name label library)
   set_tests_properties(${label}.${name} PROPERTIES LABELS ${label})
 endfunction()
 
-# The contract, through the public headers. Two programs, so that they compile side by side.
+# The contract, through the public headers. Several programs, so that they compile side by side.
 belfry_test(scheduler unit belfry::belfry belfry/scheduler/*.cpp belfry/schedule/*.cpp)
 belfry_test(api unit belfry::belfry belfry/*.cpp belfry/timer_service/*.cpp)
+belfry_test(owners unit belfry::belfry belfry/timer/*.cpp belfry/timer_group/*.cpp
+            belfry/executor/*.cpp)
+belfry_test(operating unit belfry::belfry belfry/deadlines/*.cpp belfry/operating/*.cpp)
 
 # The parts of core/, and what the library asks of the system (core/calls.hpp). A shared library
 # hides both.
@@ -39,7 +42,7 @@ endif()
 belfry_test(core unit "${whole_library};belfry_internals" core/*.cpp core/*/*.cpp)
 set(watched_calls
     _Znwm _Znam _ZnwmSt11align_val_t _ZnwmRKSt9nothrow_t _ZnwmSt11align_val_tRKSt9nothrow_t
-    malloc calloc pthread_mutex_lock pthread_create timerfd_create timerfd_settime)
+    malloc calloc mmap pthread_mutex_lock pthread_create timerfd_create timerfd_settime)
 list(TRANSFORM watched_calls PREPEND LINKER:--wrap=)
 target_link_options(core_test PRIVATE ${watched_calls})
 
@@ -47,6 +50,17 @@ add_subdirectory(adapters)
 
 # The label `process` marks what needs a real kernel or the compiler, and so not an emulator.
 add_subdirectory(process)
+belfry_test(kernel process belfry::belfry belfry/process/*.cpp)
+
+# Debian's Boost.Context does not tell a sanitizer when it switches stacks, and is the host's.
+if(NOT sanitizers AND NOT CMAKE_CROSSCOMPILING)
+  find_package(Boost CONFIG QUIET COMPONENTS fiber)
+  if(TARGET Boost::fiber)
+    belfry_test(fibers process "belfry::belfry;Boost::fiber" belfry/fibers/*.cpp)
+  else()
+    belfry_missing(fibers libboost-fiber-dev)
+  endif()
+endif()
 
 add_library(correct_use OBJECT compile/misuse.cpp)
 belfry_test_target(correct_use)

@@ -8,7 +8,7 @@ string(REPLACE ";" "," diagnostics "${diagnostics}")
 string(REGEX MATCHALL "error: [^\n]*" errors "${diagnostics}")
 
 file(READ "${SOURCE}" source)
-string(REGEX MATCHALL "// belfry: [^\n]*" announced "${source}")
+string(REGEX MATCHALL "// (belfry: |ignoring )[^\n]*" announced "${source}")
 list(TRANSFORM announced REPLACE "^// " "")
 
 foreach(words IN LISTS announced)

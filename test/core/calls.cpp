@@ -1,6 +1,7 @@
 #include "core/calls.hpp"
 
 #include <pthread.h>
+#include <sys/mman.h>
 #include <sys/timerfd.h>
 
 #include <array>
@@ -17,6 +18,7 @@ constexpr int unlimited = -1;
 
 thread_local Cost spent;
 thread_local int allocations_left = unlimited;
+thread_local int failures_left = 0;
 thread_local int threads_left = unlimited;
 
 // Relaxed, so that watching orders nothing and hides no race.
@@ -37,7 +39,7 @@ bool take_one(int& left) {
 bool may_allocate(std::size_t bytes) {
   ++spent.allocations;
   all_bytes.fetch_add(bytes, std::memory_order_relaxed);
-  return take_one(allocations_left);
+  return !take_one(failures_left) && take_one(allocations_left);
 }
 
 void with_limit(int& left, int allowed, const std::function<void()>& action) {
@@ -62,6 +64,8 @@ std::uint64_t bytes_allocated() { return all_bytes.load(std::memory_order_relaxe
 void with_allocations(int allowed, const std::function<void()>& action) {
   with_limit(allocations_left, allowed, action);
 }
+
+void fail_next_allocations(int count) { failures_left = count; }
 
 void with_threads(int allowed, const std::function<void()>& action) {
   with_limit(threads_left, allowed, action);
@@ -105,6 +109,13 @@ BELFRY_WRAP(void*, malloc, std::size_t bytes) {
 
 BELFRY_WRAP(void*, calloc, std::size_t count, std::size_t size) {
   return may_allocate(count * size) ? real_calloc(count, size) : nullptr;
+}
+
+BELFRY_WRAP(void*, mmap, void* address, std::size_t bytes, int protection, int flags, int fd,
+            off_t offset) {
+  if (may_allocate(bytes)) return real_mmap(address, bytes, protection, flags, fd, offset);
+  errno = ENOMEM;
+  return MAP_FAILED;
 }
 
 BELFRY_WRAP(int, pthread_mutex_lock, pthread_mutex_t* mutex) {

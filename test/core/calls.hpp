@@ -18,11 +18,14 @@ struct Cost {
 /// What `action` costs the calling thread.
 Cost cost_of(const std::function<void()>& action);
 
-/// The bytes that all threads have asked for so far, freed or not.
+/// The bytes that all threads have asked for so far, freed or not, and touched or not.
 std::uint64_t bytes_allocated();
 
 /// Runs `action` with memory for only this many allocations on the calling thread.
 void with_allocations(int allowed, const std::function<void()>& action);
+
+/// Makes so many of the calling thread's allocations fail, from now on.
+void fail_next_allocations(int count);
 
 /// Runs `action`, which may start only this many threads.
 void with_threads(int allowed, const std::function<void()>& action);

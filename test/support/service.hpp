@@ -1,12 +1,15 @@
 #pragma once
 
-// Ways to hold a TimerService still.
+// Ways to hold a TimerService still, and to see that it is.
 
 #include <cstdint>
 #include <deque>
+#include <functional>
 #include <mutex>
+#include <string_view>
 #include <utility>
 
+#include "support/proc.hpp"
 #include "support/testing.hpp"
 #include "support/waiting.hpp"
 
@@ -29,15 +32,30 @@ inline void await_hand_out(TimerService& timers) {
   }
 }
 
+/// Whether the service falls silent, by the kernel's count as well as its own. The threads may
+/// first take any time to go to sleep, but few wake-ups.
+inline testing::AssertionResult falls_silent(const TimerService& timers, std::string_view name) {
+  const auto activity = [&] { return timers.stats().wakeups + sleeps_of(name); };
+  const std::uint64_t first = activity();
+  for (std::uint64_t before = first; before < first + 20; before = activity()) {
+    for (const pid_t thread : threads_named(name)) eventually([=] { return is_asleep(thread); });
+    let_time_pass(150ms);
+    if (activity() == before) return testing::AssertionSuccess();
+  }
+  return testing::AssertionFailure() << "it keeps waking up";
+}
+
 /// An executor that keeps its tasks for the test.
 class Inbox {
  public:
-  Options as_executor() {
-    return {.executor = [this](Task task) {
+  std::function<void(Task)> submit() {
+    return [this](Task task) {
       const std::lock_guard lock(mutex_);
       tasks_.push_back(std::move(task));
-    }};
+    };
   }
+
+  Options as_executor() { return {.executor = submit()}; }
 
   /// Waits for the next task.
   Task take() {

@@ -34,6 +34,7 @@ class Gate {
     if (!visited_.exchange(true)) arrival_.count_down();
     opened_.wait();
   }
+  [[nodiscard]] bool visited() const { return visited_; }
   void await_arrival() { arrival_.wait(); }
   void open() { opened_.count_down(); }
 

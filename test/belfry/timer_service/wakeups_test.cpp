@@ -1,26 +1,13 @@
 #include <cstdint>
-#include <string_view>
 
 #include "support/captures.hpp"
 #include "support/proc.hpp"
+#include "support/service.hpp"
 #include "support/testing.hpp"
 #include "support/waiting.hpp"
 
 namespace belfry::test {
 namespace {
-
-/// Whether the service falls silent, by the kernel's count as well as its own. The threads may
-/// first take any time to go to sleep, but few wake-ups.
-testing::AssertionResult falls_silent(const TimerService& timers, std::string_view name) {
-  const auto activity = [&] { return timers.stats().wakeups + sleeps_of(name); };
-  const std::uint64_t first = activity();
-  for (std::uint64_t before = first; before < first + 20; before = activity()) {
-    for (const pid_t thread : threads_named(name)) eventually([=] { return is_asleep(thread); });
-    let_time_pass(150ms);
-    if (activity() == before) return testing::AssertionSuccess();
-  }
-  return testing::AssertionFailure() << "it keeps waking up";
-}
 
 TEST(Wakeups, NoneWhenIdleWithNoTimer) {
   TimerService timers({.workers = 2, .name = "idle"});

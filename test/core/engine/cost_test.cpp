@@ -28,13 +28,17 @@ std::uint64_t bytes_for_churn(Scheduler& timers, AnyDuration delay, int count) {
 
 TEST(Costs, TheWatchSeesAllocationsSlotStorageAndLocks) {
   VirtualTimers timers;
-  timers.post(nothing);
-  const auto big = [bytes = std::array<char, 25>()] { static_cast<void>(bytes); };
+  const auto big = [bytes = std::array<char, 65>()] { static_cast<void>(bytes); };
+  timers.post(big);
   EXPECT_EQ(cost_of([&] { timers.post(big); }).allocations, 1U);
 
   const std::uint64_t before = bytes_allocated();
   for (int i = 0; i < 1000; ++i) timers.post(nothing);
   EXPECT_GE(bytes_allocated() - before, 900U * 64);
+
+  const std::uint64_t before_mapping = bytes_allocated();
+  for (int i = 0; i < 100'000; ++i) timers.post(nothing);
+  EXPECT_GE(bytes_allocated() - before_mapping, 90'000U * 64);
 
   std::mutex mutex;
   EXPECT_EQ(cost_of([&] { const std::lock_guard lock(mutex); }).locks, 1U);
