@@ -10,6 +10,8 @@ function(belfry_asio_target name directory prefix)
   target_include_directories(${name} SYSTEM INTERFACE "${directory}")
   # Optimising Asio, and describing it to a debugger, would take longer than all its tests do.
   target_compile_options(${name} INTERFACE -O0 -g0)
+  # g++ warns that ThreadSanitizer ignores Asio's own fences. That can add a report, never hide one.
+  target_compile_options(${name} INTERFACE $<$<CXX_COMPILER_ID:GNU>:-Wno-tsan>)
   # Debian 12's Asio does not see that clang has coroutines unless the library is libc++.
   target_compile_definitions(${name} INTERFACE $<$<CXX_COMPILER_ID:Clang>:${prefix}_HAS_CO_AWAIT>)
 endfunction()
