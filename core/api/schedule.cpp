@@ -133,16 +133,16 @@ Schedule Schedule::label(const char* text) const {
   return copy;
 }
 
-TimerId Schedule::add_source(detail::CallableSource source, detail::AtLimit at_limit) const {
-  check_at_most(plan_);
-  return detail::add(*engine_, plan_, detail::checked(source), {.at_limit = at_limit});
+TimerId Schedule::add_after(detail::Engine& engine, Duration delay, detail::CallableSource source,
+                            detail::Share* share) {
+  return detail::add(engine, delay, detail::checked(source), share);
 }
 
-ScopedTimer Schedule::add_scoped(detail::CallableSource source) const {
+TimerId Schedule::add_planned(detail::CallableSource source, detail::AtLimit at_limit,
+                              detail::Share* share) const {
   check_at_most(plan_);
-  ScopedTimer handle;
-  handle.id_ = detail::add(*engine_, plan_, detail::checked(source), {.share = &handle.share_});
-  return handle;
+  return detail::add(*engine_, plan_, detail::checked(source),
+                     {.at_limit = at_limit, .share = share});
 }
 
 Timer Schedule::add_idle(detail::CallableSource source) const {

@@ -7,7 +7,7 @@
 
 namespace belfry::detail {
 
-Dispatcher::Outcome Dispatcher::dispatch(Priority priority) noexcept {
+BELFRY_HOT Dispatcher::Outcome Dispatcher::dispatch(Priority priority) noexcept {
   Outcome outcome = Outcome::done;
   for (Budget budget; agenda_.has_due(priority) && !budget.spent(); budget.spend()) {
     if (pool_ != nullptr && agenda_.first_due(priority).route == Route::usual) {

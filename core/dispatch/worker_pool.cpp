@@ -6,7 +6,7 @@
 
 namespace belfry::detail {
 
-bool WorkerPool::refill(Agenda& agenda, Priority priority) noexcept {
+BELFRY_HOT bool WorkerPool::refill(Agenda& agenda, Priority priority) noexcept {
   if (!agenda.has_held_back(priority)) return true;
   Budget budget;
   for (; !budget.spent() && can_refill(agenda, priority); budget.spend())
@@ -16,7 +16,7 @@ bool WorkerPool::refill(Agenda& agenda, Priority priority) noexcept {
 }
 
 // While more of a priority is known to be due, workers leave the lower ones alone.
-void WorkerPool::publish(const Agenda& agenda) noexcept {
+[[gnu::noinline]] void WorkerPool::publish(const Agenda& agenda) noexcept {
   bool news = false;
   for (const Priority priority : by_urgency) {
     news |= queues_.publish(priority, agenda.has_held_back(priority) || agenda.behind(priority));

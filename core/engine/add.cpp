@@ -28,13 +28,15 @@ inline Traits traits_of(const Engine& engine, const Plan& plan, ClockKind clock)
 
 /// A timer's first state. What is already past comes due now, behind what came due before.
 inline State first_state(Engine& engine, When first, Duration resolution, Duration jitter,
-                         PackedInterval interval) noexcept {
+                         Duration interval, PackedInterval packed) noexcept {
   if (may_be_coarse(engine, first, resolution)) {
-    return {Phase::unstamped, {plus(Instant{first.value}, jitter)}, interval};
+    return {Phase::unstamped, {plus(Instant{first.value}, jitter)}, packed};
   }
   engine.clocks.note_use(first.clock);
-  const NextRun next = next_run_at(engine.clocks, first, first.clock, Origin::past_time);
-  return {Phase::armed, {plus(next.deadline, jitter), next.origin}, interval};
+  NextRun next = next_run_at(engine.clocks, first, first.clock, Origin::past_time);
+  if (jitter != Duration::zero()) next.deadline = plus(next.deadline, jitter);
+  if (first.is_delay) next.origin = origin_of(next.deadline, first.value, interval);
+  return {Phase::armed, next, packed};
 }
 
 inline void require_record(const CallGuard& call) {
@@ -70,7 +72,8 @@ inline TimerId add_plain(Engine& engine, When first, Traits traits, Duration res
     Draft draft(call);
     if (!draft.take_slot(wanted.at_limit)) return {};
     Slot& slot = draft.slot();
-    const State state = first_state(engine, first, resolution, {}, draft.pack(interval_of(first)));
+    const Duration interval = interval_of(first);
+    const State state = first_state(engine, first, resolution, {}, interval, draft.pack(interval));
     traits = draft.construct(callable, traits);
     if (wanted.share != nullptr) *wanted.share = call.share();
     const bool must_send = draft.publish(state, traits, 0);
@@ -202,13 +205,14 @@ class AddWithExtras {
 
   State initial_state(const Extras& extras, Draft& draft) {
     const Duration delay = plan_.first ? interval_of(first_) : no_interval;
-    const PackedInterval interval = draft.pack(repeats() ? more_.period : delay);
+    const Duration interval = repeats() ? more_.period : delay;
+    const PackedInterval packed = draft.pack(interval);
     if (wanted_.idle) {
       engine_.clocks.note_use(first_.clock);
-      return {Phase::idle, {}, interval};
+      return {Phase::idle, {}, packed};
     }
     const Duration jitter = draw_jitter(engine_.seed, draft.key(), Version{}, extras.max_jitter());
-    return first_state(engine_, first_, resolution_, jitter, interval);
+    return first_state(engine_, first_, resolution_, jitter, interval, packed);
   }
 
   [[nodiscard]] Traits fixed_traits() const noexcept {
@@ -216,6 +220,7 @@ class AddWithExtras {
     return traits_of(engine_, plan_, first_.clock)
         .with(Flag::extras)
         .with(Flag::reusable, wanted_.idle)
+        .with(Flag::jitter, more_.jitter > Duration::zero())
         .with(route);
   }
   [[nodiscard]] std::uint64_t turns() const noexcept {
@@ -249,8 +254,9 @@ BELFRY_HOT [[gnu::noinline]] TimerId add_with_extras(Engine& engine, const Plan&
 }  // namespace
 
 // The most common call of all, compiled as one piece for its own case.
-BELFRY_HOT TimerId add(Engine& engine, Duration delay, CallableSource callable) {
-  return add_plain(engine, When{delay}, {ClockKind::steady, Priority::normal}, {}, callable, {});
+BELFRY_HOT TimerId add(Engine& engine, Duration delay, CallableSource callable, Share* share) {
+  return add_plain(engine, When{delay}, {ClockKind::steady, Priority::normal}, {}, callable,
+                   {.share = share});
 }
 
 TimerId add(Engine& engine, When when, CallableSource callable) {
@@ -259,6 +265,12 @@ TimerId add(Engine& engine, When when, CallableSource callable) {
 
 BELFRY_HOT TimerId add(Engine& engine, const Plan& plan, CallableSource callable, Wanted wanted) {
   if (plan.has_extras) return add_with_extras(engine, plan, callable, wanted);
+  if (const When delay{plan.first->value};
+      plan.first->is_delay && may_be_coarse(engine, delay, plan.resolution)) {
+    // The same call, but the compiler knows enough to leave out the clocks.
+    return add_plain(engine, delay, traits_of(engine, plan, delay.clock), plan.resolution, callable,
+                     wanted);
+  }
   const Traits traits = traits_of(engine, plan, plan.first->clock);
   return add_plain(engine, *plan.first, traits, plan.resolution, callable, wanted);
 }

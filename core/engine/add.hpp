@@ -19,7 +19,7 @@ struct Wanted {
   bool idle = false;
 };
 
-TimerId add(Engine& engine, Duration delay, CallableSource callable);
+TimerId add(Engine& engine, Duration delay, CallableSource callable, Share* share = nullptr);
 TimerId add(Engine& engine, When when, CallableSource callable);
 TimerId add(Engine& engine, const Plan& plan, CallableSource callable, Wanted wanted);
 

@@ -54,19 +54,25 @@ inline bool arm_if(CallGuard& call, TimerKey key, When when, Duration resolution
   return false;
 }
 
-/// `before_step()` is called between each sight of the state and the step from it.
-template <class BeforeStep>
-inline CancelResult disarm(CallGuard& call, const TimerRef& timer,
-                           const BeforeStep& before_step) noexcept {
-  for (State seen = timer.slot.state();;) {
+/// `before_step()` is called between each sight of the state and the step from it. A step that
+/// succeeds is followed by `after_step(before)`.
+template <class BeforeStep, class AfterStep>
+inline CancelResult disarm(Slot& slot, const BeforeStep& before_step,
+                           const AfterStep& after_step) noexcept {
+  for (State seen = slot.state();;) {
     before_step();
     if (seen.ending() || seen.is(Phase::idle)) {
       return seen.in_run() ? CancelResult::running : CancelResult::gone;
     }
-    if (!timer.slot.disarm(seen)) continue;
-    follow_up(call, timer, seen.as(Phase::idle), !seen.in_run(), {});
+    if (!slot.disarm(seen)) continue;
+    after_step(seen);
     return seen.in_run() ? CancelResult::running : CancelResult::cancelled;
   }
+}
+
+[[gnu::noinline]] void follow_up_disarm(const TimerRef& timer, State before) noexcept {
+  CallGuard call(timer.engine, Held::no);
+  follow_up(call, timer, before.as(Phase::idle), !before.in_run(), {});
 }
 
 }  // namespace
@@ -74,7 +80,11 @@ inline CancelResult disarm(CallGuard& call, const TimerRef& timer,
 BELFRY_HOT bool arm(Engine& engine, TimerKey key, When when, Duration resolution,
                     Origin if_past) noexcept {
   return with_call(engine, Held::no, false, [&](CallGuard& call) {
-    return arm_if(call, key, when, resolution, if_past, [](State /*seen*/) { return true; });
+    const auto always = [](State /*seen*/) { return true; };
+    // The first is the common case, compiled for itself.
+    return when.is_delay && resolution == Duration::zero()
+               ? arm_if(call, key, When{when.value}, {}, Origin::call, always)
+               : arm_if(call, key, when, resolution, if_past, always);
   });
 }
 
@@ -85,9 +95,17 @@ bool arm_unless_disarmed(Engine& engine, TimerKey key, When when) noexcept {
   });
 }
 
+// It starts no run, so the handle keeps the engine throughout. With a command on its way already,
+// it needs nothing of this thread's record either.
 BELFRY_HOT CancelResult disarm(Engine& engine, TimerKey key) noexcept {
-  return with_call(engine, Held::no, CancelResult::gone,
-                   [&](CallGuard& call) { return disarm(call, timer_at(engine, key), [] {}); });
+  if (engine.inert()) return CancelResult::gone;
+  Slot& slot = engine.storage.slots[index_of(key)];
+  return disarm(
+      slot, [] {},
+      [&](State before) {
+        if (slot.control().queued(slot.traits().priority()) && !engine.gate.closed()) return;
+        follow_up_disarm({engine, key, slot}, before);
+      });
 }
 
 // The count of turns changes only when the timer comes due again, which is after the run and the
@@ -99,7 +117,11 @@ CancelResult disarm_and_wait(Engine& engine, TimerKey key) noexcept {
     Pinned timer(call, key, slot);
     const auto turn = [&] { return timer.extras()->turns.load(std::memory_order_seq_cst); };
     std::uint64_t awaited = 0;
-    const CancelResult result = disarm(call, timer, [&] { awaited = turn(); });
+    const CancelResult result = disarm(
+        slot, [&] { awaited = turn(); },
+        [&](State before) {
+          follow_up(call, timer, before.as(Phase::idle), !before.in_run(), {});
+        });
     if (is_inside(timer, call.thread())) return result;
     wait_until(timer, [&] {
       const State state = slot.state();

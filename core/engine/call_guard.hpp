@@ -3,7 +3,6 @@
 #include <atomic>
 #include <belfry/detail/share.hpp>
 #include <cstdint>
-#include <utility>
 
 #include "engine/engine.hpp"
 
@@ -26,7 +25,7 @@ class CallGuard {
   /// It may be another after `outside`.
   [[nodiscard]] Caller& caller() const noexcept { return *caller_; }
   [[nodiscard]] ThreadId thread() const noexcept { return caller_->thread; }
-  [[nodiscard]] bool on_spare_record() const noexcept { return spare_; }
+  [[nodiscard]] bool on_spare_record() const noexcept { return caller_->spare; }
   [[nodiscard]] Share share() const noexcept { return Share(caller_->shares); }
 
   /// Runs user code, or a wait, with nothing of this thread's held. User code may destroy the
@@ -48,16 +47,14 @@ class CallGuard {
   void enter() noexcept {
     ThisThread& thread = engine.library.this_thread();
     caller_ = thread.find(engine.serial);
-    if (caller_ == nullptr) [[unlikely]] {
+    if (caller_ == nullptr) [[unlikely]]
       caller_ = &engine.callers.enrol_or_lend(thread);
-      spare_ = engine.callers.is_spare(*caller_);
-    }
     caller_->depth.store(depth() + 1, std::memory_order_relaxed);
   }
 
   // The engine may be freed as soon as the depth is zero, unless something else keeps it.
   void leave() noexcept {
-    if (std::exchange(spare_, false)) [[unlikely]]
+    if (caller_->spare) [[unlikely]]
       return leave_spare(engine, *caller_);
     caller_->depth.store(depth() - 1, std::memory_order_release);
   }
@@ -73,7 +70,7 @@ class CallGuard {
 
   Caller* caller_ = nullptr;
   bool held_;
-  bool spare_ = false;
+
   Share keep_alive_;
 };
 

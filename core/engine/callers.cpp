@@ -17,6 +17,7 @@ bool try_take(Caller& record) noexcept {
 }  // namespace
 
 Callers::Callers(Engine& engine) : engine_(engine), spare_(add_record()) {
+  spare_.spare = true;
   spare_.taken.store(false, std::memory_order_relaxed);
 }
 
@@ -34,7 +35,7 @@ Caller* Callers::enrol(ThisThread& thread) {
   if (!alive || !engine_.library.watch_for_exit(thread)) return nullptr;
   thread.reserve();
   Caller* record = records_.first();
-  while (record != nullptr && (is_spare(*record) || !try_take(*record))) record = record->next;
+  while (record != nullptr && (record->spare || !try_take(*record))) record = record->next;
   if (record == nullptr) record = &add_record();
   record->own_thread = thread.owner == engine_.serial;
   thread.join({engine_.serial, record, alive});

@@ -33,6 +33,7 @@ struct alignas(cache_line) Caller {
   /// has acquired a later step of that same call. Leaving releases the whole call to that thread.
   seam::Atomic<std::uint32_t> depth{0};
   ThreadId thread = ThreadId::none;
+  bool spare = false;  // see Callers::enrol_or_lend
   Caches caches;
   std::uint64_t sequence = 0;
   PerPriority<CommandQueue::Lane*> lanes{};
@@ -59,7 +60,7 @@ class Callers {
   /// Gives this thread a record for life. Without memory, or once the scheduler is gone, it lends
   /// the spare, which one thread at a time may have for one call.
   [[nodiscard]] Caller& enrol_or_lend(ThisThread& thread) noexcept;
-  [[nodiscard]] bool is_spare(const Caller& record) const noexcept { return &record == &spare_; }
+
   static void hand_back(Engine& engine, Caller& record) noexcept;
 
   void count_run(Caller& caller, Duration lateness) noexcept {

@@ -17,7 +17,7 @@ void release_extras(const TimerRef& timer, Extras& extras) noexcept {
 
 BELFRY_HOT [[gnu::noinline]] void clean_up(Pinned& timer) noexcept {
   const CallableOps& ops = timer.ops();
-  Extras* const extras = timer.extras();
+  Extras* const extras = timer.extras_or_null();
   Body& body = timer.slot.body();
   if (extras != nullptr && extras->group != nullptr) extras->group->count_end();
   if (extras != nullptr || ops.destroy != nullptr) {

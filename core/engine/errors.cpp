@@ -46,7 +46,7 @@ void die_of_foreign_unwinding() noexcept {
 
 // Both compilers end the signature of name_of with "Named = <type>]".
 [[gnu::noinline]] std::string_view name_of(const TimerRef& timer) noexcept {
-  const Extras* const extras = timer.extras();
+  const Extras* const extras = timer.extras_or_null();
   if (extras != nullptr && extras->label != nullptr) return extras->label;
   if (timer.ops().name == nullptr) return "callback";
   const std::string_view signature = timer.ops().name();

@@ -20,12 +20,14 @@ inline Duration draw_jitter(std::uint64_t seed, TimerKey key, Version version,
 }
 
 inline Duration jitter_of(const TimerRef& timer, Version version) noexcept {
-  if (!timer.has_extras()) return Duration::zero();
+  if (!timer.traits.has(Flag::jitter)) return Duration::zero();
   return draw_jitter(timer.engine.seed, timer.key, version, timer.extras()->max_jitter());
 }
 
 /// The deadline for the state that follows `seen`.
 inline Instant with_jitter(const TimerRef& timer, State seen, Instant deadline) noexcept {
+  if (!timer.traits.has(Flag::jitter)) [[likely]]
+    return deadline;
   return plus(deadline, jitter_of(timer, seen.next_version()));
 }
 

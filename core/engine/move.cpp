@@ -1,6 +1,6 @@
 // A move sees the state, then reads the clock, and then swaps that state for the next. So no other
 // step falls between its reading and its effect, and moves take effect in the order of their
-// readings.
+// readings. An earlier reading will do only if the state proves that it is the latest even so.
 
 #include "engine/move.hpp"
 
@@ -12,8 +12,8 @@
 namespace belfry::detail {
 namespace {
 
-/// `target(timer, seen, interval)` reads the clock and gives the new deadline, before jitter, or
-/// none to refuse. On success, `seen` is the state that was replaced.
+/// `target(seen, interval)` reads the clock and gives the next run, before jitter, or none to
+/// refuse. On success, `seen` is the state that was replaced.
 template <class Target>
 bool move(Pinned& timer, State& seen, std::optional<PackedInterval> new_interval,
           const Target& target) {
@@ -21,22 +21,46 @@ bool move(Pinned& timer, State& seen, std::optional<PackedInterval> new_interval
   for (seen = timer.slot.state(); seen.has_run_ahead();) {
     Duration interval{};
     if (!timer.engine.storage.read_interval(timer.slot, seen, interval)) continue;
-    std::optional<Instant> deadline = target(timer, seen, interval);
-    if (!deadline) return false;
-    if (*deadline != State::after_this_run) deadline = with_jitter(timer, seen, *deadline);
-    if (!timer.slot.move(seen, {*deadline}, new_interval.value_or(seen.interval()))) continue;
-    if (needs_command(seen, *deadline)) notify(timer);
+    std::optional<NextRun> next = target(seen, interval);
+    if (!next) return false;
+    if (next->deadline != State::after_this_run)
+      next->deadline = with_jitter(timer, seen, next->deadline);
+    if (!timer.slot.move(seen, *next, new_interval.value_or(seen.interval()))) continue;
+    if (needs_command(seen, next->deadline)) notify(timer);
     cancel_if_stopped(timer);
     return true;
   }
   return false;
 }
 
-template <class Target>
-bool move(Engine& engine, TimerId id, const Target& target) noexcept {
+/// Moves the next run to `delay` from now or, given none, to one interval from now.
+///
+/// The slot is often out of cache, and reading the clock takes about as long as fetching it. So the
+/// clock is read first, and again unless the deadline shows that the last move read it no later.
+inline bool move_from_now(Engine& engine, TimerId id, std::optional<Duration> delay) noexcept {
+  if (!engine.owns(id)) return false;
+  os::prefetch(&engine.storage.slots[index_of(key_of(id))]);
+  const Instant early = engine.clocks.now(ClockKind::steady);
   return with_timer(engine, id, false, [&](Pinned& timer) {
     State seen;
-    return move(timer, seen, std::nullopt, target);
+    return move(
+        timer, seen, std::nullopt, [&](State state, Duration interval) -> std::optional<NextRun> {
+          if (!delay && interval == no_interval) return std::nullopt;
+          const bool latest = state.origin() == Origin::interval &&
+                              state.deadline() - interval <= early &&
+                              timer.traits.clock() == ClockKind::steady;
+          const Instant deadline = plus(latest ? early : timer.now(), delay.value_or(interval));
+          return NextRun{deadline, origin_of(deadline, delay.value_or(interval), interval)};
+        });
+  });
+}
+
+[[gnu::noinline]] bool move_to(Engine& engine, TimerId id, When when) noexcept {
+  return with_timer(engine, id, false, [&](Pinned& timer) {
+    State seen;
+    return move(timer, seen, std::nullopt, [&](State /*state*/, Duration /*interval*/) {
+      return next_run_at(engine.clocks, when, timer.traits.clock());
+    });
   });
 }
 
@@ -56,15 +80,12 @@ bool has_period(const Pinned& timer) noexcept {
 }  // namespace
 
 BELFRY_HOT bool reset(Engine& engine, TimerId id, When when) noexcept {
-  return move(engine, id, [when](Pinned& timer, State /*seen*/, Duration /*interval*/) {
-    return next_run_at(timer.engine.clocks, when, timer.traits.clock()).deadline;
-  });
+  return when.is_delay ? move_from_now(engine, id, larger(when.value, Duration::zero()))
+                       : move_to(engine, id, when);
 }
 
 BELFRY_HOT bool refresh(Engine& engine, TimerId id) noexcept {
-  return move(engine, id, [](Pinned& timer, State /*seen*/, Duration interval) {
-    return interval == no_interval ? std::nullopt : std::optional(plus(timer.now(), interval));
-  });
+  return move_from_now(engine, id, std::nullopt);
 }
 
 bool set_interval(Engine& engine, TimerId id, Duration interval, From from) {
@@ -77,9 +98,9 @@ bool set_interval(Engine& engine, TimerId id, Duration interval, From from) {
     }
     const PackedInterval packed = engine.storage.pack(timer.call.caller().caches, fresh);
     State seen;
-    const bool moved = move(timer, seen, packed, [&](Pinned& /*timer*/, State state, Duration old) {
+    const bool moved = move(timer, seen, packed, [&](State state, Duration old) {
       const bool no_start = from_now || old == no_interval || old == forever;
-      return no_start ? plus(timer.now(), fresh) : from_start(timer, state, old, fresh);
+      return NextRun{no_start ? plus(timer.now(), fresh) : from_start(timer, state, old, fresh)};
     });
     engine.storage.give_block(timer.call.caller().caches,
                               (moved ? seen.interval() : packed).block());

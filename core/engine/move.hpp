@@ -23,6 +23,13 @@ inline NextRun next_run_at(const Clocks& clocks, When when, ClockKind clock,
   return wanted < now ? NextRun{now, if_past} : NextRun{wanted};
 }
 
+/// For a deadline that is this long after a reading of the clock.
+inline Origin origin_of(Instant deadline, Duration delay, Duration interval) noexcept {
+  const bool tells_its_time =
+      Duration::zero() <= interval && interval <= delay && deadline != never;
+  return tells_its_time ? Origin::interval : Origin::call;
+}
+
 /// Whether a delay may wait for the timer thread to stamp it. One within the resolution gains
 /// little, and might be more than doubled.
 inline bool may_be_coarse(const Engine& engine, When when, Duration resolution) noexcept {

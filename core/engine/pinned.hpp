@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cassert>
 #include <memory>
 #include <optional>
 
@@ -16,11 +17,13 @@ struct TimerRef {
   [[nodiscard]] SlotIndex index() const noexcept { return index_of(key); }
   [[nodiscard]] bool has_extras() const noexcept { return traits.has(Flag::extras); }
   [[nodiscard]] Block& block() const noexcept {
+    assert(has_extras());
+
     return engine.storage.blocks[slot.body().extras()];
   }
-  /// Null for a plain timer.
-  [[nodiscard]] Extras* extras() const noexcept {
-    return has_extras() ? &block().extras() : nullptr;
+  [[nodiscard]] Extras* extras() const noexcept { return &block().extras(); }
+  [[nodiscard]] Extras* extras_or_null() const noexcept {
+    return has_extras() ? extras() : nullptr;
   }
   [[nodiscard]] const CallableOps& ops() const noexcept {
     return has_extras() ? *extras()->ops : slot.body().ops();

@@ -1,6 +1,7 @@
 #include "engine/run.hpp"
 
 #include <memory>
+#include <optional>
 
 #include "engine/calendar.hpp"
 #include "engine/cancel.hpp"
@@ -18,14 +19,14 @@ class Run {
  public:
   enum class Kind : bool { call, skip };
 
-  explicit Run(Pinned& timer) noexcept : timer_(timer), extras_(timer.extras()) {}
+  Run(Pinned& timer, Extras* extras) noexcept : timer_(timer), extras_(extras) {}
 
   /// Takes the step out of Ready. It is taken at the last moment, so a timer that waits for a
   /// worker can still be cancelled.
-  [[nodiscard]] bool start(Instant deadline, std::optional<Ticket> ticket, Kind kind) noexcept {
+  [[nodiscard]] bool start(Instant deadline, const Ticket* ticket, Kind kind) noexcept {
     State seen = timer_.slot.state();
     if (!seen.is(Phase::ready) || seen.deadline() != deadline) return false;
-    if (ticket && *ticket != ticket_of(timer_, seen)) return false;
+    if (ticket != nullptr && *ticket != ticket_of(timer_, seen)) return false;
     if (!timer_.engine.gate.spares(timer_.traits.clock(), deadline)) [[unlikely]]
       return false;  // the stop's sweep ends it
     now_ = timer_.now();
@@ -48,7 +49,7 @@ class Run {
     const TickFacts facts = count_run(start);
     const Shown shown(timer_.call.caller(), timer_.key, start);
     timer_.call.outside([&] {
-      const CallableOps& ops = timer_.ops();
+      const CallableOps& ops = extras_ != nullptr ? *extras_->ops : timer_.slot.body().ops();
       attempt_for(timer_, [&] {
         Access::with_tick(timer_.engine, timer_.engine.id_of(timer_.key), facts,
                           [&](Tick& tick) { ops.invoke(timer_.slot.body().callable(ops), tick); });
@@ -198,36 +199,45 @@ class Run {
   std::optional<Duration> wall_offset_;
 };
 
-inline RunResult run(Engine& engine, DueRun due, std::optional<Ticket> ticket,
+inline RunResult run(Pinned& timer, Extras* extras, Instant deadline, const Ticket* ticket,
                      bool may_keep) noexcept {
+  Run run(timer, extras);
+  if (!run.start(deadline, ticket, Run::Kind::call)) return {};
+  const bool ran = run.invoke();
+  if (timer.engine.inert()) [[unlikely]]
+    return {ran};  // the callback forked, and this is the child
+  if (!ran) cancel(timer.call, timer.key);
+  return {ran, run.finish(ran, may_keep)};
+}
+
+// A plain timer's run is compiled for itself.
+BELFRY_HOT [[gnu::noinline]] RunResult run(Engine& engine, DueRun due, const Ticket* ticket,
+                                           bool may_keep) noexcept {
   return with_call(engine, Held::yes, RunResult{}, [&](CallGuard& call) {
-    return with_pin(call, due.key, RunResult{}, [&](Pinned& timer) -> RunResult {
-      Run run(timer);
-      if (!run.start(due.deadline, ticket, Run::Kind::call)) return {};
-      const bool ran = run.invoke();
-      if (engine.inert()) [[unlikely]]
-        return {ran};  // the callback forked, and this is the child
-      if (!ran) cancel(call, timer.key);
-      return {ran, run.finish(ran, may_keep)};
+    return with_pin(call, due.key, RunResult{}, [&](Pinned& timer) {
+      return timer.has_extras() ? run(timer, timer.extras(), due.deadline, ticket, may_keep)
+                                : run(timer, nullptr, due.deadline, ticket, false);
     });
   });
 }
 
 }  // namespace
 
-BELFRY_HOT bool run(Engine& engine, DueRun due, std::optional<Ticket> ticket) noexcept {
-  return run(engine, due, ticket, false).ran;
+bool run(Engine& engine, DueRun due) noexcept { return run(engine, due, nullptr, false).ran; }
+
+bool run(Engine& engine, DueRun due, Ticket ticket) noexcept {
+  return run(engine, due, &ticket, false).ran;
 }
 
-BELFRY_HOT RunResult run_and_keep(Engine& engine, DueRun due) noexcept {
-  return run(engine, due, std::nullopt, true);
+RunResult run_and_keep(Engine& engine, DueRun due) noexcept {
+  return run(engine, due, nullptr, true);
 }
 
 void skip(Engine& engine, DueRun due, Ticket ticket) noexcept {
   with_call(engine, Held::yes, false, [&](CallGuard& call) {
     return with_pin(call, due.key, false, [&](Pinned& timer) {
-      Run run(timer);
-      if (!run.start(due.deadline, ticket, Run::Kind::skip)) return false;
+      Run run(timer, timer.extras_or_null());
+      if (!run.start(due.deadline, &ticket, Run::Kind::skip)) return false;
       run.count_as_missed();
       return run.finish(false, false);
     });

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
 
 #include "engine/pinned.hpp"
 #include "slots/due_run.hpp"
@@ -26,7 +25,8 @@ struct RunResult {
 // These do nothing if the claim is stale. Their callers keep the engine alive.
 
 /// Runs the callback here.
-bool run(Engine& engine, DueRun due, std::optional<Ticket> ticket = std::nullopt) noexcept;
+bool run(Engine& engine, DueRun due) noexcept;
+bool run(Engine& engine, DueRun due, Ticket ticket) noexcept;
 /// The same on the timer thread, which can file the timer's next run itself.
 RunResult run_and_keep(Engine& engine, DueRun due) noexcept;
 /// Counts the run as missed instead.

@@ -16,7 +16,7 @@ bool still_holds(const Node& node, State state) noexcept {
 Agenda::Agenda(Engine& engine) noexcept
     : engine_(engine),
       nodes_(engine.storage.nodes),
-      latest_{engine.clocks.now()},
+      recent_(engine.clocks.now()),
       tracks_{Track(engine.storage), Track(engine.storage), Track(engine.storage),
               Track(engine.storage)} {}
 
@@ -64,6 +64,7 @@ inline bool Agenda::expire(CallGuard& call, Filed filed) noexcept {
                 Flag::reusable)) {  // before the step, for ticket_of and disarm_and_wait
           timer.extras()->turns.fetch_add(1, std::memory_order_seq_cst);
         }
+        if (timer.has_extras()) os::prefetch_to_read(&timer.block());
         filed.node->set_generation(generation_of(timer.key));
         return timer.slot.expire(seen);
       });
@@ -74,6 +75,7 @@ inline bool Agenda::expire(CallGuard& call, Filed filed) noexcept {
 BELFRY_HOT bool Agenda::collect_some(Priority priority, Budget& budget) noexcept {
   Track& track = tracks_[priority];
   const PerClock<Instant> time = collectable(priority);
+  recent_[ClockKind::steady] = time[ClockKind::steady];
   std::optional<CallGuard> call;
   for (;;) {
     const std::optional<Filed> timer = most_overdue(track, time, budget);
@@ -92,13 +94,6 @@ BELFRY_HOT bool Agenda::collect_some(Priority priority, Budget& budget) noexcept
   }
   track.behind = false;
   return true;
-}
-
-bool Agenda::prepare(Priority priority, const PerClock<Instant>& now, Budget& budget) noexcept {
-  Track& track = tracks_[priority];
-  return track.waiting <= slice || std::ranges::all_of(all_clocks, [&](ClockKind clock) {
-           return track.timelines[clock].open_ahead(now[clock], budget);
-         });
 }
 
 std::optional<Priority> Agenda::most_urgent() const noexcept {

@@ -39,7 +39,7 @@ class Agenda {
   bool drain(Priority priority, const Reading* reading) noexcept {
     Track& track = tracks_[priority];
     if (track.in_pass || !engine_.commands.silent(priority)) return drain_slice(priority, reading);
-    if (reading != nullptr) track.complete(latest_ = *reading);
+    if (reading != nullptr) track.complete(*reading);
     return true;
   }
 
@@ -88,7 +88,14 @@ class Agenda {
   [[nodiscard]] std::size_t collected_on_the_dot() const noexcept { return on_the_dot_; }
 
   /// Does ahead of time what would otherwise be a pause. False if the budget ran out first.
-  bool prepare(Priority priority, const PerClock<Instant>& now, Budget& budget) noexcept;
+  bool prepare(Priority priority, const PerClock<Instant>& now, Budget& budget) noexcept {
+    Track& track = tracks_[priority];
+    if (track.waiting <= slice) return true;
+    const auto done = [&](ClockKind clock) {
+      return track.timelines[clock].open_ahead(now[clock], budget);
+    };
+    return done(ClockKind::steady) && done(ClockKind::wall) && done(ClockKind::boot);
+  }
 
   // ---- What is due, in the order that it came due ----
 
@@ -103,7 +110,7 @@ class Agenda {
   [[nodiscard]] Due first_due(Priority priority) const noexcept {
     return due_of(tracks_[priority].due.front(nodes_));
   }
-  void pop_due(Priority priority) noexcept { pop(tracks_[priority].due); }
+  void pop_due(Priority priority) noexcept { tracks_[priority].due.pop_front(nodes_); }
 
   /// Runs that wait for room in a pool's queue stay here, where a cancel unlinks them.
   void hold_back_first_due(Priority priority) noexcept {
@@ -149,7 +156,10 @@ class Agenda {
 
     void complete(const Reading& reading) noexcept {
       horizon = reading;
-      behind = waiting != 0;
+      // The wall clock's may be due beyond its reading: see keep_due_until.
+      behind = waiting != 0 &&
+               (timelines[ClockKind::steady].may_have_due(reading.time[ClockKind::steady]) ||
+                !timelines[ClockKind::wall].empty() || !timelines[ClockKind::boot].empty());
     }
 
     std::size_t waiting = 0;  // in the timelines
@@ -166,10 +176,6 @@ class Agenda {
   static Due due_of(Filed timer) noexcept {
     const Node& node = *timer.node;
     return {{make_key(timer.index, node.generation()), node.deadline()}, node.traits().route()};
-  }
-  void pop(NodeList& list) const noexcept {
-    const SlotIndex ahead = list.pop_front(nodes_).node->ahead();
-    if (ahead != SlotIndex::none) os::prefetch(&engine_.storage.slots[ahead]);
   }
   Timeline& timeline_of(Traits traits) noexcept {
     return tracks_[traits.priority()].timelines[traits.clock()];
@@ -192,7 +198,7 @@ class Agenda {
 
   Engine& engine_;
   const Nodes& nodes_;
-  Reading latest_;
+  PerClock<Instant> recent_;  // a reading of the clocks, for the wheels' cursors
   Instant wall_due_until_ = epoch;
   bool filed_behind_ = false;
   std::size_t on_the_dot_ = 0;

@@ -7,7 +7,7 @@ namespace belfry::detail {
 bool Agenda::drain_slice(Priority priority, const Reading* reading) noexcept {
   Track& track = tracks_[priority];
   CommandQueue& commands = engine_.commands;
-  if (reading != nullptr) latest_ = *reading;
+  if (reading != nullptr) recent_ = reading->time;
   if (!track.in_pass) {
     track.pass_reading = reading != nullptr ? std::optional(*reading) : std::nullopt;
     if (commands.begin_pass(priority)) track.search_for_lost = SlotIndex{first_index};
@@ -78,7 +78,7 @@ BELFRY_HOT [[gnu::noinline]] void Agenda::refile(SlotIndex index) noexcept {
   Track& track = tracks_[traits.priority()];
   filed_behind_ |= state.deadline() <= track.horizon.time[traits.clock()];
   ++track.waiting;
-  timeline_of(traits).insert(timer, latest_.time[traits.clock()]);
+  timeline_of(traits).insert(timer, recent_[traits.clock()]);
 }
 
 void Agenda::unfile(Filed timer) noexcept {
@@ -94,7 +94,7 @@ void Agenda::unfile(Filed timer) noexcept {
 }
 
 std::uint64_t Agenda::caught_up_to() const noexcept {
-  std::uint64_t least = latest_.catch_up_requests;
+  std::uint64_t least = tracks_[Priority::low].horizon.catch_up_requests;
   for (const Track& track : tracks_.values) least = smaller(least, track.horizon.catch_up_requests);
   return least;
 }

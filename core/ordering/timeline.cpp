@@ -36,7 +36,7 @@ constexpr std::size_t looks_in_a_step = 16;
   }
 }
 
-bool Timeline::open_ahead(Instant now, Budget& budget) noexcept {
+bool Timeline::open_large(Instant now, Budget& budget) noexcept {
   while (const auto id = wheel_.advance_for_large(now)) {
     if (budget.spent()) return false;
     open(*id, now, Target::next_level, budget.left(), budget);

@@ -35,8 +35,15 @@ class Timeline {
     return open_until_known(time, budget);
   }
 
+  /// Cheap, and may say true in vain.
+  [[nodiscard]] bool may_have_due(Instant time) const noexcept {
+    return top_is_due(time) || wheel_.may_start_by(time);
+  }
+
   /// Opens large buckets ahead of their time. False if the budget ran out first.
-  [[nodiscard]] bool open_ahead(Instant now, Budget& budget) noexcept;
+  [[nodiscard]] bool open_ahead(Instant now, Budget& budget) noexcept {
+    return !wheel_.may_want_opening_by(now) || open_large(now, budget);
+  }
 
   /// When to look again. It is cheap, and may be too early.
   [[nodiscard]] Wake wake() const noexcept { return wheel_.soonest(heap_.soonest().wake).wake; }
@@ -56,6 +63,7 @@ class Timeline {
     if (!wheel_.insert(timer)) return heap_.push(timer);
     if (timer.node->deadline() <= wheel_floor_.deadline) wheel_floor_ = {timer.node->deadline()};
   }
+  [[nodiscard]] bool open_large(Instant now, Budget& budget) noexcept;
   [[nodiscard]] std::optional<Filed> open_until_known(Instant time, Budget& budget) noexcept;
   void open(Wheel::BucketId id, Instant time, Target target, std::size_t most,
             Budget& budget) noexcept;

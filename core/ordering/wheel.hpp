@@ -120,7 +120,14 @@ class Wheel {
   /// The bucket to open next, if a large one wants opening by `now`. The cursor moves as far as
   /// that needs.
   [[nodiscard]] std::optional<BucketId> advance_for_large(Instant now) noexcept {
-    return now < earliest_opening_ ? std::nullopt : find_large(now);
+    return may_want_opening_by(now) ? find_large(now) : std::nullopt;
+  }
+
+  [[nodiscard]] bool may_start_by(Instant time) const noexcept {
+    return !empty() && earliest_start_ <= time;
+  }
+  [[nodiscard]] bool may_want_opening_by(Instant now) const noexcept {
+    return earliest_opening_ <= now;
   }
 
   /// Nothing in the wheel ranks before this.

@@ -21,5 +21,12 @@ std::size_t discard(void* memory, std::size_t bytes) noexcept;
 /// Starts to fetch a cache line that this thread is about to write.
 inline void prefetch(const void* address) noexcept { __builtin_prefetch(address, 1); }
 
+/// The same for an object of up to two lines, which another thread may be the one to use.
+template <class T>
+void prefetch_to_read(const T* object) noexcept {
+  __builtin_prefetch(object);
+  __builtin_prefetch(reinterpret_cast<const char*>(object) + sizeof(T) - 1);
+}
+
 }  // namespace os
 }  // namespace belfry::detail

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <atomic>
-#include <bit>
+#include <cassert>
 #include <cstddef>
 #include <cstdint>
 #include <new>
@@ -16,7 +16,8 @@ namespace belfry::detail {
 
 /// Segment k of an array holds the indices from 2^k up to 2^(k+1).
 constexpr unsigned segment_of(std::uint32_t index) noexcept {
-  return 31U ^ static_cast<unsigned>(std::countl_zero(index | 1U));
+  assert(index != 0);
+  return 31U ^ static_cast<unsigned>(__builtin_clz(index));  // countl_zero would test for zero
 }
 
 /// An array, from index 1, that grows without a lock and never moves an element. Each segment
@@ -25,33 +26,33 @@ template <class T, class Index>
 class Segments {
  public:
   explicit Segments(os::Pages pages = os::Pages::small) noexcept : pages_(pages) {
-    for (auto& segment : segments_) segment.store(nullptr, std::memory_order_relaxed);
+    for (auto& origin : origins_) origin.store(nullptr, std::memory_order_relaxed);
   }
   Segments(const Segments&) = delete;
   Segments& operator=(const Segments&) = delete;
   ~Segments() {
-    for (unsigned k = 0; k < index_bits; ++k) {
-      seam::free_zeroed(segments_[k].load(std::memory_order_relaxed), std::size_t{1} << k);
-    }
+    for (unsigned k = 0; k < index_bits; ++k)
+      seam::free_zeroed(allocations_[k], std::size_t{1} << k);
   }
 
   /// Relaxed: whatever gave the caller this index came after its `reserve`.
   T& operator[](Index index) const noexcept {
     const auto number = static_cast<std::uint32_t>(index);
-    const unsigned k = segment_of(number);
-    return segments_[k].load(std::memory_order_relaxed)[number ^ 1U << k];
+    return *shifted(origins_[segment_of(number)].load(std::memory_order_relaxed), number);
   }
 
   /// Makes the element exist, or throws std::bad_alloc. The thread that installs a segment
   /// releases its zeroes, and the others acquire them.
   void reserve(Index index) {
     const unsigned k = segment_of(static_cast<std::uint32_t>(index));
-    T* seen = segments_[k].load(std::memory_order_acquire);
+    T* seen = origins_[k].load(std::memory_order_acquire);
     if (seen != nullptr) return;
     T* const fresh = seam::allocate_zeroed<T>(std::size_t{1} << k, pages_);
     if (fresh == nullptr) throw std::bad_alloc();
-    if (!segments_[k].compare_exchange_strong(seen, fresh, std::memory_order_acq_rel,
-                                              std::memory_order_acquire)) {
+    if (origins_[k].compare_exchange_strong(seen, shifted(fresh, -(std::intptr_t{1} << k)),
+                                            std::memory_order_acq_rel, std::memory_order_acquire)) {
+      allocations_[k] = fresh;
+    } else {
       seam::free_zeroed(fresh, std::size_t{1} << k);
     }
   }
@@ -68,7 +69,16 @@ class Segments {
   }
 
  private:
-  std::array<seam::Atomic<T*>, index_bits> segments_;
+  /// In integers, as an origin lies outside its segment.
+  static T* shifted(T* pointer, std::intptr_t elements) noexcept {
+    // NOLINTNEXTLINE(performance-no-int-to-ptr)
+    return reinterpret_cast<T*>(reinterpret_cast<std::intptr_t>(pointer) +
+                                elements * std::intptr_t{sizeof(T)});
+  }
+
+  /// Where index zero would be, were each segment to reach back that far.
+  std::array<seam::Atomic<T*>, index_bits> origins_;
+  std::array<T*, index_bits> allocations_{};
   os::Pages pages_;
 };
 

@@ -256,7 +256,7 @@ class alignas(cache_line) Slot {
     }
     const State pending = state();
     assert(pending.waiting() || pending.has_only_a_delay());
-    state_.store((cleanup ? pending.as(Phase::dying, ender) : State{}).pair());
+    cleanup ? state_.store(pending.as(Phase::dying, ender).pair()) : state_.store(State{}.pair());
     return FastCancel{fixed, pending.interval(), !seen.queued(fixed.priority())};
   }
 

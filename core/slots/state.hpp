@@ -28,6 +28,7 @@ enum class Phase : std::uint8_t {
 /// Where a deadline came from, which decides the grid of the runs after it.
 enum class Origin : std::uint8_t {
   call,       // an add, a move or an arm: the grid starts here
+  interval,   // the same, and at least one interval after its reading of the clock
   past_time,  // Schedule::at named a time that had passed: the grid is that time's
   grid,       // the run before it
 };

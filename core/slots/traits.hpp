@@ -13,14 +13,15 @@ enum class Route : std::uint8_t { usual, direct, executor };
 
 /// What is fixed for a timer's life, and known without a look at its side block, in one word:
 ///
-///     sequence:44  slack:10  route:2  flags:4  clock:2  priority:2
+///     sequence:43  jitter:1  slack:10  route:2  flags:4  clock:2  priority:2
 class Traits {
  public:
-  enum class Flag : std::uint8_t {
+  enum class Flag : std::uint32_t {
     precise = 1U << 4U,
     extras = 1U << 5U,         // it has a side block of Extras
     reusable = 1U << 6U,       // it belongs to a Timer
     needs_cleanup = 1U << 7U,  // ending it leaves something to destroy or to give back
+    jitter = 1U << 20U,
   };
 
   constexpr Traits() noexcept = default;
@@ -36,7 +37,7 @@ class Traits {
   }
   /// `sequence` is its thread's count of adds, which orders ties.
   [[nodiscard]] constexpr Traits with_sequence(std::uint64_t sequence) const noexcept {
-    return Traits{(word_ & ((1U << 20U) - 1)) | sequence << 20U};
+    return Traits{(word_ & ((1U << 21U) - 1)) | sequence << 21U};
   }
 
   [[nodiscard]] constexpr Priority priority() const noexcept { return Priority(word_ & 3U); }
@@ -49,7 +50,7 @@ class Traits {
   [[nodiscard]] constexpr Duration slack() const noexcept {
     return log_scale::start_of(word_ >> 10U & 1023U);
   }
-  [[nodiscard]] constexpr std::uint64_t sequence() const noexcept { return word_ >> 20U; }
+  [[nodiscard]] constexpr std::uint64_t sequence() const noexcept { return word_ >> 21U; }
 
   friend constexpr bool operator==(Traits, Traits) noexcept = default;
 

@@ -73,8 +73,12 @@ class [[nodiscard]] BELFRY_API Schedule {
   /// As run, but the handle owns the timer.
   template <class F, class... Args>
   [[nodiscard]] ScopedTimer run_scoped(F callback, Args... args) const {
-    return detail::with_source([this](auto source) { return add_scoped(source); }, callback,
-                               args...);
+    const auto add_owned = [this](detail::CallableSource source) {
+      ScopedTimer handle;
+      handle.id_ = add_source(source, detail::AtLimit::fail, &handle.share_);
+      return handle;
+    };
+    return detail::with_source(add_owned, callback, args...);
   }
 
   /// Makes an idle Timer, with the errors of run. A Schedule with at_most or a calendar is refused.
@@ -94,11 +98,22 @@ class [[nodiscard]] BELFRY_API Schedule {
   template <class F, class... Args>
   TimerId add(detail::AtLimit at_limit, F& callback, Args&... args) const {
     return detail::with_source(
-        [&](detail::CallableSource source) { return add_source(source, at_limit); }, callback,
-        args...);
+        [&](detail::CallableSource source) { return add_source(source, at_limit, nullptr); },
+        callback, args...);
   }
-  [[nodiscard]] TimerId add_source(detail::CallableSource source, detail::AtLimit at_limit) const;
-  [[nodiscard]] ScopedTimer add_scoped(detail::CallableSource source) const;
+  /// The first branch lets the compiler leave out the plan of `after(delay).run(f)` altogether.
+  [[nodiscard, gnu::always_inline]] TimerId add_source(detail::CallableSource source,
+                                                       detail::AtLimit at_limit,
+                                                       detail::Share* share) const {
+    if (at_limit == detail::AtLimit::fail && plan_.is_only_a_delay()) {
+      return add_after(*engine_, plan_.first->value, source, share);
+    }
+    return add_planned(source, at_limit, share);
+  }
+  [[nodiscard]] static TimerId add_after(detail::Engine& engine, Duration delay,
+                                         detail::CallableSource source, detail::Share* share);
+  [[nodiscard]] TimerId add_planned(detail::CallableSource source, detail::AtLimit at_limit,
+                                    detail::Share* share) const;
   [[nodiscard]] Timer add_idle(detail::CallableSource source) const;
 
   detail::Engine* engine_;

@@ -47,6 +47,11 @@ struct PlanExtras {
 struct Plan {
   explicit Plan(std::optional<When> first_run) noexcept : first(first_run) {}
 
+  /// Whether run_after would do the same.
+  [[nodiscard]] bool is_only_a_delay() const noexcept {
+    return !has_extras && first && first->is_delay && slack == Duration::zero() &&
+           resolution == Duration::zero() && priority == Priority::normal && !precise;
+  }
   PlanExtras& with_extras() noexcept {
     has_extras = true;
     return extras;
