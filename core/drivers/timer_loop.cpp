@@ -125,13 +125,14 @@ class Loop final : public Threadless {
     engine_->doorbell.sleep_until(alarms, now[ClockKind::steady]);
     agenda_.drain_all(nullptr);
     const PerClock<Instant> wakes = agenda_.wake_times();
-    bool due = agenda_.most_urgent().has_value() || correction_.look();
+    bool due = agenda_.most_urgent().has_value();
     for (const ClockKind clock : all_clocks) {
       alarms[clock] = std::min(alarms[clock], wakes[clock]);
       due = due || alarms[clock] <= now[clock];
     }
     // A timerfd that is armed in the past is readable only a moment later; a ring is at once.
-    due ? poller_->ring() : poller_->arm(alarms);
+    if (!due) poller_->arm(alarms);
+    if (due || correction_.look()) poller_->ring();  // once armed, a later step is heard
   }
 
   std::shared_ptr<os::Poller> poller_;

@@ -104,7 +104,7 @@ void TimerThread::rest(Next next, StopGate::Phase phase) noexcept {
   if (alarms[steady] <= start) return;
 
   engine_.doorbell.sleep_until(alarms, start);
-  if (engine_.gate.phase() != phase || correction_.look()) return;
+  if (engine_.gate.phase() != phase) return;
   if (!agenda_.drain_all(nullptr, [this] { return nothing_is_due(); })) return;
   for (const Priority priority : by_urgency) {
     if (pool_ != nullptr && pool_->can_refill(agenda_, priority)) return;
@@ -178,6 +178,7 @@ void TimerThread::sleep_until(PerClock<Instant> alarms) noexcept {
   if (early) alarms[steady] -= lead.get();
 
   poller_->arm(alarms);
+  if (correction_.look()) return;  // from here on, a step of the wall clock ends the wait
   poller_->wait();
   CallGuard(engine_, Held::yes).caller().counters.wakeups.add();
   const Instant woke = now();
