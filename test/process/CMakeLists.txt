@@ -51,7 +51,10 @@ function(belfry_test_plugin name)
 endfunction()
 
 set(hide_symbols "-Wl,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/plugins/exports.map")
-belfry_test_plugin(open_plugin ${whole_library})
 belfry_test_plugin(hidden_plugin ${whole_library} "${hide_symbols}")
 belfry_test_plugin(eager_plugin eager_start ${whole_library} "${hide_symbols}")
 belfry_test_plugin(thin_plugin "${hide_symbols}")
+# AddressSanitizer refuses to load a second exported definition of any class with a virtual table.
+if(NOT BELFRY_SANITIZER MATCHES address)
+  belfry_test_plugin(open_plugin ${whole_library})
+endif()

@@ -1,5 +1,6 @@
 #include <pthread.h>
 
+#include <array>
 #include <latch>
 #include <memory>
 
@@ -11,11 +12,17 @@
 namespace belfry::test {
 namespace {
 
+#ifdef OPEN_PLUGIN
+constexpr std::array plugins_with_a_copy{HIDDEN_PLUGIN, OPEN_PLUGIN};
+#else
+constexpr std::array plugins_with_a_copy{HIDDEN_PLUGIN};
+#endif
+
 /// Runs `body` with a scheduler's owner and another copy that uses it, in every arrangement. Each
 /// has its own process, in which the plugin's copy has done nothing before.
 void with_two_copies(const std::function<void(const Copy& owner, const Copy& user)>& body) {
   const Copy& host = *copy_of_belfry();
-  for (const char* path : {HIDDEN_PLUGIN, OPEN_PLUGIN}) {
+  for (const char* path : plugins_with_a_copy) {
     EXPECT_TRUE(succeeds_in_a_child([&] { body(host, *Plugin(path)); })) << path << " as user";
     EXPECT_TRUE(succeeds_in_a_child([&] { body(*Plugin(path), host); })) << path << " as owner";
   }
