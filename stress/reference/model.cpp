@@ -375,7 +375,6 @@ std::uint64_t Model::plan_next_run(Timer& timer) {
   const auto reached = std::max(now(timer.clock) - timer.point, 0ns) / period;
   const auto skipped = timer.repeat == Repeat::skip_missed ? reached : 0;
   stats_.missed += static_cast<std::uint64_t>(skipped);
-  timer.last_point = timer.point + skipped * period;
   timer.deadline = timer.point += (skipped + 1) * period;
   return static_cast<std::uint64_t>(reached);
 }

@@ -141,7 +141,7 @@ class Model {
     std::uint64_t runs = 0;
     /// Runs and dropped Tasks, which `at_most` counts.
     std::uint64_t turns = 0;
-    /// The point that the last of those stood for.
+    /// The deadline of the last of those: the oldest point that it stood for.
     std::optional<Duration> last_point;
     bool moved_since = false;
     /// How many runs of any timer had been dispatched when it came due.
