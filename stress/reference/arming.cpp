@@ -7,7 +7,7 @@ namespace stress {
 /// Mostly a recent Timer. With none, it is the entry whose handle is empty.
 Serial Lockstep::any_reusable(Draw& draw) const {
   Serial serial = entries_.size() - 1;
-  while (serial > 0 && !(entries_[serial].reusable && !draw.one_in(3))) --serial;
+  while (serial > 0 && (!entries_[serial].reusable || draw.one_in(3))) --serial;
   return serial;
 }
 

@@ -63,7 +63,7 @@ class Cell {
 
   unsigned retire(belfry::Scheduler& timers) {
     const bool cancelled = timers.cancel_and_wait(id_) == CancelResult::cancelled;
-    require(runs_ == (cancelled ? 0 : 1), "a one-shot either runs once or is cancelled");
+    require(runs_ == (cancelled ? 0U : 1U), "a one-shot either runs once or is cancelled");
     require(cancelled || entered_ >= not_before_, "no callback starts before its deadline");
     require(destructions_ == 1, "each callable is destroyed once");
     return 1 + runs_;
