@@ -106,7 +106,7 @@ Schedule Schedule::with_token(std::stop_token token, detail::Listen listen) cons
 Schedule Schedule::via(Executor executor) const {
   Schedule copy = *this;
   copy.plan_.with_extras().routed = true;
-  copy.plan_.with_extras().executor = std::move(executor);
+  copy.plan_.with_extras().executor = executor;
   return copy;
 }
 

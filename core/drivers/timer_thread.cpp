@@ -4,6 +4,8 @@
 #include <chrono>
 #include <utility>
 
+#include "os/waiting.hpp"
+
 namespace belfry::detail {
 namespace {
 
@@ -46,7 +48,8 @@ void TimerThread::serve_until_stopped() noexcept {
     if (phase == StopGate::Phase::running_due && !std::exchange(last_runs, true)) begin_last_runs();
     const Next next = round();
     if (last_runs && next == Next::rest && !holds_runs_back()) return;
-    if (next != Next::go_round) rest(next, phase);
+    if (next == Next::rest) rest(phase);
+    if (next == Next::retry_soon) os::nap(retry_delay);
   }
 }
 
@@ -55,6 +58,7 @@ TimerThread::Next TimerThread::round() noexcept {
   bool more = correction_.step();
   const std::uint64_t requests = catch_up_.begin_round();
   const Reading reading{engine_.clocks.read_those_in_use(), requests};
+  if (catch_up_.is_new(requests)) more |= !work_on_catching_up(reading);
   for (const Priority priority : by_urgency) {
     const bool drained = agenda_.drain(priority, &reading);
     Budget budget;
@@ -65,11 +69,18 @@ TimerThread::Next TimerThread::round() noexcept {
     if (!drained || !collected || outcome == Dispatcher::Outcome::look_again) return Next::go_round;
     more |= !agenda_.prepare(priority, reading.time, budget) || !refilled;
   }
-  if (const std::uint64_t met = agenda_.caught_up_to(); catch_up_.is_new(met)) {
+  return more ? Next::go_round : Next::rest;
+}
+
+/// A slice for every priority, since a busy round may never reach the lowest. True when done.
+bool TimerThread::work_on_catching_up(const Reading& reading) noexcept {
+  for (const Priority priority : by_urgency) agenda_.drain(priority, &reading);
+  const std::uint64_t met = agenda_.caught_up_to();
+  if (catch_up_.is_new(met)) {
     agenda_.shrink();
     catch_up_.answer(met);
   }
-  return more ? Next::go_round : Next::rest;
+  return met == reading.catch_up_requests;
 }
 
 void TimerThread::begin_last_runs() noexcept {
@@ -96,11 +107,11 @@ bool TimerThread::catch_up() noexcept {
 /// Sleeps, unless there turns out to be more to do. This is the timer thread's half of the
 /// handshake in doorbell.hpp: whatever a ring can announce is checked again after the alarms are
 /// published.
-void TimerThread::rest(Next next, StopGate::Phase phase) noexcept {
+void TimerThread::rest(StopGate::Phase phase) noexcept {
   const Instant start = now();
-  if (next == Next::rest) rested_at_.set(start);
+  rested_at_.set(start);
   if (!anticipate(start)) return;
-  PerClock<Instant> alarms = choose_alarms(next, start);
+  PerClock<Instant> alarms = choose_alarms(start);
   if (alarms[steady] <= start) return;
 
   engine_.doorbell.sleep_until(alarms, start);
@@ -145,12 +156,11 @@ bool TimerThread::anticipate(Instant now) noexcept {
 /// The last ring's reason is kept even if that timer is gone by now. Otherwise a stream of timers
 /// that are cancelled at once would find no alarm set, and ring for each. For the same reason naps
 /// stay short until one passes with no coarse add.
-PerClock<Instant> TimerThread::choose_alarms(Next next, Instant now) noexcept {
+PerClock<Instant> TimerThread::choose_alarms(Instant now) noexcept {
   PerClock<Instant> alarms = agenda_.wake_times();
   const auto wake_by = [&](Instant time) { alarms[steady] = std::min(alarms[steady], time); };
   if (const Instant reason = engine_.doorbell.take_reason(); reason > now + Lead::precise.cap)
     wake_by(reason);
-  if (next == Next::retry_soon) wake_by(now + retry_delay);
   nap_end_ =
       std::min(nap_end_ > now ? nap_end_ : never, plus(now, engine_.doorbell.take_nap_wanted()));
   wake_by(nap_end_);

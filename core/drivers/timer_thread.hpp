@@ -52,11 +52,12 @@ class TimerThread final : public Driver {
 
   void serve_until_stopped() noexcept;
   [[nodiscard]] Next round() noexcept;
+  [[nodiscard]] bool work_on_catching_up(const Reading& reading) noexcept;
   void begin_last_runs() noexcept;
   [[nodiscard]] bool holds_runs_back() const noexcept;
-  void rest(Next next, StopGate::Phase phase) noexcept;
+  void rest(StopGate::Phase phase) noexcept;
   [[nodiscard]] bool anticipate(Instant now) noexcept;
-  [[nodiscard]] PerClock<Instant> choose_alarms(Next next, Instant now) noexcept;
+  [[nodiscard]] PerClock<Instant> choose_alarms(Instant now) noexcept;
   [[nodiscard]] bool nothing_is_due() const noexcept;
   [[nodiscard]] bool comes_first(DueRun run, const PerClock<Instant>& alarms) const noexcept;
   void sleep_until(PerClock<Instant> alarms) noexcept;

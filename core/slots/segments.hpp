@@ -59,7 +59,7 @@ class Segments {
 
   /// Lets the system take back the memory of these elements, any of which may then read as zeroes.
   /// Counts the bytes.
-  std::size_t discard(std::uint32_t first, std::uint32_t end) const noexcept {
+  [[nodiscard]] std::size_t discard(std::uint32_t first, std::uint32_t end) const noexcept {
     std::size_t bytes = 0;
     for (std::uint32_t stop = 0; first < end; first = stop) {
       stop = std::min(end, 2U << segment_of(first));

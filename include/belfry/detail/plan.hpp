@@ -23,9 +23,6 @@ enum class AtLimit : std::uint8_t { fail, give_empty_id };
 
 /// The part of a Plan that a timer keeps in a side block.
 struct PlanExtras {
-  PlanExtras() noexcept {
-  }  // NOLINT(modernize-use-equals-default): known to Plan's optional at once
-
   Duration period{};          // zero: a one-shot, or a calendar
   std::uint64_t at_most = 0;  // zero: no limit
   Duration jitter{};
