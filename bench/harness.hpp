@@ -1,78 +1,68 @@
 #pragma once
 
-// What the workloads share. Each is one timed pass over a fresh service, and is named
-// <workload>/<producers>/<peer>.
+// What the workloads share. Each is one pass over a fresh scheduler, and is named
+// <workload>/<number>/<subject>. The number is of producers or of timers.
 
 #include <benchmark/benchmark.h>
 
 #include <cstdint>
 #include <ctime>
-#include <iostream>
-#include <latch>
+#include <functional>
 #include <memory>
 #include <span>
 #include <string>
-#include <thread>
 #include <vector>
 
-#include "peers/asio.hpp"
-#include "peers/belfry.hpp"
-#include "peers/libevent.hpp"
-#include "peers/locked_map.hpp"
 #include "probe.hpp"
 
 namespace bench {
 
-using namespace std::chrono_literals;
+inline constexpr std::size_t million = 1'000'000;
+inline constexpr Duration request_timeout = 1s;
+inline constexpr Duration idle_timeout = 30s;
 
-inline Duration cpu_time(clockid_t clock = CLOCK_PROCESS_CPUTIME_ID) {
-  timespec time{};
-  clock_gettime(clock, &time);
-  return std::chrono::seconds{time.tv_sec} + Duration{time.tv_nsec};
-}
+/// BELFRY_BENCH_SCALE, or 1. A fraction shrinks the workloads, to check that they work.
+double scale();
+std::size_t scaled(std::size_t count);
+Duration scaled(Duration time);
 
-inline double per(Duration total, std::int64_t operations) {
+/// How long a workload with no natural end goes on.
+inline Duration spell() { return scaled(200ms); }
+
+Duration cpu_time(clockid_t clock = CLOCK_PROCESS_CPUTIME_ID);
+double resident_bytes();
+/// Gives what malloc kept from earlier passes back to the system.
+void settle_heap();
+
+template <class Count>
+double per(Duration total, Count operations) {
   return static_cast<double>(total.count()) / static_cast<double>(operations);
 }
+
+inline double microseconds(Duration time) { return per(time, 1000); }
 
 /// Wall time and the whole process's CPU time, from its construction.
 class Stopwatch {
  public:
   void report(benchmark::State& state, std::int64_t operations) const {
-    const Duration wall = Clock::now() - wall_;
-    state.SetIterationTime(std::chrono::duration<double>(wall).count());
-    state.counters["wall_ns"] = per(wall, operations);
-    state.counters["cpu_ns"] = per(cpu_time() - cpu_, operations);
+    state.counters["wall_ns"] = per(Clock::now() - wall_, operations);
+    state.counters["cpu_ns"] = per(cpu(), operations);
   }
+  [[nodiscard]] Duration cpu() const { return cpu_time() - cpu_; }
 
  private:
   Clock::time_point wall_ = Clock::now();
   Duration cpu_ = cpu_time();
 };
 
-inline void require(benchmark::State& state, bool condition) {
-  if (!condition) state.SkipWithError("the wrong number of callbacks ran");
+inline void require(benchmark::State& state, bool condition,
+                    const char* failure = "the wrong number of callbacks ran") {
+  if (!condition) state.SkipWithError(failure);
 }
 
-/// Runs `body(producer)` on that many new threads, and starts the watch when all are ready.
-template <class Body>
-Stopwatch run_producers(std::size_t producers, const Body& body) {
-  std::latch ready(static_cast<std::ptrdiff_t>(producers));
-  std::latch go(1);
-  std::vector<std::jthread> threads;
-  threads.reserve(producers);
-  for (std::size_t i = 0; i < producers; ++i) {
-    threads.emplace_back([&, i] {
-      ready.count_down();
-      go.wait();
-      body(i);
-    });
-  }
-  ready.wait();
-  const Stopwatch watch;
-  go.count_down();
-  return watch;
-}
+/// Runs `body(producer)` on that many new threads, each pinned to the next CPU in turn. The watch
+/// starts when all are ready.
+Stopwatch run_producers(std::size_t producers, const std::function<void(std::size_t)>& body);
 
 /// Returns when the peer's thread has dealt with all that it was given before.
 template <class Peer>
@@ -108,40 +98,49 @@ class Dice {
     state_ = state_ * 6364136223846793005U + 1442695040888963407U;
     return (state_ >> 32U) * bound >> 32U;
   }
+  /// `bound` is at most four seconds.
+  Duration below(Duration bound) {
+    return Duration{below(static_cast<std::uint64_t>(bound.count()))};
+  }
 
  private:
   std::uint64_t state_;
 };
 
-/// Registers `workload(state)`.
-template <class Workload>
-void add(const std::string& name, std::size_t producers, const char* subject, Workload workload) {
-  const std::string full = name + "/" + std::to_string(producers) + "/" + subject;
-  benchmark::RegisterBenchmark(full.c_str(),
-                               [workload, full](benchmark::State& state) {
-                                 std::clog << "running " << full << '\n';
-                                 while (state.KeepRunning()) workload(state);
-                               })
-      ->Iterations(1)
-      ->UseManualTime()
-      ->Unit(benchmark::kMillisecond);
-}
+/// The numbers below `count`, in the same random order each time.
+std::vector<std::uint32_t> shuffled(std::size_t count);
+
+/// How often a benchmark is repeated. Any other number may be given too.
+enum class Passes { as_asked = 0, one = 1, two = 2 };
+
+struct Case {
+  std::string workload;
+  std::size_t number;
+  Passes passes = Passes::as_asked;
+
+  [[nodiscard]] Case with(Passes other) const { return {workload, number, other}; }
+};
+
+/// Registers `pass(state)`.
+void add(const Case& which, const char* subject, std::function<void(benchmark::State&)> pass);
 
 /// Registers `workload(state, peer)` for each of these peers.
 template <class... Peers, class Workload>
-void add_for(const std::string& name, std::size_t producers, Workload workload) {
-  (add(name, producers, Peers::name,
+void add_for(const Case& which, Workload workload) {
+  (add(which, Peers::name,
        [workload](benchmark::State& state) { workload(state, *std::make_unique<Peers>()); }),
    ...);
 }
 
-template <class Workload>
-void add_for_all(const std::string& name, std::size_t producers, Workload workload) {
-  add_for<Belfry, Asio, Libevent, LockedMap>(name, producers, workload);
-}
+/// Sets what is told the name of each pass as it begins.
+void before_each_pass(std::function<void(const std::string&)> listener);
 
 void add_throughput_benchmarks();
 void add_lateness_benchmarks();
 void add_capacity_benchmarks();
+void add_pause_benchmarks();
+void add_leftover_benchmarks();
+void add_loop_benchmarks();
+void add_server_benchmarks();
 
 }  // namespace bench

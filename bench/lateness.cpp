@@ -10,6 +10,7 @@
 #include <string>
 #include <vector>
 
+#include "peers/all.hpp"
 #include "workloads.hpp"
 
 namespace bench {
@@ -20,7 +21,9 @@ class Samples {
   /// The first are dropped, for all peers alike, while caches and Belfry's lead settle.
   static constexpr std::size_t warm_up = 100;
 
-  explicit Samples(std::size_t wanted) : wanted_(warm_up + wanted) { lateness_.reserve(wanted_); }
+  explicit Samples(std::size_t wanted) : wanted_(warm_up + scaled(wanted)) {
+    lateness_.reserve(wanted_);
+  }
 
   void record(Clock::time_point deadline) { lateness_.push_back(Clock::now() - deadline); }
   [[nodiscard]] bool full() const { return lateness_.size() >= wanted_; }
@@ -32,7 +35,7 @@ class Samples {
     const auto kept = std::span(lateness_).subspan(warm_up);
     std::ranges::sort(kept);
     for (const std::size_t p : {1U, 5U, 10U, 20U, 30U, 40U, 50U, 60U, 70U, 80U, 90U, 95U, 99U}) {
-      state.counters["p" + std::to_string(p)] = per(kept[kept.size() * p / 100], 1000);
+      state.counters["p" + std::to_string(p)] = microseconds(kept[kept.size() * p / 100]);
     }
   }
 
@@ -47,11 +50,9 @@ class Callback final : public Probe {
   std::function<void()> body;
 };
 
-constexpr std::size_t idle_samples = 500;
+constexpr std::size_t idle_samples = 320;
 
-Clock::time_point next_idle_deadline(Dice& dice) {
-  return Clock::now() + 1ms + Duration{dice.below(500'000)};
-}
+Clock::time_point next_idle_deadline(Dice& dice) { return Clock::now() + 1ms + dice.below(500us); }
 
 /// One timer of 1 to 1.5 ms at a time, added by another thread, on an idle service.
 struct Idle {
@@ -100,14 +101,14 @@ struct Loaded {
   template <class Peer>
   void operator()(benchmark::State& state, Peer& peer) const {
     RunCounter fired;
-    Timers<Peer> timeouts(peer, fired, 1024);
     peer.expect(request_timeout);
+    Timers<Peer> timeouts(peer, fired, 1024);
     for (auto& timeout : timeouts) peer.start(timeout, request_timeout);
 
-    Samples samples(1500);
+    Samples samples(1000);
     Callback callback;
     typename Peer::Timer timer(peer, callback);
-    Clock::time_point deadline = Clock::now() + 1ms;
+    Clock::time_point deadline;
     std::atomic<bool> done{false};
     callback.body = [&] {
       samples.record(deadline);
@@ -117,9 +118,10 @@ struct Loaded {
         peer.start_at(timer, deadline += 1ms);
       }
     };
-    const Stopwatch watch;
-    peer.start_at(timer, deadline);
-    while (!done) churn_once<Peer>(peer, timeouts);
+    const Stopwatch watch = run_producers(1, [&](std::size_t /*producer*/) {
+      peer.start_at(timer, deadline = Clock::now() + 1ms);
+      while (!done) churn_once<Peer>(peer, timeouts);
+    });
     peer.stop();
     samples.report(state, watch);
     require(state, fired.runs() == 0);
@@ -129,10 +131,11 @@ struct Loaded {
 }  // namespace
 
 void add_lateness_benchmarks() {
-  add("idle", 1, "floor", bare_timerfd);
-  add_for_all("idle", 1, Idle{});
-  add_for<BelfryPrecise, BelfryNotEarly>("idle", 1, Idle{});
-  add_for_all("loaded", 1, Loaded{});
+  add({"idle", 1}, "floor", bare_timerfd);
+  add_for_all({"idle", 1}, Idle{});
+  add_for<BelfryPrecise, BelfryNotEarly>({"idle", 1}, Idle{});
+  add_for_all({"loaded", 1}, Loaded{});
+  add_for<BelfryNoPool>({"loaded", 1}, Loaded{});
 }
 
 }  // namespace bench

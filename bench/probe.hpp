@@ -9,6 +9,8 @@
 
 namespace bench {
 
+using namespace std::chrono_literals;
+
 using Clock = std::chrono::steady_clock;
 using Duration = std::chrono::nanoseconds;
 
@@ -37,11 +39,9 @@ class RunCounter final : public Probe {
   }
 
   /// Gives up after a minute, and leaves the caller's check of the count to fail.
-  void wait_for(std::int64_t expected) const {
+  void wait_for(std::int64_t expected, Duration nap = 500us) const {
     const auto limit = Clock::now() + std::chrono::minutes{1};
-    while (runs() < expected && Clock::now() < limit) {
-      std::this_thread::sleep_for(std::chrono::microseconds{500});
-    }
+    while (runs() < expected && Clock::now() < limit) std::this_thread::sleep_for(nap);
   }
 
  private:
@@ -49,6 +49,12 @@ class RunCounter final : public Probe {
     std::atomic<std::int64_t> runs{0};
   };
   std::array<Shard, 16> shards_;
+};
+
+/// The callback of most workloads: one pointer.
+struct Call {
+  void operator()() const { probe->fire(); }
+  Probe* probe;
 };
 
 }  // namespace bench

@@ -11,10 +11,6 @@
 
 namespace bench {
 
-/// How long a workload with no natural end goes on.
-inline constexpr Duration spell = 300ms;
-inline constexpr Duration request_timeout = 1s;
-
 /// Cancels each timer, oldest first, and adds one in its place.
 template <class Peer>
 std::int64_t churn_once(Peer& peer, std::span<typename Peer::Timer> timers) {
@@ -33,15 +29,16 @@ struct Churn {
   template <class Peer>
   void operator()(benchmark::State& state, Peer& peer) const {
     RunCounter fired;
-    Timers<Peer> timers(peer, fired, producers * window);
     peer.expect(request_timeout);
+    Timers<Peer> timers(peer, fired, producers * window);
     std::atomic<std::int64_t> operations{0};
-    const auto end = Clock::now() + spell;
+    const auto end = Clock::now() + spell();
     const Stopwatch watch = run_producers(producers, [&](std::size_t producer) {
       const auto mine = timers.subspan(producer * window, window);
       for (auto& timer : mine) peer.start(timer, request_timeout);
       while (Clock::now() < end) operations += churn_once(peer, mine);
       for (auto& timer : mine) peer.cancel(timer);
+      operations += std::ssize(mine);  // the first adds and the last cancels
     });
     catch_up(peer);
     watch.report(state, operations);
@@ -57,13 +54,13 @@ struct CrossChurn {
   template <class Peer>
   void operator()(benchmark::State& state, Peer& peer) const {
     RunCounter fired;
-    Timers<Peer> timers(peer, fired, 2 * window);
     peer.expect(request_timeout);
+    Timers<Peer> timers(peer, fired, 2 * window);
     for (auto& timer : timers) peer.start(timer, request_timeout);
     std::atomic<std::int64_t> operations{0};
     std::atomic<bool> done{false};
     std::barrier swap(
-        2, [&done, end = Clock::now() + spell]() noexcept { done = Clock::now() > end; });
+        2, [&done, end = Clock::now() + spell()]() noexcept { done = Clock::now() > end; });
     const Stopwatch watch = run_producers(2, [&](std::size_t side) {
       for (; !done; side ^= 1U) {
         operations += churn_once(peer, timers.subspan(side * window, window));
@@ -83,19 +80,18 @@ struct Postpone {
 
   template <class Peer>
   void operator()(benchmark::State& state, Peer& peer) const {
-    constexpr Duration timeout = 30s;
     RunCounter fired;
-    Timers<Peer> timers(peer, fired, 100'000);
-    peer.expect(timeout);
-    for (auto& timer : timers) peer.start(timer, timeout);
+    peer.expect(idle_timeout);
+    Timers<Peer> timers(peer, fired, scaled(100'000));
+    for (auto& timer : timers) peer.start(timer, idle_timeout);
     catch_up(peer);
     std::atomic<std::int64_t> operations{0};
     const std::size_t share = timers.size() / producers;
-    const auto end = Clock::now() + spell;
+    const auto end = Clock::now() + spell();
     const Stopwatch watch = run_producers(producers, [&](std::size_t producer) {
       for (Dice dice(producer); Clock::now() < end; operations += 1024) {
         for (int i = 0; i < 1024; ++i) {
-          peer.postpone(timers[producer * share + dice.below(share)], timeout);
+          peer.postpone(timers[producer * share + dice.below(share)], idle_timeout);
         }
       }
     });
@@ -110,17 +106,17 @@ struct Postpone {
 /// made beforehand, off the clock.
 struct Fire {
   std::size_t producers;
-  std::size_t count = 1'000'000;
+  std::size_t count = million;
 
   template <class Peer>
   void operator()(benchmark::State& state, Peer& peer) const {
     RunCounter fired;
-    Timers<Peer> timers(peer, fired, count);
-    const std::size_t share = count / producers;
+    Timers<Peer> timers(peer, fired, scaled(count));
+    const std::size_t share = timers.size() / producers;
     const Stopwatch watch = run_producers(producers, [&](std::size_t producer) {
       Dice dice(producer);
       for (auto& timer : timers.subspan(producer * share, share)) {
-        peer.start(timer, Duration{dice.below(Duration{50ms}.count())});
+        peer.start(timer, dice.below(50ms));
       }
     });
     fired.wait_for(std::ssize(timers));
@@ -136,10 +132,11 @@ struct Post {
 
   template <class Peer>
   void operator()(benchmark::State& state, Peer& peer) const {
-    constexpr std::int64_t count = 1'000'000;
+    const std::size_t share = scaled(million) / producers;
+    const auto count = static_cast<std::int64_t>(share * producers);
     RunCounter fired;
     const Stopwatch watch = run_producers(producers, [&](std::size_t /*producer*/) {
-      for (std::size_t i = 0; i < count / producers; ++i) peer.post(fired);
+      for (std::size_t i = 0; i < share; ++i) peer.post(fired);
     });
     fired.wait_for(count);
     watch.report(state, count);
@@ -154,14 +151,15 @@ struct Repeating {
   template <class Peer>
   void operator()(benchmark::State& state, Peer& peer) const {
     constexpr Duration period = 100ms;
-    constexpr std::int64_t runs = 1'000'000;
+    constexpr int periods = 10;
     RunCounter fired;
-    Timers<Peer> timers(peer, fired, 100'000);
     peer.expect(period);
+    Timers<Peer> timers(peer, fired, scaled(100'000));
+    const std::int64_t runs = periods * std::ssize(timers);
     const auto start = Clock::now();
     const Stopwatch watch;
     for (auto& timer : timers) peer.repeat(timer, period);
-    std::this_thread::sleep_until(start + runs / std::ssize(timers) * period);
+    std::this_thread::sleep_until(start + periods * period);
     fired.wait_for(runs);
     watch.report(state, fired.runs());
     peer.stop();

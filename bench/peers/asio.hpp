@@ -33,12 +33,14 @@ class Asio {
       if (!error) probe->fire();
     });
   }
+  void start_critical(Timer& timer, Clock::time_point when) { start_at(timer, when); }
   void repeat(Timer& timer, Duration period) { repeat_at(timer, Clock::now() + period, period); }
   void cancel(Timer& timer) { timer.timer.cancel(); }
   void postpone(Timer& timer, Duration delay) { start(timer, delay); }
   void post(Probe& probe) {
     asio::post(context_, [&probe] { probe.fire(); });
   }
+  void post_low(Probe& probe) { post(probe); }
   void expect(Duration /*delay*/) {}
   void stop() {
     context_.stop();

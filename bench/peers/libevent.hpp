@@ -31,6 +31,10 @@ class Libevent {
     event item{};
   };
 
+  enum class Priorities { one, two };
+
+  explicit Libevent(Priorities priorities = Priorities::one)
+      : base_(make_base(priorities), event_base_free) {}
   ~Libevent() { stop(); }
 
   void start(Timer& timer, Duration delay) {
@@ -42,6 +46,10 @@ class Libevent {
     event_base_update_cache_time(base_.get());
     start(timer, delay);
   }
+  void start_critical(Timer& timer, Clock::time_point when) {
+    event_priority_set(&timer.item, 0);
+    start_at(timer, when);
+  }
   void repeat(Timer& timer, Duration period) {
     event_assign(&timer.item, base_.get(), -1, EV_PERSIST, call, timer.probe);
     start(timer, period);
@@ -49,6 +57,7 @@ class Libevent {
   void cancel(Timer& timer) { event_del_noblock(&timer.item); }
   void postpone(Timer& timer, Duration delay) { start(timer, delay); }
   void post(Probe& probe) { event_base_once(base_.get(), -1, EV_TIMEOUT, call, &probe, nullptr); }
+  void post_low(Probe& probe) { post(probe); }
   void expect(Duration delay) {
     const timeval timeout = to_timeval(common_delay_ = delay);
     common_ = *event_base_init_common_timeout(base_.get(), &timeout);
@@ -69,18 +78,27 @@ class Libevent {
     return {micros / 1'000'000, micros % 1'000'000};
   }
 
-  static event_base* make_base() {
+  static event_base* make_base(Priorities priorities) {
     evthread_use_pthreads();
     const std::unique_ptr<event_config, decltype(&event_config_free)> config(event_config_new(),
                                                                              event_config_free);
     event_config_set_flag(config.get(), EVENT_BASE_FLAG_PRECISE_TIMER);
-    return event_base_new_with_config(config.get());
+    if (priorities == Priorities::one) return event_base_new_with_config(config.get());
+    event_config_set_max_dispatch_interval(config.get(), nullptr, 64, 1);
+    event_base* base = event_base_new_with_config(config.get());
+    event_base_priority_init(base, 2);
+    return base;
   }
 
-  std::unique_ptr<event_base, decltype(&event_base_free)> base_{make_base(), event_base_free};
+  std::unique_ptr<event_base, decltype(&event_base_free)> base_;
   Duration common_delay_ = Duration::min();
   timeval common_{};
   std::thread thread_{[this] { event_base_loop(base_.get(), EVLOOP_NO_EXIT_ON_EMPTY); }};
+};
+
+/// Events have the lower of two priorities, and it looks for the higher after each 64 of them.
+struct LibeventWithPriorities : Libevent {
+  LibeventWithPriorities() : Libevent(Priorities::two) {}
 };
 
 }  // namespace bench

@@ -32,9 +32,14 @@ class LockedMap {
 
   ~LockedMap() { stop(); }
 
-  void start(Timer& timer, Duration delay) { timer.key = add(Clock::now() + delay, *timer.probe); }
-  void start_at(Timer& timer, Clock::time_point when) { add(when, *timer.probe); }
-  void repeat(Timer& timer, Duration period) { add(Clock::now() + period, *timer.probe, period); }
+  void start(Timer& timer, Duration delay) {
+    timer.key = add(Clock::now() + delay, Call{timer.probe});
+  }
+  void start_at(Timer& timer, Clock::time_point when) { add(when, Call{timer.probe}); }
+  void start_critical(Timer& timer, Clock::time_point when) { start_at(timer, when); }
+  void repeat(Timer& timer, Duration period) {
+    add(Clock::now() + period, Call{timer.probe}, period);
+  }
   void cancel(Timer& timer) {
     const std::lock_guard lock(mutex_);
     if (const auto found = timers_.find(timer.key); found != timers_.end()) timers_.erase(found);
@@ -47,23 +52,19 @@ class LockedMap {
     node.key().first = timer.key.first = when;
     timers_.insert(timers_.end(), std::move(node));
   }
-  void post(Probe& probe) { add(Clock::now(), probe); }
+  void post(Probe& probe) { add(Clock::now(), Call{&probe}); }
+  void post_low(Probe& probe) { post(probe); }
   void expect(Duration /*delay*/) {}
   void stop() {
     thread_.request_stop();
     if (thread_.joinable()) thread_.join();
   }
 
- private:
-  struct Entry {
-    std::function<void()> callback;
-    Duration period;
-  };
-
-  Key add(Clock::time_point when, Probe& probe, Duration period = {}) {
+ protected:
+  Key add(Clock::time_point when, std::function<void()> callback, Duration period = {}) {
     std::unique_lock lock(mutex_);
     const Key key{when, ++count_};
-    timers_.emplace_hint(timers_.end(), key, Entry{[&probe] { probe.fire(); }, period});
+    timers_.emplace_hint(timers_.end(), key, Entry{std::move(callback), period});
     if (when < alarm_) {
       alarm_ = Clock::time_point::min();
       lock.unlock();
@@ -71,6 +72,12 @@ class LockedMap {
     }
     return key;
   }
+
+ private:
+  struct Entry {
+    std::function<void()> callback;
+    Duration period;
+  };
 
   void serve(const std::stop_token& token) {
     prctl(PR_SET_TIMERSLACK, 1);  // or the wait may end 50 us late

@@ -1,0 +1,177 @@
+// Whether cost and memory follow the present: after threads have gone, and after a spike.
+
+#include <barrier>
+#include <belfry/belfry.hpp>
+#include <deque>
+#include <latch>
+#include <thread>
+#include <vector>
+
+#include "harness.hpp"
+#include "peers/belfry.hpp"
+
+namespace bench {
+namespace {
+
+void add_and_cancel(belfry::Scheduler& timers, RunCounter& fired) {
+  timers.cancel(timers.run_after(1h, Call{&fired}));
+}
+
+/// The process's CPU time for each run of a timer of 1 ms.
+double cpu_a_tick(belfry::Scheduler& timers) {
+  RunCounter fired;
+  const Stopwatch watch;
+  const belfry::TimerId id = timers.run_every(1ms, Call{&fired});
+  std::this_thread::sleep_for(spell());
+  fired.wait_for(1);
+  timers.cancel_and_wait(id);
+  return per(watch.cpu(), fired.runs());
+}
+
+/// Each run posts the next, so each costs the timer thread a whole round.
+struct PostAgain {
+  void operator()() const {
+    if (left == 0) {
+      done->fire();
+    } else {
+      timers->post(PostAgain{timers, done, left - 1});
+    }
+  }
+  belfry::Scheduler* timers;
+  Probe* done;
+  std::size_t left;
+};
+
+double cpu_a_post(benchmark::State& state, belfry::Scheduler& timers) {
+  const std::size_t posts = scaled(100'000);
+  RunCounter done;
+  const Stopwatch watch;
+  timers.post(PostAgain{&timers, &done, posts});
+  done.wait_for(1, 5ms);
+  require(state, done.runs() == 1);
+  return per(watch.cpu(), posts);
+}
+
+/// The threads all live at once, so that none can take over what another left.
+void come_and_go(belfry::Scheduler& timers, RunCounter& fired, std::size_t count) {
+  std::latch all_posted(static_cast<std::ptrdiff_t>(count));
+  std::vector<std::jthread> threads;
+  threads.reserve(count);
+  for (std::size_t i = 0; i < count; ++i) {
+    threads.emplace_back([&] {
+      timers.post(Call{&fired});
+      all_posted.arrive_and_wait();
+    });
+  }
+}
+
+void threads_gone(benchmark::State& state, Belfry& peer) {
+  const std::size_t threads = scaled(10'000);
+  RunCounter fired;
+  state.counters["tick_before_ns"] = cpu_a_tick(peer.scheduler());
+  state.counters["post_before_ns"] = cpu_a_post(state, peer.scheduler());
+  come_and_go(peer.scheduler(), fired, threads);
+  fired.wait_for(static_cast<std::int64_t>(threads));
+  state.counters["tick_after_ns"] = cpu_a_tick(peer.scheduler());
+  state.counters["post_after_ns"] = cpu_a_post(state, peer.scheduler());
+  peer.stop();
+  require(state, fired.runs() == static_cast<std::int64_t>(threads));
+}
+
+/// Churn by one thread, which goes on to the next service after each cancel and add.
+void churn_in_turn(benchmark::State& state, std::size_t count) {
+  struct Timeout {
+    belfry::Scheduler* timers;
+    belfry::TimerId id;
+  };
+  RunCounter fired;
+  std::deque<BelfryNoPool> services(count);
+  std::vector<Timeout> window(1024);
+  for (std::size_t i = 0; i < window.size(); ++i)
+    window[i].timers = &services[i % count].scheduler();
+  const auto churn = [&] {
+    for (Timeout& timeout : window) {
+      timeout.timers->cancel(timeout.id);
+      timeout.id = timeout.timers->run_after(idle_timeout, Call{&fired});
+    }
+    return std::ssize(window);
+  };
+  run_producers(1, [&](std::size_t /*producer*/) {
+    churn();  // a thread's first call on a scheduler is not the one to measure
+    std::int64_t operations = 0;
+    const Stopwatch watch;
+    for (const auto end = Clock::now() + spell(); Clock::now() < end;) operations += churn();
+    watch.report(state, operations);
+  });
+  require(state, fired.runs() == 0);
+}
+
+/// Resident bytes for each pair of a live thread and a loop on which it has added one timer.
+void bytes_a_thread(benchmark::State& state) {
+  constexpr std::size_t threads = 16;
+  RunCounter fired;
+  std::deque<belfry::TimerLoop> loops(scaled(256));
+  const auto settled_bytes = [&loops] {
+    for (auto& loop : loops) loop.run_due();
+    settle_heap();
+    return resident_bytes();
+  };
+  for (auto& loop : loops) add_and_cancel(loop, fired);
+  std::vector<double> bytes;
+  bytes.reserve(2);
+  std::barrier measure(threads, [&]() noexcept { bytes.push_back(settled_bytes()); });
+  run_producers(threads, [&](std::size_t /*producer*/) {
+    measure.arrive_and_wait();
+    for (auto& loop : loops) add_and_cancel(loop, fired);
+    measure.arrive_and_wait();
+  });
+  state.counters["bytes"] = (bytes[1] - bytes[0]) / static_cast<double>(threads * loops.size());
+  require(state, fired.runs() == 0);
+}
+
+/// Calls trim while another thread keeps adding, and gives what it says that it freed.
+std::size_t trim_while_adding(benchmark::State& state, Belfry& peer, RunCounter& fired) {
+  std::latch adding(1);
+  const std::jthread adder([&](const std::stop_token& token) {
+    add_and_cancel(peer.scheduler(), fired);
+    adding.count_down();
+    while (!token.stop_requested()) add_and_cancel(peer.scheduler(), fired);
+  });
+  adding.wait();
+  const auto start = Clock::now();
+  const std::size_t freed = peer.scheduler().trim();
+  state.counters["trim_ms"] = per(Clock::now() - start, million);
+  return freed;
+}
+
+/// Two million timers are added, and cancelled in random order.
+void trim_after_spike(benchmark::State& state, Belfry& peer) {
+  constexpr double megabyte = 1e6;
+  RunCounter fired;
+  Timers<Belfry> timers(peer, fired, scaled(2 * million));
+  const auto order = shuffled(timers.size());
+  settle_heap();
+  const double before = resident_bytes();
+  for (auto& timer : timers) peer.start(timer, 1h);
+  catch_up(peer);
+  for (const std::uint32_t i : order) peer.cancel(timers[i]);
+  catch_up(peer);
+  state.counters["spike_mb"] = (resident_bytes() - before) / megabyte;
+  state.counters["said_mb"] = static_cast<double>(trim_while_adding(state, peer, fired)) / megabyte;
+  state.counters["left_mb"] = (resident_bytes() - before) / megabyte;
+  peer.stop();
+  require(state, fired.runs() == 0);
+}
+
+}  // namespace
+
+void add_leftover_benchmarks() {
+  add_for<BelfryNoPool>({"threads_gone", 10'000}, threads_gone);
+  for (const std::size_t count : {1U, 256U}) {
+    add({"schedulers", count}, Belfry::name, [count](auto& state) { churn_in_turn(state, count); });
+  }
+  add({"thread_bytes", 16, Passes::one}, Belfry::name, bytes_a_thread);
+  add_for<Belfry>({"trim", 2 * million, Passes::one}, trim_after_spike);
+}
+
+}  // namespace bench
