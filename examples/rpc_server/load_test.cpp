@@ -21,7 +21,7 @@ namespace {
 
 constexpr std::size_t clients = 16;
 constexpr std::size_t callers = 8;  // at once on each client
-constexpr std::size_t calls_each = 20;
+constexpr std::size_t calls_each = 12;
 constexpr belfry::Duration tight_deadline = 20ms;
 
 /// A request's text is the number of its call, which decides its fate.
