@@ -12,6 +12,10 @@ function(belfry_asio_target name directory prefix)
   target_compile_options(${name} INTERFACE -O0 -g0)
   # g++ warns that ThreadSanitizer ignores Asio's own fences. That can add a report, never hide one.
   target_compile_options(${name} INTERFACE $<$<CXX_COMPILER_ID:GNU>:-Wno-tsan>)
+  # clang 14 cannot assemble a coroutine under this one check of UndefinedBehaviorSanitizer's.
+  if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 15)
+    target_compile_options(${name} INTERFACE -fno-sanitize=function)
+  endif()
   # Debian 12's Asio does not see that clang has coroutines unless the library is libc++.
   target_compile_definitions(${name} INTERFACE $<$<CXX_COMPILER_ID:Clang>:${prefix}_HAS_CO_AWAIT>)
 endfunction()
