@@ -1,5 +1,8 @@
 // Whether cost and memory follow the present: after threads have gone, and after a spike.
 
+#include <malloc.h>
+
+#include <algorithm>
 #include <barrier>
 #include <belfry/belfry.hpp>
 #include <deque>
@@ -106,26 +109,36 @@ void churn_in_turn(benchmark::State& state, std::size_t count) {
   require(state, fired.runs() == 0);
 }
 
-/// Resident bytes for each pair of a live thread and a loop on which it has added one timer.
+/// Either figure alone can miss growth: malloc may hand out what is resident already, and Belfry
+/// maps some memory itself.
+struct Footprint {
+  [[nodiscard]] double growth_since(const Footprint& before) const {
+    return std::max(resident - before.resident, allocated - before.allocated);
+  }
+  double resident = resident_bytes();
+  double allocated = static_cast<double>(mallinfo2().uordblks);
+};
+
+/// Bytes for each pair of a live thread and a loop on which it has added one timer.
 void bytes_a_thread(benchmark::State& state) {
   constexpr std::size_t threads = 16;
   RunCounter fired;
   std::deque<belfry::TimerLoop> loops(scaled(256));
-  const auto settled_bytes = [&loops] {
+  for (auto& loop : loops) add_and_cancel(loop, fired);
+  std::vector<Footprint> taken;
+  taken.reserve(2);
+  std::barrier measure(threads, [&]() noexcept {
     for (auto& loop : loops) loop.run_due();
     settle_heap();
-    return resident_bytes();
-  };
-  for (auto& loop : loops) add_and_cancel(loop, fired);
-  std::vector<double> bytes;
-  bytes.reserve(2);
-  std::barrier measure(threads, [&]() noexcept { bytes.push_back(settled_bytes()); });
+    taken.emplace_back();
+  });
   run_producers(threads, [&](std::size_t /*producer*/) {
     measure.arrive_and_wait();
     for (auto& loop : loops) add_and_cancel(loop, fired);
     measure.arrive_and_wait();
   });
-  state.counters["bytes"] = (bytes[1] - bytes[0]) / static_cast<double>(threads * loops.size());
+  const auto pairs = static_cast<double>(threads * loops.size());
+  state.counters["bytes"] = taken[1].growth_since(taken[0]) / pairs;
   require(state, fired.runs() == 0);
 }
 

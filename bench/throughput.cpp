@@ -40,7 +40,7 @@ void add_throughput_benchmarks() {
   }
   for (const std::size_t producers : {1U, 8U}) {
     add_for<Belfry>({"fire", producers}, Fire{producers});
-    add_for_peers({"fire", producers, Passes::two}, Fire{producers});  // seconds each
+    add_for_peers({"fire", producers, Passes::one}, Fire{producers});  // seconds each
     add_for_all({"post", producers}, Post{producers});
   }
   add_for<BelfryNoPool, BelfryHugePages>({"fire", 1}, Fire{1});

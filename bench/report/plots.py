@@ -69,7 +69,7 @@ def pauses(results):
         axis.xaxis.set_minor_locator(NullLocator())
         axis.yaxis.set_major_formatter(FormatStrFormatter("%g"))
         axis.grid(axis="y", color="#e4e4e4")
-    axes[0].set_ylabel("worst lateness of a critical timer, ms")
+    axes[0].set_ylabel("worst lateness, ms")
     return page
 
 
@@ -88,7 +88,7 @@ def save(results, folder):
     for plot in (throughput, lateness, pauses):
         page = plot(results)
         if drawn := legend(page):
-            columns = len(drawn) if len(drawn) <= 6 else 4
+            columns = len(drawn) if len(drawn) <= 4 else (len(drawn) + 1) // 2
             page.legend(drawn.values(), drawn, loc="lower center", ncols=columns, frameon=False)
             page.tight_layout(rect=(0, 0.08 if columns == len(drawn) else 0.13, 1, 1))
             path = folder / f"{plot.__name__}.svg"

@@ -48,11 +48,16 @@ def beside(results, title, workload, subject="belfry", counter="wall_ns", peers=
     return [title, figure(ours), *map(figure, theirs.values()), lead, *map(figure, cpu)]
 
 
-def with_interval(statistic, rounds, show):
-    """The statistic of the rounds, and its 95% interval by the bootstrap."""
+def interval(statistic, rounds):
+    """The 95% interval of a statistic of the rounds, by the bootstrap."""
     dice = random.Random(0)
     cuts = quantiles((statistic(dice.choices(rounds, k=len(rounds))) for _ in range(2000)), n=40)
-    return f"{show(statistic(rounds))} ({show(cuts[0])} to {show(cuts[-1])})"
+    return cuts[0], cuts[-1]
+
+
+def with_interval(statistic, rounds, show):
+    low, high = interval(statistic, rounds)
+    return f"{show(statistic(rounds))} ({show(low)} to {show(high)})"
 
 
 def server(results):
@@ -71,6 +76,10 @@ def server(results):
     if not added:
         return None
     costs = [with_interval(median, way, figure) for way in zip(*added)]
+    if interval(median, [asio for asio, _ in added])[0] > 0:
+        belfrys_share = with_interval(share, added, "{:.2f}".format)
+    else:
+        belfrys_share = "lost in the noise"
     return markdown(
         ["An RPC server, median (95% interval)", "No timeouts", "asio::steady_timer", "Belfry"],
         [
@@ -78,7 +87,7 @@ def server(results):
             row("CPU a call, ns", "cpu_ns"),
             row("99th percentile of a call, µs", "p99_us"),
             ["CPU that the timeouts add, ns", "", *costs],
-            ["the same as a share of Asio's", "", "", with_interval(share, added, "{:.2f}".format)],
+            ["the same as a share of Asio's", "", "", belfrys_share],
         ],
     )
 
