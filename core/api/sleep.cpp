@@ -1,4 +1,5 @@
 #include <belfry/sleep.hpp>
+#include <cstdint>
 #include <new>
 #include <utility>
 
@@ -14,10 +15,17 @@ constexpr unsigned most_refused_sleeps = 1000;
 
 /// Whether this thread is going round a loop that ignores the stop, and so holds that stop up.
 bool ignores_the_stop(detail::Engine& engine) noexcept {
-  unsigned& refused = engine.library.this_thread().refused_sleeps;
-  if (engine.inert() || ++refused <= most_refused_sleeps) return false;
-  refused = 0;
-  return is_inside(engine);
+  const bool too_many = with_call(engine, detail::Held::yes, false, [&](detail::CallGuard& call) {
+    const detail::Counters& counts = call.caller().counters;
+    const std::uint64_t runs_and_ends =
+        counts.runs.get() + counts.finished.get() + counts.cancelled.get();
+    detail::ThisThread& thread = engine.library.this_thread();
+    if (std::exchange(thread.runs_and_ends, runs_and_ends) != runs_and_ends)
+      thread.refused_sleeps = 0;
+    thread.refused_sleeps = (thread.refused_sleeps + 1) % (most_refused_sleeps + 1);
+    return thread.refused_sleeps == 0;
+  });
+  return too_many && is_inside(engine);
 }
 
 }  // namespace
@@ -56,7 +64,6 @@ class Sleep::Resumer {
     Sleep* const sleep = std::exchange(sleep_, nullptr);
     if (sleep == nullptr || !sleep->coroutine_) return;
     sleep->elapsed_ = ran && !sleep->token_.stop_requested();
-    sleep->engine_->library.this_thread().refused_sleeps = 0;
     std::exchange(sleep->coroutine_, nullptr).resume();
   }
 

@@ -40,8 +40,9 @@ class ThisThread {
   ThreadId id;
   /// The TimerService whose own thread this is.
   Serial owner;
-  /// Sleeps refused since a coroutine was last resumed here.
+  /// Sleeps refused since this thread last began to run or to end a timer, and its count of those.
   unsigned refused_sleeps;
+  std::uint64_t runs_and_ends;
 
  private:
   Caller* look_up(Serial scheduler) noexcept;

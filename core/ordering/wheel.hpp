@@ -70,7 +70,7 @@ class Wheel {
   /// False if the cursor has passed its deadline, or there is no memory for the buckets.
   [[nodiscard]] bool insert(Filed timer) noexcept {
     const Instant deadline = timer.node->deadline();
-    if (deadline < cursor_ || (buckets_ == nullptr && !allocate())) return false;
+    if ((buckets_ == nullptr && !allocate()) || deadline < cursor_) return false;
     unsigned level = 0;
     while (tick(deadline, level) - tick(cursor_, level) >= level_size) ++level;
     assert(level < levels);

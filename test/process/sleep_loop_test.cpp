@@ -55,6 +55,15 @@ TYPED_TEST(EveryDriver, AStopLetsEveryLoopThatEndsByItselfFinish) {
   for (const Sleeper& sleeper : bounded) EXPECT_TRUE(sleeper.ended);
 }
 
+TEST(SleepLoop, RefusalsInDifferentRunsDoNotAddUp) {
+  std::vector<Sleeper> sleepers(2 * most_refusals);
+  TimerService timers({.workers = 1});
+  timers.post([&] { eventually([&] { return timers.stopped(); }); });
+  for (Sleeper& sleeper : sleepers) timers.post([&] { sleeper.sleep_until_refused(timers); });
+  timers.stop(Stop::run_due);
+  for (const Sleeper& sleeper : sleepers) ASSERT_TRUE(sleeper.ended);
+}
+
 TEST(SleepLoop, ThatIsSpinningOnAWorkerDoesNotHoldUpTheStop) {
   TimerService timers;
   Sleeper sleeper;
