@@ -39,7 +39,7 @@ TEST_F(Executors, CopiesShareOneTargetWhichGoesWithTheLast) {
   Count deaths = 0;
   std::optional<Executor> original(
       [this, letter = 'a', mortal = Mortal(deaths)](Task /*task*/) mutable { order += letter++; });
-  std::optional<Executor> copy = *original;
+  std::optional<Executor> copy = original;
   timers.after(1s).via(*original).run(forbidden);
   timers.after(2s).via(*copy).run(forbidden);
   const TimerId last = timers.after(1h).via(*copy).run(forbidden);

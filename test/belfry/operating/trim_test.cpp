@@ -14,7 +14,7 @@ namespace {
 
 class Trimming : public OnEachDriver {
  protected:
-  static constexpr std::size_t spike_size = 20'000;
+  static constexpr std::size_t spike_size = repeats(20'000);
 
   std::vector<TimerId> add_spike() {
     std::vector<TimerId> ids(spike_size);

@@ -21,7 +21,7 @@ class HugePages : public OnEachDriver {
 
   void fill(bool huge_pages) {
     restart({.wake_early = true, .huge_pages = huge_pages});  // in the order of the fields
-    for (int i = 0; i < 150'000; ++i) timers().run_after(1h, forbidden);
+    for (int i = 0; i < repeats(150'000); ++i) timers().run_after(1h, forbidden);
     driver->run_for(0s);
   }
 };
