@@ -36,11 +36,11 @@ void Service::start(os::Inherit inherit) {
 }
 
 // A thread may be held up in a hook or an executor, so with a limit it is not joined until it is
-// known to be on its way out.
+// known to be on its way out. Otherwise a later stop joins it.
 bool Service::stop(Stop mode, Instant limit) noexcept {
   detail::stop(*engine_, mode);
   if (!wait_for_all(*engine_, limit)) return false;
-  if (!engine_->waiters.wait([this] { return threads_at_work_ == 0; }, limit)) return false;
+  if (!engine_->waiters.wait([this] { return threads_at_work_ == 0; }, limit)) return true;
   const std::lock_guard lock(threads_mutex_);
   for (os::Thread& thread : threads_) thread.join();
   return true;

@@ -27,8 +27,8 @@ class Service : public std::enable_shared_from_this<Service> {
   /// If a thread cannot start, the others are gone before this throws.
   void start(os::Inherit inherit);
 
-  /// Joins the threads. False, without that, at `limit` on the steady clock or from inside the
-  /// scheduler.
+  /// Joins the threads, unless the steady clock reaches `limit` first, or this is inside the
+  /// scheduler. False if timers are left then.
   bool stop(Stop mode, Instant limit = never) noexcept;
 
   /// Lets go of the threads that no stop has joined, when no later one will.

@@ -20,6 +20,14 @@ TEST(StopFor, IsStopAndTrueWhenNoCallbackIsLeft) {
   }
 }
 
+TEST(StopFor, IsTrueWithNoTimeAtAllIfNoCallbackIsRunning) {
+  for (int round = 0; round < 20; ++round) {
+    TimerService timers;
+    timers.run_after(1h, forbidden);
+    EXPECT_TRUE(timers.stop_for(0s));
+  }
+}
+
 TEST(StopFor, WaitsForACallbackThatEndsWithinTheLimit) {
   for (const Seconds limit : {Seconds(1h), infinite}) {
     Gate gate;
