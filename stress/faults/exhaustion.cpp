@@ -151,7 +151,10 @@ void run_out_of_memory() {
   std::atomic<bool> exhausted{false};
   std::thread newcomer([&] {
     await("memory runs out", [&] { return exhausted.load(); });
-    for (std::size_t i = 0; i < ids.size(); i += 2) tally.cancelled(timers.cancel(ids[i]));
+    for (std::size_t i = 0; i < ids.size(); i += 2) {
+      tally.cancelled(timers.cancel(ids[i]));
+      heartbeat();  // each of these calls is slow, as it tries for memory again
+    }
   });
   {
     const Limit limit(RLIMIT_AS, mapped_bytes() + 8 * megabyte);
