@@ -20,11 +20,16 @@ namespace model {
 namespace {
 
 /// An execution that takes more turns than this is a livelock.
-constexpr unsigned turn_limit = 20'000;
+constexpr unsigned turn_limit = 50'000;
 
 /// The mean number of steps between preemptions, of which a random execution picks one. Always
 /// switching at every step would almost never let one thread get a whole call ahead of another.
 constexpr std::array<unsigned, 4> strides{2, 6, 20, 60};
+
+/// In half of the random executions, one step in this many is also a stall of up to so many turns:
+/// enough for the other threads to get through several calls, or to go to sleep.
+constexpr unsigned steps_between_stalls = 100;
+constexpr unsigned longest_stall = 64;
 
 /// A Word's state. It outlives the Word, so that a late use is reported and does not crash.
 struct Cell {
@@ -35,6 +40,7 @@ struct Cell {
 
 struct Execution {
   unsigned stride = 1;
+  bool stalls = false;
   unsigned unjoined = 0;
   std::deque<Cell> cells;
   std::map<const void*, rl::var<bool>> plain;
@@ -76,6 +82,7 @@ void execute() {
   ++executions_begun;
   current = new Execution;
   if (rl::ctx().is_random_sched()) current->stride = strides.at(choose(strides.size()));
+  current->stalls = searching_at_random() && choose(2) == 0;
   current_case();
   require(std::ranges::none_of(current->cells, &Cell::word), "no atomic is leaked");
   delete std::exchange(current, nullptr);
@@ -185,6 +192,9 @@ void step() {
   const bool freezes = steps == 1 && !current->thawed;
   if (steps != 0) --steps;
   if (freezes) park(&current->thawed, false);
+  if (current->stalls && choose(steps_between_stalls) == 0) {
+    for (unsigned turns = choose(longest_stall); turns > 0; --turns) rl::ctx().yield(1, {});
+  }
   if (current->stride == 1 || choose(current->stride) == 0) rl::ctx().sched();
 }
 
