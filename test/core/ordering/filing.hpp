@@ -1,0 +1,67 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+#include "ordering/rank.hpp"
+#include "slots/scramble.hpp"
+#include "slots/storage.hpp"
+#include "support/testing.hpp"
+
+namespace belfry::detail {
+
+using namespace std::chrono_literals;
+
+/// Makes nodes, for tests of what orders them.
+class Filing : public testing::Test {
+ protected:
+  using Timers = std::vector<Filed>;
+  using Order = std::vector<SlotIndex>;
+  static constexpr Instant start{1000h};
+
+  /// Due this long after `start`.
+  Filed timer(Duration delay, Duration slack = {}) {
+    const SlotIndex index = storage.take_slot(caches_);
+    Node& node = storage.nodes[index];
+    node.set_deadline(start + delay);
+    node.set_traits(Traits(ClockKind::steady, Priority::normal, slack).with_sequence(++sequence_));
+    return {index, &node};
+  }
+
+  /// In no order, and the same each time.
+  Timers scattered(std::size_t count, Duration from, Duration width) {
+    Timers timers;
+    while (timers.size() < count) {
+      timers.push_back(timer(from + Duration{scramble(sequence_) >> 1U} % width));
+    }
+    return timers;
+  }
+
+  static Order by_rank(Timers timers) {
+    std::sort(timers.begin(), timers.end(),
+              [](Filed a, Filed b) { return Rank::of(*a.node) < Rank::of(*b.node); });
+    Order order;
+    for (const Filed one : timers) order.push_back(one.index);
+    return order;
+  }
+
+  /// Erases a third of them, from both.
+  template <class Structure>
+  static void thin_out(Structure& structure, Timers& timers) {
+    std::erase_if(timers, [&](Filed one) {
+      if (scramble(static_cast<std::uint32_t>(one.index)) % 3 != 0) return false;
+      structure.erase(one);
+      return true;
+    });
+  }
+
+  Storage storage{os::Pages::small};
+
+ private:
+  Caches caches_;
+  std::uint64_t sequence_ = 0;
+};
+
+}  // namespace belfry::detail

@@ -1,0 +1,65 @@
+#include "ordering/wheel.hpp"
+
+#include "core/calls.hpp"
+#include "core/ordering/filing.hpp"
+
+namespace belfry::detail {
+namespace {
+
+class Wheels : public Filing {
+ protected:
+  Wheels() { wheel.pass_to(start); }
+
+  void insert(const Timers& timers) {
+    for (const Filed one : timers) ASSERT_TRUE(wheel.insert(one));
+  }
+  [[nodiscard]] Instant wake() const { return wheel.soonest(Wake::none()).wake.time(); }
+
+  Wheel wheel{storage.nodes};
+};
+
+TEST_F(Wheels, FileATimerOnTheFinestLevelThatReachesIt) {
+  const auto level_of = [&](Duration delay) {
+    const Filed one = timer(delay);
+    insert({one});
+    EXPECT_EQ(wake(), start + delay);
+    const unsigned level = wheel.soonest(Wake::none()).bucket.value().level;
+    wheel.erase(one);
+    return level;
+  };
+  for (unsigned level = 0; level + 1 < Wheel::levels; ++level) {
+    const Duration width = Wheel::BucketId{level, 0}.width();
+    const Duration reach = width * Wheel::level_size - start.time_since_epoch() % width;
+    EXPECT_EQ(level_of(reach - 1ns), level);
+    EXPECT_EQ(level_of(reach), level + 1);
+  }
+  EXPECT_EQ(level_of(never - start - 1ns), Wheel::levels - 1);
+  EXPECT_TRUE(wheel.empty());
+}
+
+TEST_F(Wheels, RefuseWhatTheCursorHasPassedOrMemoryDoesNotAllow) {
+  EXPECT_FALSE(wheel.insert(timer(-1ms)));
+  const Filed one = timer(1s);
+  test::with_allocations(0, [&] { EXPECT_FALSE(wheel.insert(one)); });
+  EXPECT_TRUE(wheel.insert(one));
+}
+
+TEST_F(Wheels, GiveABucketOnlyOnceItHasStarted) {
+  const Filed first = timer(1s);
+  insert({timer(1h), first});
+  EXPECT_FALSE(wheel.advance(start + 900ms));
+  EXPECT_EQ(wheel.pop_front(wheel.advance(start + 2h).value()).index, first.index);
+  EXPECT_EQ(wake(), start + 1h);
+}
+
+TEST_F(Wheels, AskForALargeBucketToBeOpenedAheadOfItsStart) {
+  insert(scattered(slice, 10s, 1ns));
+  EXPECT_EQ(wake(), start + 10s);
+  insert({timer(10s)});
+  const Instant opening = wake();
+  EXPECT_FALSE(wheel.advance_for_large(opening - 1ns));
+  EXPECT_LT(opening, wheel.advance_for_large(opening).value().start());
+}
+
+}  // namespace
+}  // namespace belfry::detail
