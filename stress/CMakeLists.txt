@@ -139,3 +139,4 @@ foreach(bound threads cancellers stuck pending trim repeating loops)
 endforeach()
 
 add_subdirectory(model)
+add_subdirectory(work)
