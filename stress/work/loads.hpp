@@ -51,6 +51,8 @@ class Crowd {
     after_call_();
   }
 
+  void let_pass(Duration time) const { jump(clock_, time); }
+
   belfry::TimerId near;
 
  private:
@@ -89,6 +91,11 @@ inline constexpr std::array loads{
     Load{"CloseTogether", add_close_together},
     Load{"AtOneDeadline", [](Crowd& crowd) { crowd.add(10s, 0s); }},
     Load{"DueAtOnce", [](Crowd& crowd) { crowd.add(0s, 0s); }},
+    Load{"Overdue",
+         [](Crowd& crowd) {
+           crowd.add(1ms, 0s);
+           crowd.let_pass(1s);
+         }},
     Load{"Postponed", add_close_together, [](Crowd& crowd) { crowd.move(1h, 100ms); }},
     Load{"BroughtForward", add_close_together, [](Crowd& crowd) { crowd.move(1s, 50ms); }},
     Load{"Cancelled", add_close_together, [](Crowd& crowd) { crowd.cancel(); }},

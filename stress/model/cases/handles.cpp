@@ -56,6 +56,27 @@ void add_against_close_and_reuse() {
 
 TEST(Group, AddAgainstCloseAndReuse) { check_at_random<add_against_close_and_reuse>(5000); }
 
+// Nothing keeps a plain add's timer out of reach of inspect meanwhile.
+void add_against_inspect_and_reuse() {
+  Witness far;
+  Witness found;
+  Witness next;
+  Service timers(0);
+  const belfry::TimerId far_id = timers.run_after(10min, far.callback(10min));
+  const auto cancel_others = [&](const belfry::TimerInfo& timer) {
+    if (timer.id != far_id) timers.cancel(timer.id);
+  };
+  together([&] { timers.after(1h).slack(1h).run(found.callback(1h)); },
+           [&] {
+             while (timers.size() == 1) yield();
+             timers.inspect(cancel_others);
+             timers.post(next.callback());
+             next.wait_for_runs(1);
+           });
+}
+
+TEST(Inspect, AddAgainstCancelAndReuse) { check_at_random<add_against_inspect_and_reuse>(2000); }
+
 void closes_against_run_that_adds() {
   Witness waiting;
   Witness added;

@@ -34,6 +34,7 @@ struct Kernel {
   Duration elapsed{};
   PerClock<Instant> alarms = on_all_clocks(never);
   bool rung = false;
+  bool watches_wall = false;  // its timerfd's last setting was a time, expired since or not
   Duration drift{};
 };
 
@@ -60,6 +61,7 @@ void drift(Duration time) { kernel().drift = time; }
 
 void step_wall_clock(Duration step) {
   kernel().start[ClockKind::wall] += step;
+  if (kernel().watches_wall) kernel().rung = true, kernel().alarms[ClockKind::wall] = never;
   unpark(&kernel(), 1);
 }
 
@@ -101,7 +103,13 @@ void Poller::ring() noexcept {
   model::wake_if_readable();
 }
 
-void Poller::arm(const PerClock<Instant>& times) noexcept { model::kernel().alarms = times; }
+void Poller::arm(const PerClock<Instant>& times) noexcept {
+  model::step();
+  model::Kernel& kernel = model::kernel();
+  const Instant wall = times[ClockKind::wall];
+  if (wall != kernel.alarms[ClockKind::wall]) kernel.watches_wall = wall != never;
+  kernel.alarms = times;
+}
 
 void Poller::wait() noexcept {
   model::wait_until_readable();

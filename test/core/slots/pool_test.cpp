@@ -65,11 +65,19 @@ TEST_F(Pools, AThreadKeepsTwoBatchesUntilItFlushes) {
   EXPECT_EQ(pages(), 6U);
 }
 
+TEST_F(Pools, ThreadsWithOneTimerEachShareAPage) {
+  for (std::uint32_t i = 0; i < batch_size / first_helping; ++i) {
+    cache = {};
+    take(1);
+  }
+  EXPECT_EQ(pages(), 1U);
+}
+
 TEST_F(Pools, AFailedGrowthChangesNothing) {
   EXPECT_THROW(pool.take(cache, [](SlotIndex /*first*/) { throw std::bad_alloc(); }),
                std::bad_alloc);
   EXPECT_EQ(pages(), 0U);
-  EXPECT_EQ(*take(1).begin(), SlotIndex{first_index});
+  EXPECT_EQ(*take(batch_size).begin(), SlotIndex{first_index});
 }
 
 TEST_F(Pools, TrimTakesOnlyPagesThatAreWhollyFree) {

@@ -1,0 +1,69 @@
+// Calendars, against a correction of the wall clock.
+
+#include <chrono>
+#include <optional>
+
+#include "cases/search.hpp"
+#include "cases/service.hpp"
+#include "cases/witness.hpp"
+
+namespace model {
+namespace {
+
+using namespace std::chrono_literals;
+using belfry::WallTime;
+
+constexpr auto clock_error = 24h * 365;
+
+/// Sets the date wrong. While it is, the calendar's times are far off, but perhaps for its first.
+belfry::Schedule wrong_calendar(belfry::Scheduler& timers, Plain<int>& asks) {
+  const WallTime wrong = timers.now<std::chrono::system_clock>() + clock_error / 2;
+  step_wall_clock(clock_error);
+  return timers.calendar([&asks, wrong, near = choose(2)](WallTime after) {
+    const int before = asks.get();
+    step();
+    asks.set(before + 1);
+    return std::optional(after + (after < wrong || before < static_cast<int>(near) ? 1ms : 24h));
+  });
+}
+
+void correction_against_add_and_run() {
+  Plain<int> asks;
+  Count on_the_right_date;
+  Service timers(choose(2));
+  const WallTime wrong = timers.now<std::chrono::system_clock>() + clock_error / 2;
+  const belfry::Schedule schedule = wrong_calendar(timers, asks);
+  const Caller corrector([] {
+    for (unsigned turns = choose(32); turns > 0; --turns) yield();
+    step_wall_clock(-clock_error);
+  });
+  schedule.run([&] {
+    if (timers.now<std::chrono::system_clock>() < wrong) on_the_right_date.add();
+  });
+  on_the_right_date.wait_for(1);
+  timers.stop();
+}
+
+TEST(Calendar, CorrectionAgainstAddAndRun) {
+  check_at_random<correction_against_add_and_run>(3000);
+}
+
+void correction_against_cancel_and_wait() {
+  Plain<int> asks;
+  Witness timer;
+  Service timers(choose(2));
+  const belfry::TimerId id = wrong_calendar(timers, asks).run(timer.callback());
+  for (unsigned turns = choose(16); turns > 0; --turns) yield();
+  step_wall_clock(-clock_error);
+  for (unsigned turns = choose(8); turns > 0; --turns) yield();
+  timers.cancel_and_wait(id);
+  asks.set(0);  // a race, if the calendar is still being asked
+  require(timer.destroyed(), "cancel_and_wait returns after the destruction");
+}
+
+TEST(Calendar, CorrectionAgainstCancelAndWait) {
+  check_at_random<correction_against_cancel_and_wait>(2000);
+}
+
+}  // namespace
+}  // namespace model
