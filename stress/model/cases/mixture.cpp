@@ -91,6 +91,7 @@ class Mixture {
 };
 
 void any_calls() {
+  drift(spin_time);  // the timer thread may go round until a deadline comes
   Mixture mixture;
   const auto calls = [&] {
     for (unsigned count = 1 + choose(3); count > 0; --count) mixture.any_call();
