@@ -36,20 +36,22 @@ void add_against_close() {
 TEST(Group, AddAgainstClose) { check_all<add_against_close>(1); }
 
 // A close can end a timer whose add has yet to send its command. The slot's next timer then relies
-// on that command, and on its sender to ring, though it has another clock or less slack.
+// on that command, and on its sender to ring, though it has another clock, slack or resolution.
 void add_against_close_and_reuse() {
   Witness far;
   Witness member;
   Witness next;
   Service timers(0);
   TimerGroup group(timers);
-  const Schedule schedule = timers.after(1h).slack(1h).in(group);
+  const bool coarse = choose(2) == 0;
+  const Schedule lax = coarse ? timers.after(1h).coarse(1h) : timers.after(1h).slack(1h);
+  const Schedule schedule = lax.in(group);
   timers.run_after(10min, far.callback(10min));
   together([&] { schedule.run(member.callback(1h)); },
            [&] {
              while (group.size() == 0) yield();
              group.close();
-             timers.post(next.callback());
+             timers.after(coarse ? 1ms : 0ms).coarse(1ms).run(next.callback());
              next.wait_for_runs(1);
            });
 }
