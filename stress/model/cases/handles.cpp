@@ -35,8 +35,8 @@ void add_against_close() {
 
 TEST(Group, AddAgainstClose) { check_all<add_against_close>(1); }
 
-// A close can end a timer whose add has yet to send its command. The slot's next timer then relies
-// on that command, and on its sender to ring, though it has another clock, slack or resolution.
+// A close can end a timer whose add has yet to send its command. No other timer may come to rely
+// on that command: its sender would ring by the wrong slack or resolution.
 void add_against_close_and_reuse() {
   Witness far;
   Witness member;

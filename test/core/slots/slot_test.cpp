@@ -24,8 +24,11 @@ constexpr ThreadId some_thread{7};
 constexpr PackedInterval some_interval = *PackedInterval::of(3s);
 constexpr Traits plain{ClockKind::steady, Priority::normal};
 
+/// True if a command had to be sent.
 bool publish(Slot& slot, Traits traits = plain, Phase phase = Phase::armed) {
-  return slot.publish({phase, {some_time}, some_interval}, traits, 0);
+  const bool must_send = slot.publish({phase, {some_time}, some_interval}, traits, 0);
+  EXPECT_EQ(slot.control().pinned(), must_send) << "the sender of a command holds a pin";
+  return must_send && slot.unpin(false).live();
 }
 
 State cancel_from(Slot& slot, Phase phase) {
