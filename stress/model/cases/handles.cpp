@@ -187,7 +187,7 @@ void handles_against_destruction() {
     early.arm(1h);
     enrolled.add();
     early.arm(1min);
-    early.disarm_and_wait();
+    choose(2) == 0 ? early.disarm() : early.disarm_and_wait();
     early = {};
     require(first.destroyed(), "a handle waits for its timer, whoever ends it");
     destroyed.wait_for(1);

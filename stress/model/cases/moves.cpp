@@ -208,6 +208,7 @@ TEST(Moves, RefreshAgainstLaterRefresh) { check_all<refresh_against_later_refres
 void refresh_against_restored_deadline() {
   Recorded timer;
   pass(1s);
+  timer.reset(2s);
   together([&] { timer.refresh(); },
            [&] {
              pass(1s);
