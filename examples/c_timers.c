@@ -15,23 +15,23 @@ static void check(int result, const char* call) {
   abort();
 }
 
-struct request {
+struct Request {
   int number;
 };
 
 static void time_out(void* arg) {
-  printf("request %d timed out\n", ((struct request*)arg)->number);
+  printf("request %d timed out\n", ((struct Request*)arg)->number);
 }
 
 /* Called once, however the timer ends, so the timer can own its request. */
 static void free_request(void* arg) {
-  printf("request %d is freed\n", ((struct request*)arg)->number);
+  printf("request %d is freed\n", ((struct Request*)arg)->number);
   free(arg);
 }
 
 static belfry_id start_request(belfry_timers* timers, int number) {
   belfry_id timeout = 0;
-  struct request* request = malloc(sizeof *request);
+  struct Request* request = malloc(sizeof *request);
   if (request == NULL) abort();
   request->number = number;
   const int result =
@@ -50,20 +50,20 @@ static void use_a_service(void) {
   belfry_free(timers);
 }
 
-struct ticker {
+struct Ticker {
   belfry_timers* loop;
   belfry_id id; /* written before the first tick */
   int ticks;
 };
 
 static void tick(void* arg) {
-  struct ticker* ticker = arg;
+  struct Ticker* ticker = arg;
   printf("tick %d\n", ++ticker->ticks);
   if (ticker->ticks == 3) belfry_cancel(ticker->loop, ticker->id);
 }
 
 static void use_a_loop(void) {
-  struct ticker ticker = {NULL, 0, 0};
+  struct Ticker ticker = {NULL, 0, 0};
   check(belfry_loop_new(&ticker.loop), "belfry_loop_new");
   check(belfry_run_every(ticker.loop, 5 * millisecond, tick, NULL, &ticker, &ticker.id),
         "belfry_run_every");

@@ -85,7 +85,7 @@ int new_handle(belfry_timers** out, int workers) noexcept {
     Options options;
     if (workers >= 0) options.workers = static_cast<unsigned>(workers);
     auto handle = std::make_unique<belfry_timers>();
-    auto* const driver = new Driver(std::move(options));
+    auto* const driver = std::make_unique<Driver>(std::move(options)).release();
     handle->scheduler = driver;
     if constexpr (std::is_same_v<Driver, TimerLoop>) handle->loop = driver;
     *out = handle.release();

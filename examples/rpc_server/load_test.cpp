@@ -40,13 +40,12 @@ struct RpcLoad : testing::Test {
     const std::size_t number = std::stoul(request.text);
     const int attempt = ++records[number].requests;
     const Fate fate = fate_of(number);
-    if (fate == Fate::prompt || (fate == Fate::dropped_at_first && attempt > 2)) {
+    if (fate == Fate::prompt || (fate == Fate::dropped_at_first && attempt > 2) ||
+        (fate == Fate::dropped && answer_all)) {
       connection.send(request);
     } else if (fate == Fate::near_the_deadline) {
       const belfry::Duration delay = tight_deadline - 5ms + static_cast<int>(number % 11) * 1ms;
       connection.after(delay).run([&connection, request] { connection.send(request); });
-    } else if (fate == Fate::dropped && answer_all) {
-      connection.send(request);
     }
   }
 
