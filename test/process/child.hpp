@@ -22,8 +22,8 @@ namespace belfry::test {
 
 /// The same through exit, which stops shared().
 [[noreturn]] inline void exit_child() {
-  std::exit(testing::Test::HasFailure() ? 1
-                                        : 0);  // NOLINT(concurrency-mt-unsafe): one thread exits
+  // NOLINTNEXTLINE(concurrency-mt-unsafe): only this thread exits
+  std::exit(testing::Test::HasFailure() ? 1 : 0);
 }
 
 /// Returns when the services' other threads are asleep or gone. A sanitizer's allocator does not

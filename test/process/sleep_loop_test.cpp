@@ -1,5 +1,7 @@
 // A coroutine that ignores what its sleeps give must not keep a stop from returning.
 
+#include <cstddef>
+#include <limits>
 #include <stop_token>
 #include <vector>
 
@@ -13,6 +15,7 @@ namespace {
 
 /// So many refused sleeps in a row go on; the next stays suspended.
 constexpr int most_refusals = 1000;
+constexpr std::size_t crowd = std::size_t{2} * most_refusals;
 
 struct Sleeper {
   Coroutine sleep_regardless(Scheduler& timers, int times, std::stop_token token = {}) {
@@ -46,7 +49,7 @@ TYPED_TEST(EveryDriver, AStopLeavesAnEndlessSleepLoopSuspended) {
 
 TYPED_TEST(EveryDriver, AStopLetsEveryLoopThatEndsByItselfFinish) {
   TypeParam driver;
-  std::vector<Sleeper> attentive(2 * most_refusals);
+  std::vector<Sleeper> attentive(crowd);
   std::vector<Sleeper> bounded(3);
   for (Sleeper& sleeper : attentive) sleeper.sleep_until_refused(driver.timers());
   for (Sleeper& sleeper : bounded) sleeper.sleep_regardless(driver.timers(), most_refusals);
@@ -56,7 +59,7 @@ TYPED_TEST(EveryDriver, AStopLetsEveryLoopThatEndsByItselfFinish) {
 }
 
 TEST(SleepLoop, RefusalsInDifferentRunsDoNotAddUp) {
-  std::vector<Sleeper> sleepers(2 * most_refusals);
+  std::vector<Sleeper> sleepers(crowd);
   TimerService timers({.workers = 1});
   timers.post([&] { eventually([&] { return timers.stopped(); }); });
   for (Sleeper& sleeper : sleepers) timers.post([&] { sleeper.sleep_until_refused(timers); });
