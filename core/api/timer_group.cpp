@@ -7,18 +7,15 @@
 namespace belfry {
 namespace {
 
-enum class Wait : bool { no, yes };
+using Wait = detail::Group::Wait;
 
 // A member's destructor may destroy the handle, so this has its own references.
 std::size_t close_group(const detail::Share& share, const std::shared_ptr<detail::Group>& handle,
                         Wait wait) noexcept {
   if (!share) return 0;
   const std::shared_ptr<detail::Group> group = handle;  // NOLINT(performance-unnecessary-copy-*)
-  return with_call(share.engine(), detail::Held::no, std::size_t{0}, [&](detail::CallGuard& call) {
-    const std::size_t cancelled = group->close(call);
-    if (wait == Wait::yes) group->wait(call);
-    return cancelled;
-  });
+  return with_call(share.engine(), detail::Held::no, std::size_t{0},
+                   [&](detail::CallGuard& call) { return group->close(call, wait); });
 }
 
 }  // namespace

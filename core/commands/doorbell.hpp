@@ -55,6 +55,11 @@ class alignas(cache_line) Doorbell {
            rung_.load(std::memory_order_seq_cst) < sleep_.load(std::memory_order_seq_cst);
   }
 
+  [[nodiscard]] bool undisturbed(const PerClock<Instant>& now) const noexcept {
+    return undisturbed(now[ClockKind::steady]) && now[ClockKind::wall] < alarm(ClockKind::wall) &&
+           now[ClockKind::boot] < alarm(ClockKind::boot);
+  }
+
   // ---- The timer thread ----
 
   /// No need to ring until the next sleep_until.

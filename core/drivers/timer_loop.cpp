@@ -132,7 +132,8 @@ class Loop final : public Threadless {
     }
     // A timerfd that is armed in the past is readable only a moment later; a ring is at once.
     if (!due) poller_->arm(alarms);
-    if (due || correction_.look()) poller_->ring();  // once armed, a later step is heard
+    if (due || correction_.look())
+      engine_->doorbell.wake_now();  // once armed, a later step is heard
   }
 
   std::shared_ptr<os::Poller> poller_;

@@ -117,6 +117,7 @@ void TimerThread::rest(StopGate::Phase phase) noexcept {
   engine_.doorbell.sleep_until(alarms, start);
   if (engine_.gate.phase() != phase) return;
   if (!agenda_.drain_all(nullptr, [this] { return nothing_is_due(); })) return;
+  if (pool_ != nullptr) pool_->publish(agenda_);  // cancels may have taken all that was held back
   for (const Priority priority : by_urgency) {
     if (pool_ != nullptr && pool_->can_refill(agenda_, priority)) return;
   }

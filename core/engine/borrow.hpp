@@ -16,7 +16,7 @@ bool borrow(Pinned& timer, const Wanted& wanted, const Use& use) noexcept {
   const bool used = wanted(timer.slot.state());
   timer.call.outside([&] {
     if (used) use();
-    if (lease.let_go(Lease::Holder::borrower)) close_lease(timer);
+    if (lease.give_back()) close_lease(timer);
   });
   return used;
 }

@@ -10,7 +10,7 @@ namespace {
 void release_extras(const TimerRef& timer, Extras& extras) noexcept {
   if (extras.rare) extras.rare->stop_listener = nullptr;
   extras.guard.reset();
-  if (timer.block().lease().let_go(Lease::Holder::timer)) close_lease(timer);
+  if (timer.block().lease().end_timers_hold()) close_lease(timer);
 }
 
 }  // namespace

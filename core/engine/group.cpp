@@ -1,5 +1,7 @@
 #include "engine/group.hpp"
 
+#include <utility>
+
 #include "engine/cancel.hpp"
 #include "engine/wait.hpp"
 
@@ -51,18 +53,36 @@ void Group::leave(SlotIndex index, Extras& leaver) noexcept {
 // with all of them cancelled.
 TimerKey Group::next_to_cancel(TimerKey done) noexcept {
   const std::lock_guard lock(lock_);
-  closed_.store(true, std::memory_order_relaxed);
+
   if (first_uncancelled_ != SlotIndex::none && member(first_uncancelled_).key == done) {
     first_uncancelled_ = member(first_uncancelled_).extras()->next_member;
   }
   return first_uncancelled_ == SlotIndex::none ? TimerKey::none : member(first_uncancelled_).key;
 }
 
-std::size_t Group::close(CallGuard& call) noexcept {
+bool Group::enter_close(ThreadId thread) noexcept {
+  const std::lock_guard lock(lock_);
+  closed_.store(true, std::memory_order_relaxed);
+  if (std::exchange(latest_closer_, thread) != thread) close_depth_ = 0;
+  if (close_depth_ == deepest_close) return false;
+  ++close_depth_;
+  return true;
+}
+
+void Group::leave_close(ThreadId thread) noexcept {
+  const std::lock_guard lock(lock_);
+  if (latest_closer_ == thread && close_depth_ != 0) --close_depth_;
+}
+
+std::size_t Group::close(CallGuard& call, Wait wait) noexcept {
+  const ThreadId thread = call.thread();
+  if (!enter_close(thread)) return 0;
   std::size_t cancelled = 0;
   for (TimerKey key = TimerKey::none; (key = next_to_cancel(key)) != TimerKey::none;) {
     if (cancel(call, key) == CancelResult::cancelled) ++cancelled;
   }
+  leave_close(thread);
+  if (wait == Wait::yes) wait_for_members(call);
   return cancelled;
 }
 
@@ -76,7 +96,7 @@ TimerKey Group::next_to_wait_for(ThreadId waiter) noexcept {
   return TimerKey::none;
 }
 
-void Group::wait(CallGuard& call) noexcept {
+void Group::wait_for_members(CallGuard& call) noexcept {
   while (!call.engine.inert()) {
     const TimerKey key = next_to_wait_for(call.thread());
     if (key == TimerKey::none) return;

@@ -36,15 +36,21 @@ class alignas(cache_line) Group {
   void count_end() noexcept { ended_.fetch_add(1, std::memory_order_relaxed); }
   void leave(SlotIndex index, Extras& leaver) noexcept;
 
+  enum class Wait : bool { no, yes };
   /// Cancels each member, and counts those that said `cancelled`.
-  std::size_t close(CallGuard& call) noexcept;
-  /// After a close.
-  void wait(CallGuard& call) noexcept;
+  std::size_t close(CallGuard& call, Wait wait) noexcept;
 
  private:
   explicit Group(Engine& engine) noexcept
       : engine_(engine), scheduler_(engine.serial), birthplace_(engine.birthplace) {}
 
+  /// If each member's destructor closes the group, the closes must not nest once for each. Beyond
+  /// this depth one leaves the work to those around it.
+  static constexpr unsigned deepest_close = 16;
+
+  [[nodiscard]] bool enter_close(ThreadId thread) noexcept;
+  void leave_close(ThreadId thread) noexcept;
+  void wait_for_members(CallGuard& call) noexcept;
   static void disown(Group* group) noexcept;
   void link(SlotIndex index, Extras& joiner) noexcept;
   [[nodiscard]] TimerRef member(SlotIndex index) const noexcept;
@@ -59,6 +65,8 @@ class alignas(cache_line) Group {
   bool disowned_ = false;
   SlotIndex first_ = SlotIndex::none;
   SlotIndex first_uncancelled_ = SlotIndex::none;  // how far a close has got
+  ThreadId latest_closer_ = ThreadId::none;
+  unsigned close_depth_ = 0;  // that thread's
   std::size_t joined_ = 0;
   std::atomic<std::size_t> ended_{0};
 };

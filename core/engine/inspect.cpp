@@ -39,8 +39,8 @@ std::optional<Duration> overdue(const Slot& slot, const PerClock<Instant>& now) 
 /// pool's queues. Empty if it may be elsewhere.
 std::optional<Duration> oldest_queued(const Engine& engine, const Driver& driver) noexcept {
   const PerClock<Instant> now = engine.clocks.read_those_in_use();
-  const Instant present = now[ClockKind::steady];
-  if (!engine.doorbell.undisturbed(present) && !driver.just_rested(present)) return std::nullopt;
+  if (!engine.doorbell.undisturbed(now) && !driver.just_rested(now[ClockKind::steady]))
+    return std::nullopt;
   if (engine.open_tasks.load(std::memory_order_relaxed) != 0) return std::nullopt;
   Duration oldest{};
   const auto accept = [&](DueRun run) {

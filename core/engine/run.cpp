@@ -69,6 +69,9 @@ class Run {
     State seen = timer_.slot.state();
     if (extras_ != nullptr && go_on(seen)) return tell_timer_thread(may_keep);
     if (extras_ != nullptr) extras_->runner.store(ThreadId::none, relaxed);
+    // If it has been Ready before, an old claim may have started it, and its node may still be
+    // listed.
+    if (seen.version() != Version{}) send_unless_queued(timer_);
     if (!seen.is(Phase::dying)) timer_.slot.finish_last(seen, timer_.call.thread());
     end(timer_, ran && seen.is(Phase::running_last) ? Ending::finished : Ending::cancelled);
     return false;

@@ -3,14 +3,12 @@
 namespace belfry::detail {
 
 bool is_inside(const TimerRef& timer, ThreadId thread) noexcept {
-  const State state = timer.slot.state();
-  if (state.thread() == thread) return true;
+  if (timer.slot.state().thread() == thread) return true;
   if (!timer.has_extras()) return false;
   if (timer.extras()->runner.load(std::memory_order_relaxed) == thread) return true;
-  // A lease that is open after the timer's end is being closed by its borrower.
-  const Lease lease = timer.block().lease();
-  return timer.engine.borrower.load(std::memory_order_relaxed) == thread &&
-         (lease.borrowed() || (state.is(Phase::dead) && lease.is_open()));
+  // In this order, the borrow's acquire brings its borrower's name.
+  return timer.block().lease().borrowed() &&
+         timer.engine.borrower.load(std::memory_order_relaxed) == thread;
 }
 
 bool is_over(const TimerRef& timer) noexcept {

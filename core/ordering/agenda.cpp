@@ -60,8 +60,8 @@ inline bool Agenda::expire(CallGuard& call, Filed filed) noexcept {
       with_pin(call, filed.index, engine_.storage.slots[filed.index], false, [&](Pinned& timer) {
         State seen = timer.slot.state();
         if (timer.traits != filed.node->traits() || !still_holds(*filed.node, seen)) return false;
-        if (timer.traits.has(
-                Flag::reusable)) {  // before the step, for ticket_of and disarm_and_wait
+        // Before the step, for ticket_of and disarm_and_wait.
+        if (timer.traits.has(Flag::reusable)) {
           timer.extras()->turns.fetch_add(1, std::memory_order_seq_cst);
         }
         if (timer.has_extras()) os::prefetch_to_read(&timer.block());
@@ -162,7 +162,8 @@ Agenda::Loan Agenda::lend(Instant time) noexcept {
     const Filed timer =
         timeline.empty() ? Filed{} : timeline.first_due(time, budget).value_or(Filed{});
     if (!timer) continue;
-    if (timer.node->traits().slack() > Duration::zero()) break;
+    if (timer.node->traits().slack() > Duration::zero() || timer.node->traits().has(Flag::jitter))
+      break;
     if (timer.node->traits().route() != Route::usual) return {std::nullopt, true};
     CallGuard call(engine_, Held::yes);
     if (expire(call, timer)) return {due_of(timer).run};

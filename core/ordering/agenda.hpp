@@ -62,8 +62,8 @@ class Agenda {
     if (reading != nullptr) filed_behind_ = false;
   }
 
-  /// Makes a slot's node agree with its state.
-  void refile(SlotIndex index) noexcept;
+  /// Makes a slot's node agree with its state. True if that filed a timer that is collectable.
+  bool refile(SlotIndex index) noexcept;
 
   /// Whether a drain has filed something collectable since the last drain_all with a reading.
   [[nodiscard]] bool filed_behind() const noexcept { return filed_behind_; }
@@ -143,8 +143,8 @@ class Agenda {
     bool routed_elsewhere = false;
   };
   /// Takes out the first steady timer and makes it Ready early, if it is due by `time`, has no
-  /// slack and runs in the usual place. The caller must `recall` it before the next collect,
-  /// started or not.
+  /// slack or jitter and runs in the usual place. The caller must `recall` it before the next
+  /// collect, started or not.
   [[nodiscard]] Loan lend(Instant time) noexcept;
   void recall(DueRun lent) noexcept;
 

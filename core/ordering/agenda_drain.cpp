@@ -37,7 +37,7 @@ BELFRY_HOT void Agenda::look_at(std::span<const SlotIndex> slots, Priority prior
     Slot& slot = engine_.storage.slots[slots[i]];
     slot.clear_queued(priority);
     if (slot.state().is(Phase::unstamped)) stamp(slots[i], slot);
-    refile(slots[i]);
+    filed_behind_ |= refile(slots[i]);
   }
 }
 
@@ -63,22 +63,23 @@ BELFRY_HOT void Agenda::look_at(std::span<const SlotIndex> slots, Priority prior
   });
 }
 
-BELFRY_HOT [[gnu::noinline]] void Agenda::refile(SlotIndex index) noexcept {
+BELFRY_HOT [[gnu::noinline]] bool Agenda::refile(SlotIndex index) noexcept {
   const Slot& slot = engine_.storage.slots[index];
   const State state = slot.control().live() ? slot.state() : State{};
   if (state.is(Phase::ready))
-    return;  // only this thread sets that, and has listed or handed it out
+    return false;  // only this thread sets that, and has listed or handed it out
   const Filed timer{index, &nodes_[index]};
   unfile(timer);
-  if (!state.is(Phase::armed)) return;
+  if (!state.is(Phase::armed)) return false;
 
   const Traits traits = slot.traits();
   timer.node->set_traits(traits);
   timer.node->set_deadline(smaller(state.deadline(), never));
   Track& track = tracks_[traits.priority()];
-  filed_behind_ |= state.deadline() <= track.horizon.time[traits.clock()];
+
   ++track.waiting;
   timeline_of(traits).insert(timer, recent_[traits.clock()]);
+  return state.deadline() <= track.horizon.time[traits.clock()];
 }
 
 void Agenda::unfile(Filed timer) noexcept {

@@ -19,8 +19,6 @@ namespace belfry::detail {
 /// A view of one word:  the executor's address  OPEN  TIMER  borrowers:4
 class Lease {
  public:
-  enum class Holder : std::uint8_t { borrower = 1, timer = 16 };
-
   explicit Lease(seam::Atomic<std::uint64_t>& word) noexcept : word_(word) {}
 
   /// A release, like every write of this word, for a late Block::interval.
@@ -41,12 +39,22 @@ class Lease {
     return false;
   }
 
-  /// True for the last holder, which acquires the others' use, releases what is leased, and closes.
-  [[nodiscard]] bool let_go(Holder holder) noexcept {
-    const auto hold = static_cast<std::uint64_t>(holder);
-    const std::uint64_t before = word_.fetch_sub(hold, std::memory_order_seq_cst);
-    assert((before & (holder == Holder::timer ? timer_bit : borrowers)) != 0);
-    return (before & (timer_bit | borrowers)) == hold;
+  // Each of these is true for the last holder, which acquires the others' use, releases what is
+  // leased, and closes.
+  [[nodiscard]] bool end_timers_hold() noexcept {
+    const std::uint64_t before = word_.fetch_sub(timer_bit, std::memory_order_seq_cst);
+    assert((before & timer_bit) != 0);
+    return (before & borrowers) == 0;
+  }
+  /// The last stays a borrower until it has closed, so that it does not wait for itself meanwhile.
+  [[nodiscard]] bool give_back() noexcept {
+    for (std::uint64_t seen = load(); (seen & (timer_bit | borrowers)) != 1;) {
+      assert((seen & borrowers) != 0);
+      if (word_.compare_exchange_weak(seen, seen - 1, std::memory_order_seq_cst,
+                                      std::memory_order_seq_cst))
+        return false;
+    }
+    return true;
   }
   /// Releases all of that to a waiter.
   void close() noexcept { word_.store(0, std::memory_order_release); }

@@ -8,8 +8,8 @@
 //             timer's end. With neither LIVE nor a pin the slot is free, so a pin keeps it from
 //             being reused. WAITER says that a thread sleeps until this timer changes. QUEUED, one
 //             for each priority, says that a command for the slot is on its way; it survives reuse.
-//   state     Every step needs a pin. The timer thread reads it without one, to file the timer: an
-//             add always sets QUEUED, so what it misreads of a reused slot is soon put right.
+//   state     Every step needs a pin. The timer thread reads it without one, to file the timer: a
+//             command follows every reuse, so what it misreads of a reused slot is soon put right.
 //   body      The adder until publish; then the thread that won a start, during that run; then the
 //             thread that reached Dying. While the slot is free its bytes link the free list.
 //
@@ -152,9 +152,10 @@ class alignas(cache_line) Slot {
     assert(seen.is(Phase::armed));
     return step(seen, seen.as(Phase::ready));
   }
+  /// Not for a timer with jitter, as this gives a new version.
   [[nodiscard]] bool recall(State& seen) noexcept {
     assert(seen.is(Phase::ready));
-    return step(seen, seen.as(Phase::armed));
+    return step_to(seen, Phase::armed, {seen.deadline(), seen.origin()}, seen.interval());
   }
 
   // ---- The runner's steps ----

@@ -175,5 +175,15 @@ TEST_F(Loops, ACallbacksExceptionDoesNotLeaveRunDue) {
   EXPECT_EQ(order, "a");
 }
 
+TEST_F(Loops, APostponementToATimeThatHasPassedTooLeavesNoRunBehind) {
+  const TimePoint first = Clock::now() + 20ms;
+  const TimerId moved = loop.at(first).priority(Priority::high).run(nothing);
+  for (int i = 0; i < 1000; ++i) loop.run_at(first + 2ms, nothing);
+  static_cast<void>(loop.next_due());
+  ASSERT_TRUE(loop.reset(moved, first + 1ms));
+  let_time_pass(30ms);
+  EXPECT_EQ(loop.run_due(), 1001U);
+}
+
 }  // namespace
 }  // namespace belfry::test

@@ -102,5 +102,24 @@ TEST(GaugesOfAService, OldestRunIsTheLongestRunInProgressOnAWorkerOrTheTimerThre
   EXPECT_EQ(timers.stats().oldest_run, 0s);
 }
 
+TEST(GaugesOfAWatchedLoop, CountTheRunsThatATurnLeftDue) {
+  TimerLoop loop;
+  static_cast<void>(loop.fd());
+  loop.post(nothing);
+  loop.post(nothing);
+  loop.run_due(1);
+  let_time_pass(1ms);
+  EXPECT_GE(loop.stats().oldest_due, 1ms);
+}
+
+TEST(GaugesOfAWatchedLoop, CountAnOverdueTimerOfAnotherClock) {
+  TimerLoop loop;
+  static_cast<void>(loop.fd());
+  loop.run_at(BootClock::now() + 5ms, nothing);
+  loop.run_due(0);
+  let_time_pass(6ms);
+  EXPECT_GE(loop.stats().oldest_due, 1ms);
+}
+
 }  // namespace
 }  // namespace belfry::test

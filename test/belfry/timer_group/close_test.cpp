@@ -222,5 +222,15 @@ TEST(ClosingAmongManyTimers, CostsLessForAThousandSmallGroupsThanAddingTheOthers
   EXPECT_LT(std::clock() - added, added - start);
 }
 
+TEST(ClosingFromEachMembersDestructor, DoesNotNestOnceForEach) {
+  VirtualTimers timers;
+  TimerGroup group(timers);
+  for (int i = 0; i < 100'000; ++i) {
+    timers.after(1h).in(group).run([closer = on_destruction([&] { group.close_and_wait(); })] {});
+  }
+  group.close();
+  EXPECT_EQ(timers.size(), 0U);
+}
+
 }  // namespace
 }  // namespace belfry::test
