@@ -18,7 +18,7 @@ using belfry::Duration;
 struct Clock {
   std::atomic<Duration> start{std::chrono::hours{10'000}};
   std::atomic<int> timerfd{-1};
-  std::atomic<Duration> alarm{};
+  std::atomic<Duration> alarm{Duration::zero()};
 };
 
 std::array<Clock, CLOCK_BOOTTIME + 1> clocks;

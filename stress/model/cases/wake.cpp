@@ -107,7 +107,8 @@ TEST(Wake, AddBesideFrozenProducer) { check_at_random<add_beside_frozen_producer
 class Announced : public Witness::Callback {
  public:
   Announced(Callback callback, Count& moves) : Callback(std::move(callback)), moves_(&moves) {}
-  Announced(Announced&& other) noexcept : Callback(std::move(other)), moves_(other.moves_) {
+  Announced(Announced&& other) noexcept
+      : Callback(static_cast<Callback&&>(other)), moves_(other.moves_) {
     moves_->add();
   }
 

@@ -313,8 +313,7 @@ void zero(std::span<std::byte> memory, Place place) {
   std::vector<bool> in_a_word(memory.size());
   for (Cell& cell : current->cells) {
     const auto* const address = reinterpret_cast<const std::byte*>(cell.word);
-    if (std::less<const void*>()(address, memory.data()) || !std::less<const void*>()(address, end))
-      continue;
+    if (std::less<>()(address, memory.data()) || !std::less<>()(address, end)) continue;
     cell.value.store(0, rl::mo_release, {});
     std::fill_n(in_a_word.begin() + (address - memory.data()), sizeof(Word), true);
   }

@@ -40,8 +40,8 @@ class Filing : public testing::Test {
   }
 
   static Order by_rank(Timers timers) {
-    std::sort(timers.begin(), timers.end(),
-              [](Filed a, Filed b) { return Rank::of(*a.node) < Rank::of(*b.node); });
+    std::ranges::sort(timers,
+                      [](Filed a, Filed b) { return Rank::of(*a.node) < Rank::of(*b.node); });
     Order order;
     for (const Filed one : timers) order.push_back(one.index);
     return order;
