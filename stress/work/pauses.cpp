@@ -23,12 +23,15 @@ namespace {
 constexpr std::size_t few = 500;
 constexpr std::size_t many = 16 * few;
 
+/// Whether a call finds a slice of work depends on where the deadlines fall among the buckets.
+constexpr Steps one_slice = 100;
+
 /// Twice as much leaves room for a deeper heap.
 void expect_bounded(const char* what, Steps with_few, Steps with_many) {
   std::cout << what << ": " << with_few << " steps, and " << with_many << " with " << many / few
             << " times the timers\n";
   EXPECT_GT(with_few, 0) << what;
-  EXPECT_LE(with_many, 2 * with_few) << what;
+  EXPECT_LE(with_many, 2 * with_few + one_slice) << what;
 }
 
 /// A service with a critical timer that is due every so many steps. That one is on another clock

@@ -38,10 +38,10 @@ TEST_F(Wheels, FileATimerOnTheFinestLevelThatReachesIt) {
 }
 
 TEST_F(Wheels, RefuseWhatTheCursorHasPassedOrMemoryDoesNotAllow) {
-  EXPECT_FALSE(wheel.insert(timer(-1ms)));
   const Filed one = timer(1s);
   test::with_allocations(0, [&] { EXPECT_FALSE(wheel.insert(one)); });
   EXPECT_TRUE(wheel.insert(one));
+  EXPECT_FALSE(wheel.insert(timer(-1ms)));
 }
 
 TEST_F(Wheels, GiveABucketOnlyOnceItHasStarted) {

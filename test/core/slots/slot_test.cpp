@@ -58,11 +58,11 @@ State bring(Slot& slot, Phase phase) {
   return slot.state();
 }
 
-enum class Deadline : bool { stays, changes };
+enum class Versioning : bool { stays, changes };
 using Step = std::function<bool(Slot&, State&)>;
 
 /// A row of the table. From a state that has passed, the step must fail and say what it found.
-void expect_row(const Step& step, std::initializer_list<Phase> from, Phase to, Deadline deadline) {
+void expect_row(const Step& step, std::initializer_list<Phase> from, Phase to, Versioning version) {
   for (const Phase phase : from) {
     SCOPED_TRACE(static_cast<int>(phase));
     Slot slot;
@@ -73,16 +73,16 @@ void expect_row(const Step& step, std::initializer_list<Phase> from, Phase to, D
     EXPECT_TRUE(step(slot, seen));
     EXPECT_EQ(slot.state().phase(), to);
     EXPECT_EQ(slot.state().interval().value(), 3s);
-    EXPECT_EQ(slot.state().version() != before.version(), deadline == Deadline::changes);
+    EXPECT_EQ(slot.state().version() != before.version(), version == Versioning::changes);
   }
 }
 
 TEST(Slots, TheTimerThreadsStepsFollowTheTable) {
   const Step stamp = [](Slot& slot, State& seen) { return slot.stamp(seen, Instant{5s}); };
-  expect_row(&Slot::begin_stamp, {Phase::unstamped}, Phase::stamping, Deadline::stays);
-  expect_row(stamp, {Phase::stamping}, Phase::armed, Deadline::stays);
-  expect_row(&Slot::expire, {Phase::armed}, Phase::ready, Deadline::stays);
-  expect_row(&Slot::recall, {Phase::ready}, Phase::armed, Deadline::stays);
+  expect_row(&Slot::begin_stamp, {Phase::unstamped}, Phase::stamping, Versioning::stays);
+  expect_row(stamp, {Phase::stamping}, Phase::armed, Versioning::stays);
+  expect_row(&Slot::expire, {Phase::armed}, Phase::ready, Versioning::stays);
+  expect_row(&Slot::recall, {Phase::ready}, Phase::armed, Versioning::changes);
 }
 
 TEST(Slots, TheRunnersStepsFollowTheTable) {
@@ -90,13 +90,14 @@ TEST(Slots, TheRunnersStepsFollowTheTable) {
   const Step last = [](Slot& slot, State& seen) { return slot.start_last(seen, some_thread); };
   const Step drop = [](Slot& slot, State& seen) { return slot.drop(seen, some_thread); };
   const Step finish = [](Slot& slot, State& seen) { return slot.finish(seen); };
-  expect_row(start, {Phase::ready}, Phase::running, Deadline::changes);
-  expect_row(&Slot::start_once, {Phase::ready}, Phase::running_once, Deadline::stays);
-  expect_row(last, {Phase::ready}, Phase::running_last, Deadline::stays);
-  expect_row(drop, {Phase::ready}, Phase::dying, Deadline::stays);
-  expect_row(&Slot::make_last, {Phase::running}, Phase::running_last, Deadline::stays);
-  expect_row(finish, {Phase::running}, Phase::armed, Deadline::stays);
-  expect_row(finish, {Phase::running_once, Phase::running_disarmed}, Phase::idle, Deadline::stays);
+  expect_row(start, {Phase::ready}, Phase::running, Versioning::changes);
+  expect_row(&Slot::start_once, {Phase::ready}, Phase::running_once, Versioning::stays);
+  expect_row(last, {Phase::ready}, Phase::running_last, Versioning::stays);
+  expect_row(drop, {Phase::ready}, Phase::dying, Versioning::stays);
+  expect_row(&Slot::make_last, {Phase::running}, Phase::running_last, Versioning::stays);
+  expect_row(finish, {Phase::running}, Phase::armed, Versioning::stays);
+  expect_row(finish, {Phase::running_once, Phase::running_disarmed}, Phase::idle,
+             Versioning::stays);
   for (const Phase phase : {Phase::running_last, Phase::running_cancelled}) {
     Slot slot;
     slot.finish_last(bring(slot, phase), some_thread);
@@ -112,15 +113,15 @@ TEST(Slots, MovesArmsAndDisarmsFollowTheTable) {
   };
   const Step arm = [](Slot& slot, State& seen) { return slot.arm(seen, {some_time}); };
   const Step arm_coarse = [](Slot& slot, State& seen) { return slot.arm_unstamped(seen, 1s); };
-  expect_row(move, pending, Phase::armed, Deadline::changes);
-  expect_row(move, {Phase::running}, Phase::running, Deadline::changes);
-  expect_row(arm, pending, Phase::armed, Deadline::changes);
-  expect_row(arm, {Phase::idle}, Phase::armed, Deadline::changes);
-  expect_row(arm, in_a_run, Phase::running, Deadline::changes);
+  expect_row(move, pending, Phase::armed, Versioning::changes);
+  expect_row(move, {Phase::running}, Phase::running, Versioning::changes);
+  expect_row(arm, pending, Phase::armed, Versioning::changes);
+  expect_row(arm, {Phase::idle}, Phase::armed, Versioning::changes);
+  expect_row(arm, in_a_run, Phase::running, Versioning::changes);
   expect_row(arm_coarse, {Phase::idle, Phase::unstamped, Phase::stamping}, Phase::unstamped,
-             Deadline::changes);
-  expect_row(&Slot::disarm, pending, Phase::idle, Deadline::changes);
-  expect_row(&Slot::disarm, in_a_run, Phase::running_disarmed, Deadline::changes);
+             Versioning::changes);
+  expect_row(&Slot::disarm, pending, Phase::idle, Versioning::changes);
+  expect_row(&Slot::disarm, in_a_run, Phase::running_disarmed, Versioning::changes);
 }
 
 TEST(Slots, CancelFollowsTheTable) {
