@@ -26,6 +26,25 @@ void overflow_of_the_queues() {
 
 TEST(Dispatch, OverflowOfTheQueues) { check_at_random<overflow_of_the_queues>(2000); }
 
+// While urgent runs are held back, workers leave the others alone. They must hear when none is
+// left.
+void cancels_of_what_is_held_back() {
+  Count release;
+  Witness blocker([&] { release.wait_for(1); });
+  Witness ordinary;
+  Service timers;
+  timers.after(0s).priority(Priority::critical).run(blocker.callback());
+  timers.post(ordinary.callback());
+  std::array<TimerId, Service::queue_capacity + 1> urgent;
+  for (TimerId& id : urgent) id = timers.after(0s).priority(Priority::high).run([] {});
+  for (unsigned turns = choose(32); turns > 0; --turns) yield();
+  timers.cancel(urgent.back());
+  release.add();
+  ordinary.wait_for_runs(1);
+}
+
+TEST(Dispatch, CancelsOfWhatIsHeldBack) { check_at_random<cancels_of_what_is_held_back>(3000); }
+
 void posts_keep_their_order() {
   Witness first;
   Witness second([&] { require(first.runs() == 1, "one thread's posts run in order"); });

@@ -6,6 +6,7 @@
 #include <belfry/timer_loop.hpp>
 #include <chrono>
 #include <cstddef>
+#include <memory>
 #include <optional>
 #include <utility>
 
@@ -150,6 +151,26 @@ void any_wait_against_submit() {
 }
 
 TEST(Executor, AnyWaitAgainstSubmit) { check_at_random<any_wait_against_submit>(4000); }
+
+// Whichever thread releases the Executor must not wait for itself.
+void release_that_waits_against_cancel() {
+  bool released = false;
+  belfry::TimerId id;
+  TimerLoop loop(options());
+  const auto wait_for_timer = [&](bool* flag) {
+    loop.cancel_and_wait(id);
+    *flag = true;
+  };
+  id = loop.after(0s)
+           .via([owner = std::shared_ptr<bool>(&released, wait_for_timer)](const Task&) { step(); })
+           .run([] {});
+  together([&] { loop.run_due(); }, [&] { loop.cancel(id); });
+  require(released, "the Executor is released");
+}
+
+TEST(Executor, ReleaseThatWaitsAgainstCancel) {
+  check_at_random<release_that_waits_against_cancel>(6000);
+}
 
 void cancel_beside_blocked_submit() {
   Count entered;
