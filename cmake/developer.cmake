@@ -50,7 +50,7 @@ endif()
 add_library(belfry_internals INTERFACE)
 target_include_directories(belfry_internals INTERFACE "${PROJECT_SOURCE_DIR}/core")
 target_include_directories(belfry_internals SYSTEM INTERFACE ${belfry_queue_includes})
-target_compile_options(belfry_internals INTERFACE ${belfry_swap_flag})
+target_compile_options(belfry_internals INTERFACE ${belfry_cpu_flags})
 
 if(BUILD_TESTING)
   foreach(folder IN LISTS BELFRY_TEST_FOLDERS)

@@ -1,6 +1,7 @@
-# The 16-byte compare-and-swap, which all but the very first x86-64 processors have.
+# The 16-byte compare-and-swap and the prefetch for writing, which all but the very first x86-64
+# processors take.
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")
-  set(belfry_swap_flag -mcx16)
+  set(belfry_cpu_flags -mcx16 -mprfchw)
 endif()
 
 # belfry_add_library(<name> [STATIC]) builds core/ as a library. The checks in stress/ call it
@@ -17,7 +18,7 @@ function(belfry_add_library name)
   target_link_libraries(${name} PUBLIC Threads::Threads)
   # g++ pairs up word-sized copies into vector loads, which then stall on the stores before them.
   target_compile_options(${name} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fno-tree-slp-vectorize>)
-  target_compile_options(${name} PRIVATE ${belfry_swap_flag})
+  target_compile_options(${name} PRIVATE ${belfry_cpu_flags})
   set_target_properties(
     ${name}
     PROPERTIES CXX_VISIBILITY_PRESET hidden

@@ -142,7 +142,7 @@ TimerId Schedule::add_planned(detail::CallableSource source, detail::AtLimit at_
                               detail::Share* share) const {
   check_at_most(plan_);
   return detail::add(*engine_, plan_, detail::checked(source),
-                     {.at_limit = at_limit, .share = share});
+                     {.share = share, .at_limit = at_limit});
 }
 
 Timer Schedule::add_idle(detail::CallableSource source) const {

@@ -24,7 +24,7 @@ BELFRY_HOT Dispatcher::Outcome Dispatcher::dispatch(Priority priority) noexcept 
     outcome = Outcome::look_again;
     if (agenda_.may_be_outranked(priority)) break;
   }
-  if (pool_ != nullptr) pool_->publish(agenda_);
+  if (pool_ != nullptr) pool_->publish(agenda_, WorkerPool::Waking::soon);
   return agenda_.has_due(priority) ? Outcome::look_again : outcome;
 }
 

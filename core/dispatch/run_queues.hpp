@@ -64,6 +64,10 @@ class RunQueues {
     return true;
   }
 
+  [[nodiscard]] bool promises_more(Priority priority) const noexcept {
+    return pushers_[static_cast<std::size_t>(priority)].published % 2 != 0;
+  }
+
   // ---- Any thread ----
 
   /// At least the number of published runs that wait, for the timer thread. Relaxed: it is only

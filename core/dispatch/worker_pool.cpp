@@ -16,12 +16,21 @@ BELFRY_HOT bool WorkerPool::refill(Agenda& agenda, Priority priority) noexcept {
 }
 
 // While more of a priority is known to be due, workers leave the lower ones alone.
-[[gnu::noinline]] void WorkerPool::publish(const Agenda& agenda) noexcept {
-  bool news = false;
+//
+// Workers finish a slice sooner than the timer thread finds the next. Waking them for each would
+// cost more than its runs do, so in the middle of a burst they may wait for a few.
+[[gnu::noinline]] void WorkerPool::publish(const Agenda& agenda, Waking waking) noexcept {
   for (const Priority priority : by_urgency) {
-    news |= queues_.publish(priority, agenda.has_held_back(priority) || agenda.behind(priority));
+    const bool mid_burst = queues_.promises_more(priority) && agenda.behind(priority) &&
+                           !agenda.has_held_back(priority);
+    if (!queues_.publish(priority, agenda.has_held_back(priority) || agenda.behind(priority)))
+      continue;
+    if (!mid_burst) waking = Waking::now;
+    wake_put_off_ = larger(wake_put_off_, 1U);
   }
-  if (news && sleepers_.load(std::memory_order_seq_cst) != 0) wake(queues_.waiting());
+  if (wake_put_off_ == 0 || (waking == Waking::soon && wake_put_off_++ < most_put_off)) return;
+  wake_put_off_ = 0;
+  if (sleepers_.load(std::memory_order_seq_cst) != 0) wake(queues_.waiting());
 }
 
 bool WorkerPool::has_idle_worker() const noexcept {

@@ -41,8 +41,10 @@ class WorkerPool {
   /// Queues up to a slice of the runs that were held back. False if there is room for more of them.
   bool refill(Agenda& agenda, Priority priority) noexcept;
 
-  /// Lets the workers at what has been queued.
-  void publish(const Agenda& agenda) noexcept;
+  /// Lets the workers at what has been queued. `soon` is for a caller that will publish again
+  /// before it sleeps or runs user code.
+  enum class Waking : bool { now, soon };
+  void publish(const Agenda& agenda, Waking waking = Waking::now) noexcept;
 
   /// Whether a worker sleeps, with no run waiting for it.
   [[nodiscard]] bool has_idle_worker() const noexcept;
@@ -64,12 +66,16 @@ class WorkerPool {
   void work() noexcept;
 
  private:
+  /// A round publishes once for each priority that it reaches, so this is about four rounds.
+  static constexpr unsigned most_put_off = seam::tiny_budgets ? 4 : 12;
+
   std::optional<DueRun> next_run() noexcept;
   std::optional<DueRun> await_offer() noexcept;
   void wake(std::uint64_t workers) noexcept;
 
   Engine& engine_;
   RunQueues queues_;
+  unsigned wake_put_off_ = 0;  // the timer thread's: publishes since workers had news
 
   alignas(cache_line) seam::Atomic<std::uint32_t> sleepers_{0};
   seam::Atomic<std::uint32_t> news_{0};  // what sleepers wait on

@@ -46,7 +46,8 @@ void TimerThread::serve_until_stopped() noexcept {
     const StopGate::Phase phase = engine_.gate.phase();
     if (phase == StopGate::Phase::cancelling) return;
     if (phase == StopGate::Phase::running_due && !std::exchange(last_runs, true)) begin_last_runs();
-    const Next next = round();
+    // After an early wake-up nothing is due yet, and `rest` drains anyway.
+    const Next next = std::exchange(woke_to_lend_, false) && !last_runs ? Next::rest : round();
     if (last_runs && next == Next::rest && !holds_runs_back()) return;
     if (next == Next::rest) rest(phase);
     if (next == Next::retry_soon) os::nap(retry_delay);
@@ -197,6 +198,7 @@ void TimerThread::sleep_until(PerClock<Instant> alarms) noexcept {
 
   // With a pool, the worker that takes the offer reports, unless it is too late to make one.
   if (!early) return;
+  woke_to_lend_ = pool_ != nullptr && alarms[steady] <= woke && woke < wake.time();
   if (woke >= (pool_ != nullptr ? wake.time() : alarms[steady])) lead.observe(wake.time() - woke);
 }
 

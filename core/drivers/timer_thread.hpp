@@ -79,6 +79,7 @@ class TimerThread final : public Driver {
   Lead thrifty_lead_{Lead::thrifty};
   Lead precise_lead_{Lead::precise};
   Wake anticipated_ = Wake::none();  // what the last sleep was cut short for
+  bool woke_to_lend_ = false;
   std::optional<DueRun> lent_;
 };
 

@@ -39,45 +39,52 @@ inline State first_state(Engine& engine, When first, Duration resolution, Durati
   return {Phase::armed, next, packed};
 }
 
-inline void require_record(const CallGuard& call) {
-  if (call.on_spare_record()) [[unlikely]]
-    throw std::bad_alloc();
-}
-
-/// With the pin that publish left for it.
-BELFRY_HOT [[gnu::noinline]] void send_first_command(CallGuard& call, TimerKey key, Slot& slot,
+/// With the pin that publish left for it. It has a guard of its own, so that the add's can stay in
+/// registers.
+BELFRY_HOT [[gnu::noinline]] void send_first_command(Engine& engine, TimerKey key, Slot& slot,
                                                      Duration resolution) noexcept {
+  CallGuard call(engine, Held::yes);
   Pinned timer(call, key, slot);
   send(call, timer.index(), timer.traits.priority());
-  wake_for(call.engine, slot.state(), timer.traits, resolution);  // read now, as in `notify`
+  wake_for(engine, slot.state(), timer.traits, resolution);  // read now, as in `notify`
 }
 
-// A timer that inherits a command may run and end, and its slot be reused, at any moment. So what
-// follows goes by the key.
-inline TimerId announce(CallGuard& call, TimerKey key, Slot& slot, State state, Traits traits,
-                        Duration resolution, bool must_send) noexcept {
-  Engine& engine = call.engine;
-  const TimerId id = engine.id_of(key);
-  must_send ? send_first_command(call, key, slot, resolution)
+inline void announce(Engine& engine, TimerKey key, Slot& slot, State state, Traits traits,
+                     Duration resolution, bool must_send) noexcept {
+  must_send ? send_first_command(engine, key, slot, resolution)
             : wake_for(engine, state, traits, resolution);
-  if (engine.gate.closed()) [[unlikely]]
-    cancel(call, key);
+}
+
+/// Runs `build(CallGuard&)`, which gives the key of the timer that it has published, if any. That
+/// timer may have run and ended by then, so what follows goes by its id: see stop_gate.hpp.
+template <class Build>
+TimerId add_with(Engine& engine, const Build& build) {
+  Share stopped;
+  const TimerId id = with_call(engine, Held::no, TimerId{}, [&](CallGuard& call) {
+    if (call.on_spare_record()) [[unlikely]]
+      throw std::bad_alloc();
+    const TimerKey key = build(call);
+    if (engine.gate.closed()) [[unlikely]]
+      stopped = call.share();
+    return key != TimerKey::none ? engine.id_of(key) : TimerId{};
+  });
+  if (stopped) [[unlikely]]
+    cancel(engine, id);
   return id;
 }
 
 inline TimerId add_plain(Engine& engine, When first, Traits traits, Duration resolution,
                          CallableSource callable, Wanted wanted) {
-  return with_call(engine, Held::no, TimerId{}, [&](CallGuard& call) -> TimerId {
-    require_record(call);
+  return add_with(engine, [&](CallGuard& call) {
     Draft draft(call);
-    if (!draft.take_slot(wanted.at_limit)) return {};
+    if (!draft.take_slot(wanted.at_limit)) return TimerKey::none;
     Slot& slot = draft.slot();
     const Duration interval = interval_of(first);
     const State state = first_state(engine, first, resolution, {}, interval, draft.pack(interval));
     traits = draft.construct(callable, traits);
     if (wanted.share != nullptr) *wanted.share = call.share();
-    const bool must_send = draft.publish(state, traits, 0);
-    return announce(call, draft.key(), slot, state, traits, resolution, must_send);
+    announce(engine, draft.key(), slot, state, traits, resolution, draft.publish(state, traits, 0));
+    return draft.key();
   });
 }
 
@@ -111,10 +118,9 @@ class AddWithExtras {
   TimerId operator()(CallableSource callable) {
     if (more_.token.stop_requested() || !group_is_open()) return {};
     if (more_.calendar && !engine_.stopped() && !ask_for_first_time()) return {};
-    return with_call(engine_, Held::no, TimerId{}, [&](CallGuard& call) -> TimerId {
-      require_record(call);
+    return add_with(engine_, [&](CallGuard& call) {
       Draft draft(call);
-      return draft.take_slot(wanted_.at_limit) ? build(call, draft, callable) : TimerId{};
+      return draft.take_slot(wanted_.at_limit) ? build(call, draft, callable) : TimerKey::none;
     });
   }
 
@@ -132,7 +138,7 @@ class AddWithExtras {
     return first.has_value();
   }
 
-  TimerId build(CallGuard& call, Draft& draft, CallableSource callable) {
+  TimerKey build(CallGuard& call, Draft& draft, CallableSource callable) {
     Slot& slot = draft.slot();
     Block& block = draft.take_extras();
     Extras& extras = block.extras();
@@ -156,20 +162,14 @@ class AddWithExtras {
     more_.group ? more_.group->join(index_of(draft.key()), extras, publish) : publish(true);
 
     // From here on the plan may be gone, as a run may have destroyed its Schedule.
-    if (!listens && !refused) [[likely]]
-      return finish(call, draft.key(), slot, state, traits, must_send);
-    Pinned timer(call, draft.key(), slot);
-    const TimerId id = finish(call, draft.key(), slot, state, traits, must_send);
-    if (refused) cancel(call, timer.key);
-    if (listens) settle_stop_request(timer);
-    return id;
-  }
-
-  TimerId finish(CallGuard& call, TimerKey key, Slot& slot, State state, Traits traits,
-                 bool must_send) noexcept {
-    const TimerId id = announce(call, key, slot, state, traits, resolution_, must_send);
+    announce(engine_, draft.key(), slot, state, traits, resolution_, must_send);
     if (wall_offset_ && engine_.wall_watch.note(*wall_offset_)) engine_.doorbell.wake_now();
-    return id;
+    if (listens || refused) [[unlikely]] {
+      Pinned timer(call, draft.key(), slot);
+      if (refused) cancel(call, timer.key);
+      if (listens) settle_stop_request(timer);
+    }
+    return draft.key();
   }
 
   /// For a request that came before the timer was published.

@@ -11,9 +11,9 @@ namespace belfry::detail {
 
 /// What the adder gets besides an id.
 struct Wanted {
-  AtLimit at_limit = AtLimit::fail;
   /// Set before the timer can run, for a handle.
   Share* share = nullptr;
+  AtLimit at_limit = AtLimit::fail;
   /// For a Timer, whose plan must have extras: it starts Idle, and with one pin, which is the
   /// handle's.
   bool idle = false;

@@ -22,6 +22,8 @@ inline void prefetch_node(const Nodes& nodes, SlotIndex index) noexcept {
 /// also names the one that was added `lookahead` later, for a walk to fetch ahead.
 class NodeList {
  public:
+  static constexpr std::uint32_t lookahead = 16;
+
   [[nodiscard]] bool empty() const noexcept { return size_ == 0; }
   [[nodiscard]] std::uint32_t size() const noexcept { return size_; }
   [[nodiscard]] SlotIndex last() const noexcept { return last_; }
@@ -62,8 +64,6 @@ class NodeList {
   }
 
  private:
-  static constexpr std::uint32_t lookahead = 8;
-
   SlotIndex first_ = SlotIndex::none;
   SlotIndex last_ = SlotIndex::none;
   std::uint32_t size_ = 0;

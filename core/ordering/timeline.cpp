@@ -60,7 +60,9 @@ BELFRY_HOT void Timeline::open(Wheel::BucketId id, Instant time, Target target, 
     if (postponed || timer.node->deadline() > heap_until) {
       insert(timer);
     } else {
-      if (i < sorted_at_once) os::prefetch(&storage_.slots[timer.index]);
+      // In a chain, each hint names the slot that is needed some way on; but none names the first
+      // few.
+      if (!bucket.sorted || i < NodeList::lookahead) os::prefetch(&storage_.slots[timer.index]);
       heap_.push(timer);
     }
   }
@@ -68,7 +70,8 @@ BELFRY_HOT void Timeline::open(Wheel::BucketId id, Instant time, Target target, 
 
 // An earlier deadline comes with a command, and so does a new timer in this slot.
 inline bool Timeline::follow_postponement(Filed timer) const noexcept {
-  if (timer.node->ahead() != SlotIndex::none) os::prefetch(&storage_.slots[timer.node->ahead()]);
+  if (timer.node->ahead() != SlotIndex::none)
+    os::prefetch_to_read(&storage_.slots[timer.node->ahead()]);
   const State state = storage_.slots[timer.index].state();
   if (!state.is(Phase::armed) || state.deadline() <= timer.node->deadline()) return false;
   timer.node->set_deadline(smaller(state.deadline(), never));

@@ -43,13 +43,16 @@ void Wheel::for_each_level(const Visit& visit) const noexcept {
   }
 }
 
-/// Visits each bucket that could want attention by `limit`, which `visit` may lower.
+/// Visits each bucket that could want attention by `limit`, which `visit` may lower. No large one
+/// wants opening before `no_opening_before`.
 template <class Visit>
-void Wheel::for_each_that_may_come_before(const Instant& limit, const Visit& visit) const noexcept {
+void Wheel::for_each_that_may_come_before(const Instant& limit, Instant no_opening_before,
+                                          const Visit& visit) const noexcept {
   for_each_level([&](BucketId first) {
     const Duration most_ahead = size_ > slice ? time_to_open(size_, first.level) : Duration::zero();
     for (std::optional at = first; at; at = next_occupied(first.level, at->tick + 1)) {
-      if (at->start() - most_ahead > limit) return;
+      if (at->start() > limit && larger(at->start() - most_ahead, no_opening_before) > limit)
+        return;
       visit(*at);
     }
   });
@@ -68,7 +71,7 @@ std::optional<Wheel::BucketId> Wheel::find_first() noexcept {
 std::optional<Wheel::BucketId> Wheel::find_large(Instant now) noexcept {
   std::optional<BucketId> large;
   earliest_opening_ = Instant::max();
-  for_each_that_may_come_before(earliest_opening_, [&](BucketId id) {
+  for_each_that_may_come_before(earliest_opening_, epoch, [&](BucketId id) {
     if (!(*this)[id].large() || opening_time(id) >= earliest_opening_) return;
     earliest_opening_ = opening_time(id);
     large = id;
@@ -97,7 +100,7 @@ Wheel::Soonest Wheel::soonest(Wake limit) const noexcept {
   Soonest best{limit, std::nullopt};
   Instant time = limit.time();
   if (smaller(earliest_start_, earliest_opening_) > time) return best;
-  for_each_that_may_come_before(time, [&](BucketId id) {
+  for_each_that_may_come_before(time, earliest_opening_, [&](BucketId id) {
     const Bucket& bucket = (*this)[id];
     const Wake wake = bucket.large() ? Wake(opening_time(id), false) : bucket.wake;
     if (wake >= best.wake) return;

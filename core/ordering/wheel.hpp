@@ -182,7 +182,8 @@ class Wheel {
   template <class Visit>
   void for_each_level(const Visit& visit) const noexcept;
   template <class Visit>
-  void for_each_that_may_come_before(const Instant& limit, const Visit& visit) const noexcept;
+  void for_each_that_may_come_before(const Instant& limit, Instant no_opening_before,
+                                     const Visit& visit) const noexcept;
   [[nodiscard]] std::optional<BucketId> find_first() noexcept;
   [[nodiscard]] std::optional<BucketId> find_large(Instant now) noexcept;
 

@@ -243,12 +243,13 @@ class alignas(cache_line) Slot {
   /// Cancels a timer that nobody has pinned, and sets QUEUED. One that needs cleanup is left Dying,
   /// not LIVE, and pinned by the caller. Any other is Dead, and the caller frees the slot once it
   /// has sent any command. Like the last unpin, this acquires every earlier holder.
-  [[nodiscard]] std::optional<FastCancel> try_cancel_fast(Generation generation,
-                                                          ThreadId ender) noexcept {
+  [[nodiscard]] std::optional<FastCancel> try_cancel_fast(Generation generation, ThreadId ender,
+                                                          bool only_plain = false) noexcept {
     Control seen = control();
     if (!seen.live_and_unpinned(generation)) return std::nullopt;
     const Traits fixed = traits();  // this timer's, if the swap finds the same generation LIVE
     const bool cleanup = fixed.has(Flag::needs_cleanup);
+    if (cleanup && only_plain) return std::nullopt;
     const std::uint64_t to = (seen.word - Control::live_bit + (cleanup ? Control::one_pin : 0)) |
                              Control::queued_bit(fixed.priority());
     if (!control_.compare_exchange_strong(seen.word, to, std::memory_order_seq_cst,

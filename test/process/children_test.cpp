@@ -126,7 +126,7 @@ TEST(Children, AProgramSpawnedWithAnEmptyMaskObeysSigterm) {
 TEST(Children, ACommandOfSystemObeysSigtermOnceTheHookUnblocksSignals) {
   const auto unblock = [](std::string_view /*name*/) { block_only({}); };
   in_a_callback({.workers = 1, .on_thread_start = unblock}, [] {
-    // NOLINTNEXTLINE(concurrency-mt-unsafe): no other thread calls it
+    // NOLINTNEXTLINE(concurrency-mt-unsafe, bugprone-command-processor): the subject here
     EXPECT_TRUE(testing::KilledBySignal(SIGTERM)(std::system("kill -TERM $$")));
   });
 }

@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <optional>
+#include <utility>
 
 #include "cases/search.hpp"
 #include "cases/service.hpp"
@@ -23,7 +24,7 @@ belfry::Schedule wrong_calendar(belfry::Scheduler& timers, Plain<int>& asks) {
     const int before = asks.get();
     step();
     asks.set(before + 1);
-    return std::optional(after + (after < wrong || before < static_cast<int>(near) ? 1ms : 24h));
+    return std::optional(after + (after < wrong || std::cmp_less(before, near) ? 1ms : 24h));
   });
 }
 

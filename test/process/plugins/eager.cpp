@@ -35,7 +35,7 @@ const struct Lifetime {
   ~Lifetime() {
     if (asked_for("destructor")) run_a_timer();
   }
-} lifetime;
+} lifetime;  // NOLINT(bugprone-throwing-static-initialization): work at loading is the subject
 
 }  // namespace
 }  // namespace belfry::test
