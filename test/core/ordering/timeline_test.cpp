@@ -25,7 +25,7 @@ class Timelines : public Filing {
   }
   Timers on_every_level() {
     Timers timers;
-    for (Duration width = 10ns; width < 24h * 365 * 50; width *= 20) {
+    for (Duration width = 8ns; width < 24h * 365 * 50; width *= 10) {
       for (const Filed one : scattered(100, -5ns, width)) timers.push_back(one);
     }
     return timers;
