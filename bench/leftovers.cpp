@@ -179,7 +179,7 @@ void trim_after_spike(benchmark::State& state, Belfry& peer) {
 }  // namespace
 
 void add_leftover_benchmarks() {
-  add_for<BelfryNoPool>({"threads_gone", 10'000}, threads_gone);
+  add_for<BelfryNoPool>({"threads_gone", 10'000, Passes::one}, threads_gone);
   for (const std::size_t count : {1U, 256U}) {
     add({"schedulers", count}, Belfry::name, [count](auto& state) { churn_in_turn(state, count); });
   }

@@ -208,11 +208,11 @@ struct SlowAdds {
 
 void add_belfry_pauses(std::size_t timers) {
   constexpr Duration head_start = 280ns;  // a little more than Wheel::time_to_open allows
-  const Crowd spread{timers, 50ms, 130ns, head_start};
+  const Crowd spread{timers, 50ms, 250ns, head_start};
   add_with_lead<Belfry, BelfryNoPool>(sized("pause_spread", timers), spread, Expiry{});
   if (timers < million) return;
-  const Crowd burst{timers, 0ms, 130ns};
-  const Crowd postponed{timers, 100ms, 200ns, head_start};
+  const Crowd burst{timers, 0ms, 250ns};
+  const Crowd postponed{timers, 100ms, 400ns, head_start};
   add_with_lead<Belfry, BelfryNoPool>(sized("pause_burst", timers), burst, Expiry{});
   add_with_lead<Belfry, BelfryNoPool>(sized("pause_postponed", timers), postponed, Postponed{});
   add_for<Belfry, BelfryNoPool>(sized("pause_flood", timers), Flood{timers});

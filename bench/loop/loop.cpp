@@ -71,8 +71,8 @@ void add_long_turns(std::size_t timers, Passes passes, Duration set_up) {
 
 void add_benchmarks() {
   add_for<Belfry, BelfryPolled, Libev, Libuv, NoTimers>({"turn", 1}, OneRequestATurn{});
-  add_long_turns<Belfry>(million, Passes::as_asked, 130ns);
-  add_long_turns<Belfry>(10 * million, Passes::one, 130ns);
+  add_long_turns<Belfry>(million, Passes::as_asked, 250ns);
+  add_long_turns<Belfry>(10 * million, Passes::one, 250ns);
   add_long_turns<Libev>(million, Passes::one, 250ns);
   for (const std::size_t timers : {million / 10, million, 10 * million}) {
     add_for<BelfrySlack>(sized("pause_turn_refreshed", timers), Refreshed{timers});
