@@ -28,7 +28,9 @@ BELFRY_HOT bool WorkerPool::refill(Agenda& agenda, Priority priority) noexcept {
     if (!mid_burst) waking = Waking::now;
     wake_put_off_ = larger(wake_put_off_, 1U);
   }
-  if (wake_put_off_ == 0 || (waking == Waking::soon && wake_put_off_++ < most_put_off)) return;
+  if (wake_put_off_ == 0) return;
+  ++wake_put_off_;
+  if (waking == Waking::soon && wake_put_off_ <= most_put_off) return;
   wake_put_off_ = 0;
   if (sleepers_.load(std::memory_order_seq_cst) != 0) wake(queues_.waiting());
 }

@@ -21,7 +21,7 @@ struct Clock {
   std::atomic<Duration> alarm{Duration::zero()};
 };
 
-std::array<Clock, CLOCK_BOOTTIME + 1> clocks;
+constinit std::array<Clock, CLOCK_BOOTTIME + 1> clocks;
 std::atomic<Steps> total{0};
 thread_local bool counting = false;
 thread_local std::function<bool()> sleep_action;
