@@ -21,6 +21,7 @@ struct Clock {
   std::atomic<Duration> alarm{Duration::zero()};
 };
 
+// NOLINTNEXTLINE(bugprone-throwing-static-initialization): constinit runs no code
 constinit std::array<Clock, CLOCK_BOOTTIME + 1> clocks;
 std::atomic<Steps> total{0};
 thread_local bool counting = false;
