@@ -60,28 +60,32 @@ TimerKey Group::next_to_cancel(TimerKey done) noexcept {
   return first_uncancelled_ == SlotIndex::none ? TimerKey::none : member(first_uncancelled_).key;
 }
 
-bool Group::enter_close(ThreadId thread) noexcept {
+bool Group::enter_close(Closer& closer) noexcept {
   const std::lock_guard lock(lock_);
   closed_.store(true, std::memory_order_relaxed);
-  if (std::exchange(latest_closer_, thread) != thread) close_depth_ = 0;
-  if (close_depth_ == deepest_close) return false;
-  ++close_depth_;
+  unsigned depth = 0;
+  for (const Closer* other = closers_; other != nullptr; other = other->next) {
+    if (other->thread == closer.thread && ++depth == deepest_close) return false;
+  }
+  closer.next = std::exchange(closers_, &closer);
   return true;
 }
 
-void Group::leave_close(ThreadId thread) noexcept {
+void Group::leave_close(const Closer& closer) noexcept {
   const std::lock_guard lock(lock_);
-  if (latest_closer_ == thread && close_depth_ != 0) --close_depth_;
+  Closer** link = &closers_;
+  while (*link != &closer) link = &(*link)->next;
+  *link = closer.next;
 }
 
 std::size_t Group::close(CallGuard& call, Wait wait) noexcept {
-  const ThreadId thread = call.thread();
-  if (!enter_close(thread)) return 0;
+  Closer closer{call.thread()};
+  if (!enter_close(closer)) return 0;
   std::size_t cancelled = 0;
   for (TimerKey key = TimerKey::none; (key = next_to_cancel(key)) != TimerKey::none;) {
     if (cancel(call, key) == CancelResult::cancelled) ++cancelled;
   }
-  leave_close(thread);
+  leave_close(closer);
   if (wait == Wait::yes) wait_for_members(call);
   return cancelled;
 }

@@ -45,11 +45,17 @@ class alignas(cache_line) Group {
       : engine_(engine), scheduler_(engine.serial), birthplace_(engine.birthplace) {}
 
   /// If each member's destructor closes the group, the closes must not nest once for each. Beyond
-  /// this depth one leaves the work to those around it.
+  /// this depth on a thread, one leaves the work to those around it.
   static constexpr unsigned deepest_close = 16;
 
-  [[nodiscard]] bool enter_close(ThreadId thread) noexcept;
-  void leave_close(ThreadId thread) noexcept;
+  /// A close in progress, on its caller's stack.
+  struct Closer {
+    ThreadId thread;
+    Closer* next = nullptr;
+  };
+
+  [[nodiscard]] bool enter_close(Closer& closer) noexcept;
+  void leave_close(const Closer& closer) noexcept;
   void wait_for_members(CallGuard& call) noexcept;
   static void disown(Group* group) noexcept;
   void link(SlotIndex index, Extras& joiner) noexcept;
@@ -65,8 +71,7 @@ class alignas(cache_line) Group {
   bool disowned_ = false;
   SlotIndex first_ = SlotIndex::none;
   SlotIndex first_uncancelled_ = SlotIndex::none;  // how far a close has got
-  ThreadId latest_closer_ = ThreadId::none;
-  unsigned close_depth_ = 0;  // that thread's
+  Closer* closers_ = nullptr;
   std::size_t joined_ = 0;
   std::atomic<std::size_t> ended_{0};
 };

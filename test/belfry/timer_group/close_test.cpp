@@ -232,5 +232,31 @@ TEST(ClosingFromEachMembersDestructor, DoesNotNestOnceForEach) {
   EXPECT_EQ(timers.size(), 0U);
 }
 
+// Each thread waits in each destructor until the other has entered one more, or has finished.
+TEST(ClosingFromEachMembersDestructor, DoesNotNestOnceForEachWhenTwoThreadsTakeTurns) {
+  VirtualTimers timers;
+  TimerGroup group(timers);
+  Count entries = 0;
+  Count finished = 0;
+  Count too_deep = 0;
+  const auto close_in_turn = [&] {
+    thread_local int depth = 0;
+    const int entry = ++entries;
+    while (entries == entry && finished == 0) std::this_thread::yield();
+    if (++depth > 32) ++too_deep;
+    group.close();
+    --depth;
+  };
+  for (int i = 0; i < 200; ++i) {
+    timers.after(1h).in(group).run([closer = on_destruction(close_in_turn)] {});
+  }
+  on_threads(2, [&](int /*thread*/) {
+    group.close();
+    ++finished;
+  });
+  EXPECT_EQ(timers.size(), 0U);
+  EXPECT_EQ(too_deep, 0);
+}
+
 }  // namespace
 }  // namespace belfry::test
