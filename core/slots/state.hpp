@@ -34,7 +34,7 @@ enum class Origin : std::uint8_t {
 };
 
 /// Counts a timer's deadlines, so that a step that was overtaken fails even if the deadline has
-/// come back to the same value. It also seeds the jitter.
+/// come back to the same value. It also seeds the jitter. Only the first deadline has zero.
 enum class Version : std::uint16_t {};
 
 /// The next run, as a step sets it.
@@ -95,8 +95,13 @@ class State {
   [[nodiscard]] constexpr PackedInterval interval() const noexcept {
     return PackedInterval{pair_.high & mask(PackedInterval::bits)};
   }
-  [[nodiscard]] constexpr Version version() const noexcept { return version_after(0); }
-  [[nodiscard]] constexpr Version next_version() const noexcept { return version_after(1); }
+  [[nodiscard]] constexpr Version version() const noexcept {
+    return static_cast<Version>(pair_.high >> PackedInterval::bits & last_version);
+  }
+  [[nodiscard]] constexpr Version next_version() const noexcept {
+    const auto present = static_cast<std::uint64_t>(version());
+    return static_cast<Version>(present == last_version ? 1 : present + 1);
+  }
 
   /// The same timer in another phase.
   [[nodiscard]] constexpr State as(Phase phase) const noexcept {
@@ -115,16 +120,13 @@ class State {
  private:
   static constexpr unsigned deadline_bits = 62;
   static constexpr unsigned phase_shift = 60;
+  static constexpr std::uint64_t last_version = (1U << (phase_shift - PackedInterval::bits)) - 1;
 
   static constexpr std::uint64_t mask(unsigned bits) noexcept {
     return (std::uint64_t{1} << bits) - 1;
   }
   [[nodiscard]] constexpr bool within(Phase first, Phase last) const noexcept {
     return first <= phase() && phase() <= last;
-  }
-  [[nodiscard]] constexpr Version version_after(std::uint64_t steps) const noexcept {
-    return static_cast<Version>(((pair_.high >> PackedInterval::bits) + steps) &
-                                mask(phase_shift - PackedInterval::bits));
   }
 
   Pair pair_{};

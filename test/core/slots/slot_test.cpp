@@ -152,11 +152,24 @@ TEST(Slots, AStampCountsTheDelayFromItsReading) {
 TEST(Slots, AnOvertakenStampFailsEvenIfTheVersionHasComeRound) {
   Slot slot;
   State stalled = bring(slot, Phase::stamping);
+  ASSERT_TRUE(slot.arm_unstamped(stalled, stalled.delay()));  // the first version never comes back
+  stalled = slot.state();
+  ASSERT_TRUE(slot.begin_stamp(stalled));
+  stalled = slot.state();
   do {
     State seen = slot.state();
     ASSERT_TRUE(slot.arm_unstamped(seen, seen.delay()));
   } while (slot.state().version() != stalled.version());
   EXPECT_FALSE(slot.stamp(stalled, Instant{5s}));
+}
+
+TEST(Slots, OnlyTheFirstDeadlineHasVersionZero) {
+  Slot slot;
+  for (State seen = bring(slot, Phase::armed); seen.deadline() < Instant{10'000s};) {
+    ASSERT_TRUE(slot.move(seen, {seen.deadline() + 1s}, seen.interval()));
+    seen = slot.state();
+    ASSERT_NE(seen.version(), Version{});
+  }
 }
 
 TEST(Slots, OnlyALiveTimersOwnGenerationPinsIt) {
