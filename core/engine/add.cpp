@@ -183,10 +183,7 @@ class AddWithExtras {
     extras.ops = &ops;
     extras.label = more_.label;
     if (more_.guarded) extras.guard = more_.guard;
-    extras.set_max_jitter(more_.jitter);
-    extras.set_rhythm(more_.calendar ? Rhythm::calendar
-                      : repeats()    ? static_cast<Rhythm>(more_.repeat)
-                                     : Rhythm::once);
+    extras.set_timing(rhythm(), more_.jitter);
     extras.turns.store(turns(), std::memory_order_relaxed);
     if (!first_.is_delay && !more_.calendar) {
       extras.first_time.store(plus(epoch, first_.value), std::memory_order_relaxed);
@@ -222,6 +219,10 @@ class AddWithExtras {
         .with(Flag::reusable, wanted_.idle)
         .with(Flag::jitter, more_.jitter > Duration::zero())
         .with(route);
+  }
+  [[nodiscard]] Rhythm rhythm() const noexcept {
+    if (more_.calendar) return Rhythm::calendar;
+    return repeats() ? static_cast<Rhythm>(more_.repeat) : Rhythm::once;
   }
   [[nodiscard]] std::uint64_t turns() const noexcept {
     if (wanted_.idle) return 0;

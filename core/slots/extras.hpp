@@ -38,17 +38,16 @@ struct RareExtras {
 /// ones are relaxed: each is written before a step of the state, which publishes it, and a thread
 /// that reads one too late goes on to lose its own step.
 struct Extras {
-  [[nodiscard]] Rhythm rhythm() const noexcept { return static_cast<Rhythm>(rhythm_); }
-  void set_rhythm(Rhythm rhythm) noexcept { rhythm_ = static_cast<unsigned>(rhythm) & 7U; }
-
+  [[nodiscard]] Rhythm rhythm() const noexcept { return static_cast<Rhythm>(timing_ & 7U); }
   /// Rounded down to 23 significant bits.
   [[nodiscard]] Duration max_jitter() const noexcept {
-    return Duration{std::int64_t{jitter_digits_} << jitter_shift_};
+    return Duration{std::int64_t{timing_ >> 9U} << (timing_ >> 3U & 63U)};
   }
-  void set_max_jitter(Duration jitter) noexcept {
-    const auto count = static_cast<std::uint64_t>(jitter.count());
-    jitter_shift_ = static_cast<unsigned>(std::bit_width(count >> 23U)) & 63U;
-    jitter_digits_ = static_cast<unsigned>(count >> jitter_shift_) & ((1U << 23U) - 1);
+  void set_timing(Rhythm rhythm, Duration max_jitter) noexcept {
+    const auto count = static_cast<std::uint64_t>(max_jitter.count());
+    const auto shift = static_cast<std::uint32_t>(std::bit_width(count >> 23U));
+    timing_ = static_cast<std::uint32_t>(count >> shift) << 9U | shift << 3U |
+              static_cast<std::uint32_t>(rhythm);
   }
 
   [[nodiscard]] bool guarded() const noexcept {
@@ -81,9 +80,7 @@ struct Extras {
   seam::Atomic<ThreadId> runner{ThreadId::none};
 
  private:
-  std::uint32_t rhythm_ : 3 = 0;
-  std::uint32_t jitter_shift_ : 6 = 0;
-  std::uint32_t jitter_digits_ : 23 = 0;
+  std::uint32_t timing_ = 0;  // the jitter's digits:23 and shift:6, and the rhythm:3
 };
 
 }  // namespace belfry::detail
