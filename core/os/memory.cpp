@@ -31,6 +31,17 @@ void* map(std::size_t bytes, Pages pages) noexcept {
   return memory;
 }
 
+/// MADV_POPULATE_WRITE, which the headers of older C libraries lack. Linux before 5.14 refuses it.
+constexpr int populate_write = 23;
+
+/// Of the whole pages within a range. Counts the bytes for which the advice was taken.
+std::size_t advise(void* memory, std::size_t bytes, int advice) noexcept {
+  const auto page = static_cast<std::size_t>(sysconf(_SC_PAGESIZE));
+  if (std::align(page, page, memory, bytes) == nullptr) return 0;
+  bytes -= bytes % page;
+  return madvise(memory, bytes, advice) == 0 ? bytes : 0;
+}
+
 }  // namespace
 
 // What calloc returned is kept just in front of the aligned block.
@@ -53,10 +64,9 @@ void free_zeroed(void* memory, std::size_t bytes) noexcept {
 }
 
 std::size_t discard(void* memory, std::size_t bytes) noexcept {
-  const auto page = static_cast<std::size_t>(sysconf(_SC_PAGESIZE));
-  if (std::align(page, page, memory, bytes) == nullptr) return 0;
-  bytes -= bytes % page;
-  return madvise(memory, bytes, MADV_DONTNEED) == 0 ? bytes : 0;
+  return advise(memory, bytes, MADV_DONTNEED);
 }
+
+void populate(void* memory, std::size_t bytes) noexcept { advise(memory, bytes, populate_write); }
 
 }  // namespace belfry::detail::os
