@@ -27,6 +27,9 @@ namespace belfry::detail {
 
 class alignas(cache_line) Doorbell {
  public:
+  /// The number of a sleep.
+  enum class Sleep : std::uint64_t {};
+
   Doorbell() noexcept { awake(); }
 
   /// While no other thread can ring. A driver that never sleeps needs no bell.
@@ -37,6 +40,12 @@ class alignas(cache_line) Doorbell {
   /// Makes sure that the timer thread drains by this time.
   void wake_by(ClockKind clock, Instant time) noexcept {
     if (time < alarm(clock)) ring(clock == ClockKind::steady ? time : epoch);
+  }
+  /// The same for a timer, which may wait out its slack, but not let a lent run overtake it.
+  void wake_by(ClockKind clock, Instant deadline, Duration slack) noexcept {
+    const bool may_wait =
+        slack > Duration::zero() && deadline > loan_[clock].load(std::memory_order_seq_cst);
+    wake_by(clock, may_wait ? plus(deadline, slack) : deadline);
   }
   void wake_now() noexcept { wake_by(ClockKind::steady, epoch - Duration{1}); }
 
@@ -55,6 +64,14 @@ class alignas(cache_line) Doorbell {
            rung_.load(std::memory_order_seq_cst) < sleep_.load(std::memory_order_seq_cst);
   }
 
+  /// The same, and it has not woken since that sleep began.
+  [[nodiscard]] bool undisturbed(Instant now, Sleep sleep) const noexcept {
+    return undisturbed(now) && latest_sleep() == sleep;
+  }
+  [[nodiscard]] Sleep latest_sleep() const noexcept {
+    return Sleep{sleep_.load(std::memory_order_seq_cst)};
+  }
+
   [[nodiscard]] bool undisturbed(const PerClock<Instant>& now) const noexcept {
     return undisturbed(now[ClockKind::steady]) && now[ClockKind::wall] < alarm(ClockKind::wall) &&
            now[ClockKind::boot] < alarm(ClockKind::boot);
@@ -68,6 +85,13 @@ class alignas(cache_line) Doorbell {
     for (auto& alarm : alarms_.values)
       alarm.store(Duration::min().count(), std::memory_order_relaxed);
     sleep_length_.store(0, std::memory_order_relaxed);
+    for (auto& loan : loan_.values) loan.store(Instant::min(), std::memory_order_relaxed);
+  }
+
+  /// Before a sleep in which a worker may start a run with this deadline. It is one more alarm.
+  void announce_loan(const PerClock<Instant>& deadline) noexcept {
+    for (const ClockKind clock : all_clocks)
+      loan_[clock].store(deadline[clock], std::memory_order_seq_cst);
   }
 
   /// The caller must then drain, and sleep no longer than it said.
@@ -113,6 +137,7 @@ class alignas(cache_line) Doorbell {
   seam::Atomic<std::uint64_t> sleep_{0};
   seam::Atomic<std::uint64_t> rung_{0};
   seam::Atomic<Duration::rep> reason_{0};
+  PerClock<seam::Atomic<Instant>> loan_;
   std::function<void()> bell_;
 };
 

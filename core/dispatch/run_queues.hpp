@@ -81,6 +81,13 @@ class RunQueues {
     return total;
   }
 
+  /// The number of pops so far. Relaxed: it is only advice.
+  [[nodiscard]] std::uint64_t taken() const noexcept {
+    std::uint64_t total = 0;
+    for (const auto& head : heads_) total += head.load(std::memory_order_relaxed);
+    return total;
+  }
+
   /// See Driver::offer_queued. An entry may be stale or torn, so `accept` must check it.
   template <class Accept>
   [[nodiscard]] bool offer_oldest(const Accept& accept) const noexcept {

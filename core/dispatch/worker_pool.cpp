@@ -18,21 +18,37 @@ BELFRY_HOT bool WorkerPool::refill(Agenda& agenda, Priority priority) noexcept {
 // While more of a priority is known to be due, workers leave the lower ones alone.
 //
 // Workers finish a slice sooner than the timer thread finds the next. Waking them for each would
-// cost more than its runs do, so in the middle of a burst they may wait for a few.
+// cost more than its runs do, so in the middle of a burst they may wait for a few, unless it is of
+// a raised priority.
 [[gnu::noinline]] void WorkerPool::publish(const Agenda& agenda, Waking waking) noexcept {
   for (const Priority priority : by_urgency) {
     const bool mid_burst = queues_.promises_more(priority) && agenda.behind(priority) &&
                            !agenda.has_held_back(priority);
     if (!queues_.publish(priority, agenda.has_held_back(priority) || agenda.behind(priority)))
       continue;
-    if (!mid_burst) waking = Waking::now;
+    if (!mid_burst || priority > Priority::normal) waking = Waking::now;
     wake_put_off_ = larger(wake_put_off_, 1U);
   }
   if (wake_put_off_ == 0) return;
   ++wake_put_off_;
   if (waking == Waking::soon && wake_put_off_ <= most_put_off) return;
   wake_put_off_ = 0;
-  if (sleepers_.load(std::memory_order_seq_cst) != 0) wake(queues_.waiting());
+  if (sleepers_.load(std::memory_order_seq_cst) == 0) return;
+  const std::uint64_t waiting = queues_.waiting();
+  const std::uint64_t taken = queues_.taken();
+  if (waiting != 0 && (woken_at_ == never || taken != taken_by_then_)) {
+    woken_at_ = engine_.clocks.now(ClockKind::steady);
+    taken_by_then_ = taken;
+  }
+  wake(waiting);
+}
+
+bool WorkerPool::starved() noexcept {
+  if (woken_at_ == never) return false;
+  const bool answered = queues_.taken() != taken_by_then_;
+  if (!answered && engine_.clocks.now(ClockKind::steady) - woken_at_ < longest_wake) return false;
+  woken_at_ = never;
+  return !answered;
 }
 
 bool WorkerPool::has_idle_worker() const noexcept {
@@ -41,6 +57,7 @@ bool WorkerPool::has_idle_worker() const noexcept {
 
 void WorkerPool::offer(DueRun run, Lead& lead) noexcept {
   offered_deadline_.store(run.deadline, std::memory_order_relaxed);
+  offered_sleep_.store(engine_.doorbell.latest_sleep(), std::memory_order_relaxed);
   offered_lead_.store(&lead, std::memory_order_relaxed);
   offered_key_.store(run.key, std::memory_order_seq_cst);
   wake(1);
@@ -88,14 +105,16 @@ std::optional<DueRun> WorkerPool::await_offer() noexcept {
                    offered_deadline_.load(std::memory_order_relaxed)};
   if (run.key == TimerKey::none) return std::nullopt;
 
-  const Doorbell& doorbell = engine_.doorbell;
+  // An offer holds for one sleep. By the next, the run may be Ready again, and behind another.
+  const Doorbell::Sleep sleep = offered_sleep_.load(std::memory_order_relaxed);
+  const auto holds = [&](Instant now) { return engine_.doorbell.undisturbed(now, sleep); };
   Instant now = engine_.clocks.now(ClockKind::steady);
   offered_lead_.load(std::memory_order_relaxed)->observe(run.deadline - now);
-  while (now < run.deadline && doorbell.undisturbed(now)) {
+  while (now < run.deadline && holds(now)) {
     seam::spin();
     now = engine_.clocks.now(ClockKind::steady);
   }
-  return now >= run.deadline && doorbell.undisturbed(now) ? std::optional(run) : std::nullopt;
+  return now >= run.deadline && holds(now) ? std::optional(run) : std::nullopt;
 }
 
 }  // namespace belfry::detail

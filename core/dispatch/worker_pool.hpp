@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -49,6 +50,10 @@ class WorkerPool {
   /// Whether a worker sleeps, with no run waiting for it.
   [[nodiscard]] bool has_idle_worker() const noexcept;
 
+  /// Whether a worker was woken for a run a while ago, and none has taken one since. The kernel may
+  /// have queued it behind the timer thread, which should then leave its CPU for a moment.
+  [[nodiscard]] bool starved() noexcept;
+
   /// Gives a worker a run ahead of its time, just before the timer thread sleeps. The worker waits
   /// out the rest, and reports to `lead` how early it came. It gives up if the timer thread is
   /// disturbed, since something may have to run first; the agenda then recalls the run.
@@ -69,6 +74,9 @@ class WorkerPool {
   /// A round publishes once for each priority that it reaches, so this is about four rounds.
   static constexpr unsigned most_put_off = seam::tiny_budgets ? 4 : 12;
 
+  /// Longer than waking usually takes, and far shorter than a time slice.
+  static constexpr std::chrono::microseconds longest_wake{150};
+
   std::optional<DueRun> next_run() noexcept;
   std::optional<DueRun> await_offer() noexcept;
   void wake(std::uint64_t workers) noexcept;
@@ -76,6 +84,8 @@ class WorkerPool {
   Engine& engine_;
   RunQueues queues_;
   unsigned wake_put_off_ = 0;  // the timer thread's: publishes since workers had news
+  Instant woken_at_ = never;   // the same: the first wake-up that no worker has answered
+  std::uint64_t taken_by_then_ = 0;
 
   alignas(cache_line) seam::Atomic<std::uint32_t> sleepers_{0};
   seam::Atomic<std::uint32_t> news_{0};  // what sleepers wait on
@@ -84,6 +94,7 @@ class WorkerPool {
   // The key is written last, and releases the others.
   seam::Atomic<TimerKey> offered_key_{TimerKey::none};
   seam::Atomic<Instant> offered_deadline_{epoch};
+  seam::Atomic<Doorbell::Sleep> offered_sleep_{Doorbell::Sleep{}};
   seam::Atomic<Lead*> offered_lead_{nullptr};
 };
 

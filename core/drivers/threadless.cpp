@@ -25,7 +25,7 @@ bool Threadless::catch_up() noexcept {
   constexpr unsigned slices_in_a_turn = seam::tiny_budgets ? 1 : 8;
   std::unique_lock lock(turn_);
   unsigned slices = 0;
-  agenda_.drain_all(nullptr, [&] {
+  agenda_.drain_all(nullptr, [&](Priority /*priority*/) {
     if (++slices % slices_in_a_turn != 0) return true;
     lock.unlock();
     seam::back_off();

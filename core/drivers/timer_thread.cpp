@@ -50,12 +50,14 @@ void TimerThread::serve_until_stopped() noexcept {
     const Next next = std::exchange(woke_to_lend_, false) && !last_runs ? Next::rest : round();
     if (last_runs && next == Next::rest && !holds_runs_back()) return;
     if (next == Next::rest) rest(phase);
+    if (next == Next::go_round && pool_ != nullptr && pool_->starved()) seam::back_off();
     if (next == Next::retry_soon) os::nap(retry_delay);
   }
 }
 
 // A lower priority is reached only when nothing higher is left to hand out.
 TimerThread::Next TimerThread::round() noexcept {
+  if (pool_ != nullptr && correction_.look()) pool_->publish(agenda_);  // a sweep runs user code
   bool more = correction_.step();
   const std::uint64_t requests = catch_up_.begin_round();
   const Reading reading{engine_.clocks.read_those_in_use(), requests};
@@ -115,9 +117,11 @@ void TimerThread::rest(StopGate::Phase phase) noexcept {
   PerClock<Instant> alarms = choose_alarms(start);
   if (alarms[steady] <= start) return;
 
+  const PerClock<Instant> loan = lent_ ? on_each_clock(lent_->deadline) : PerClock<Instant>{};
+  if (lent_) engine_.doorbell.announce_loan(loan);
   engine_.doorbell.sleep_until(alarms, start);
   if (engine_.gate.phase() != phase) return;
-  if (!agenda_.drain_all(nullptr, [this] { return nothing_is_due(); })) return;
+  if (!agenda_.drain_all(nullptr, [this](Priority next) { return may_drain(next); })) return;
   if (pool_ != nullptr) pool_->publish(agenda_);  // cancels may have taken all that was held back
   for (const Priority priority : by_urgency) {
     if (pool_ != nullptr && pool_->can_refill(agenda_, priority)) return;
@@ -126,16 +130,18 @@ void TimerThread::rest(StopGate::Phase phase) noexcept {
   const PerClock<Instant> wakes = agenda_.wake_times();
   for (const ClockKind clock : all_clocks) alarms[clock] = std::min(alarms[clock], wakes[clock]);
   if (lent_) {
-    if (!comes_first(*lent_, alarms)) return;
+    if (!comes_first(loan, alarms)) return;
     pool_->offer(*lent_, lead_for(anticipated_));
   }
   sleep_until(alarms);
 }
 
-/// The look for due work between the slices of the last drain before a sleep.
-bool TimerThread::nothing_is_due() const noexcept {
+/// The look for due work between the slices of the last drain before a sleep. A lent run that
+/// has come due would have to wait for the commands of its own priority in a round as well.
+bool TimerThread::may_drain(Priority priority) const noexcept {
   const PerClock<Instant> time = engine_.clocks.read_those_in_use();
-  return engine_.doorbell.undisturbed(time[steady]) && (!lent_ || time[steady] < lent_->deadline) &&
+  if (lent_ && lent_->deadline <= time[steady] && priority < lent_priority_) return false;
+  return engine_.doorbell.undisturbed(time[steady]) &&
          std::ranges::all_of(
              all_clocks, [&](ClockKind clock) { return time[clock] < agenda_.wake(clock).time(); });
 }
@@ -152,6 +158,7 @@ bool TimerThread::anticipate(Instant now) noexcept {
   if (!pool_->has_idle_worker()) return true;
   const Agenda::Loan loan = agenda_.lend(wake.time());
   lent_ = loan.run;
+  lent_priority_ = loan.priority;
   return !loan.routed_elsewhere;
 }
 
@@ -169,12 +176,20 @@ PerClock<Instant> TimerThread::choose_alarms(Instant now) noexcept {
   return alarms;
 }
 
-bool TimerThread::comes_first(DueRun run, const PerClock<Instant>& alarms) const noexcept {
-  return std::ranges::all_of(all_clocks, [&](ClockKind clock) {
-    if (alarms[clock] == never) return true;
-    const When due{run.deadline.time_since_epoch(), steady, false};
-    return engine_.clocks.convert(due, clock) < alarms[clock];
-  });
+/// A steady time, on the other two clocks as well. It errs late.
+PerClock<Instant> TimerThread::on_each_clock(Instant time) const noexcept {
+  const When when{time.time_since_epoch(), steady, false};
+  return {time, engine_.clocks.convert(when, ClockKind::wall),
+          engine_.clocks.convert(when, ClockKind::boot)};
+}
+
+/// The alarms alone would not do, as they leave room for slack.
+bool TimerThread::comes_first(const PerClock<Instant>& deadline,
+                              const PerClock<Instant>& alarms) noexcept {
+  const auto sooner = [&](ClockKind clock) {
+    return alarms[clock] == never || deadline[clock] < alarms[clock];
+  };
+  return std::ranges::all_of(all_clocks, sooner) && agenda_.has_none_due_by(deadline);
 }
 
 void TimerThread::sleep_until(PerClock<Instant> alarms) noexcept {

@@ -58,8 +58,10 @@ class TimerThread final : public Driver {
   void rest(StopGate::Phase phase) noexcept;
   [[nodiscard]] bool anticipate(Instant now) noexcept;
   [[nodiscard]] PerClock<Instant> choose_alarms(Instant now) noexcept;
-  [[nodiscard]] bool nothing_is_due() const noexcept;
-  [[nodiscard]] bool comes_first(DueRun run, const PerClock<Instant>& alarms) const noexcept;
+  [[nodiscard]] bool may_drain(Priority priority) const noexcept;
+  [[nodiscard]] PerClock<Instant> on_each_clock(Instant time) const noexcept;
+  [[nodiscard]] bool comes_first(const PerClock<Instant>& deadline,
+                                 const PerClock<Instant>& alarms) noexcept;
   void sleep_until(PerClock<Instant> alarms) noexcept;
   Lead& lead_for(Wake wake) noexcept { return wake.precise() ? precise_lead_ : thrifty_lead_; }
   [[nodiscard]] Instant now() const noexcept { return engine_.clocks.now(ClockKind::steady); }
@@ -81,6 +83,7 @@ class TimerThread final : public Driver {
   Wake anticipated_ = Wake::none();  // what the last sleep was cut short for
   bool woke_to_lend_ = false;
   std::optional<DueRun> lent_;
+  Priority lent_priority_{};
 };
 
 }  // namespace belfry::detail

@@ -21,7 +21,7 @@ inline void send_unless_queued(Pinned& timer) noexcept {
 /// long one that is Unstamped may wait for its stamp.
 inline void wake_for(Engine& engine, State state, Traits traits, Duration resolution) noexcept {
   if (state.is(Phase::armed)) {
-    engine.doorbell.wake_by(traits.clock(), plus(state.deadline(), traits.slack()));
+    engine.doorbell.wake_by(traits.clock(), state.deadline(), traits.slack());
   } else if (state.is(Phase::unstamped)) {
     resolution > Duration::zero() ? engine.doorbell.wake_within(resolution)
                                   : engine.doorbell.wake_now();

@@ -164,12 +164,20 @@ Agenda::Loan Agenda::lend(Instant time) noexcept {
     if (!timer) continue;
     if (timer.node->traits().slack() > Duration::zero() || timer.node->traits().has(Flag::jitter))
       break;
-    if (timer.node->traits().route() != Route::usual) return {std::nullopt, true};
+    if (timer.node->traits().route() != Route::usual) return {.run = {}, .routed_elsewhere = true};
     CallGuard call(engine_, Held::yes);
-    if (expire(call, timer)) return {due_of(timer).run};
+    if (expire(call, timer)) return {due_of(timer).run, priority};
     break;
   }
   return {};
+}
+
+bool Agenda::has_none_due_by(const PerClock<Instant>& time) noexcept {
+  Budget budget;
+  return std::ranges::all_of(tracks_.values, [&](Track& track) {
+    const std::optional<Filed> first = most_overdue(track, time, budget);
+    return first && !*first;
+  });
 }
 
 // If the step fails, whoever changed the state sends any command that is needed.

@@ -43,14 +43,14 @@ class Agenda {
     return true;
   }
 
-  /// Files every command sent before the call, unless `go_on()`, between slices, says false.
+  /// Files every command sent before the call, unless `go_on(priority)` says false between slices.
   template <class GoOn>
   bool drain_all(const Reading* reading, const GoOn& go_on) noexcept {
     for (const Priority priority : by_urgency) {
       for (int passes = tracks_[priority].in_pass ? 2 : 1; passes > 0;) {
         if (drain(priority, reading)) {
           --passes;
-        } else if (!go_on()) {
+        } else if (!go_on(priority)) {
           return false;
         }
       }
@@ -58,7 +58,7 @@ class Agenda {
     return true;
   }
   void drain_all(const Reading* reading) noexcept {
-    drain_all(reading, [] { return true; });
+    drain_all(reading, [](Priority /*priority*/) { return true; });
     if (reading != nullptr) filed_behind_ = false;
   }
 
@@ -140,6 +140,7 @@ class Agenda {
 
   struct Loan {
     std::optional<DueRun> run;
+    Priority priority{};
     bool routed_elsewhere = false;
   };
   /// Takes out the first steady timer and makes it Ready early, if it is due by `time`, has no
@@ -147,6 +148,8 @@ class Agenda {
   /// collect, started or not.
   [[nodiscard]] Loan lend(Instant time) noexcept;
   void recall(DueRun lent) noexcept;
+  /// True only if a slice of work shows that no filed deadline is this early.
+  [[nodiscard]] bool has_none_due_by(const PerClock<Instant>& time) noexcept;
 
  private:
   /// One priority's.

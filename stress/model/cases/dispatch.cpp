@@ -87,5 +87,20 @@ void calls_against_early_wake() {
 
 TEST(Dispatch, CallsAgainstEarlyWake) { check_at_random<calls_against_early_wake>(4000); }
 
+void slack_against_early_wake() {
+  Witness relaxed;
+  Witness strict;
+  Service timers(1, Service::Waking::early);
+  const belfry::TimePoint deadline = timers.now() + 1ms;
+  timers.at(deadline).precise().run(strict.callback());
+  for (unsigned turns = choose(64); turns > 0; --turns) yield();
+  timers.at(deadline - 10us).slack(1s).run(relaxed.callback());
+  const bool in_time = timers.now() < deadline - 10us;
+  strict.wait_for_runs(1);
+  require(!in_time || relaxed.runs() == 1, "a lent run does not overtake one with slack");
+}
+
+TEST(Dispatch, SlackAgainstEarlyWake) { check_at_random<slack_against_early_wake>(4000); }
+
 }  // namespace
 }  // namespace model
