@@ -35,7 +35,8 @@ class Agenda {
   // ---- Draining ----
 
   /// Files a slice of the commands, in the pass that is under way or else in a new one. True if
-  /// that pass is complete. Without a reading, it makes nothing more collectable.
+  /// that pass is complete. A pass that began without a reading makes nothing more collectable, so
+  /// it does not count for a caller that has one.
   bool drain(Priority priority, const Reading* reading) noexcept {
     Track& track = tracks_[priority];
     if (track.in_pass || !engine_.commands.silent(priority)) return drain_slice(priority, reading);

@@ -21,8 +21,9 @@ bool Agenda::drain_slice(Priority priority, const Reading* reading) noexcept {
     search_for_lost(priority, budget);
 
   track.in_pass = commands.in_pass(priority) || track.search_for_lost != SlotIndex::none;
-  if (!track.in_pass && track.pass_reading) track.complete(*track.pass_reading);
-  return !track.in_pass;
+  if (track.in_pass) return false;
+  if (track.pass_reading) track.complete(*track.pass_reading);
+  return track.pass_reading || reading == nullptr;
 }
 
 BELFRY_HOT void Agenda::look_at(std::span<const SlotIndex> slots, Priority priority) noexcept {

@@ -67,6 +67,22 @@ TEST_F(Agendas, CollectNothingBeyondTheReadingOfACompletePass) {
   EXPECT_EQ(take_due(), ids);
 }
 
+// Otherwise each round could merely finish what the way to sleep began, for as long as a flood
+// lasts.
+TEST_F(Agendas, DoNotCountAPassThatBeganWithoutAReading) {
+  const TimerId due = timers.run_at(timers.now<BootClock>() + 1s, test::nothing);
+  for (std::size_t i = 0; i < slice; ++i) timers.run_after(1h, test::nothing);
+  timers.pass(1s);
+  ASSERT_FALSE(agenda.drain(Priority::normal, nullptr));
+  const Reading now = reading();
+  for (const Priority priority : by_urgency) {
+    while (!agenda.drain(priority, &now)) {
+    }
+  }
+  EXPECT_TRUE(collect());
+  EXPECT_EQ(take_due(), Ids{due});
+}
+
 TEST_F(Agendas, CollectNoFurtherThanAHigherPriorityHasLooked) {
   const TimerId id = timers.run_after(1s, test::nothing);
   timers.pass(1s);
