@@ -57,8 +57,9 @@ void TimerThread::serve_until_stopped() noexcept {
 
 // A lower priority is reached only when nothing higher is left to hand out.
 TimerThread::Next TimerThread::round() noexcept {
-  if (pool_ != nullptr && correction_.look()) pool_->publish(agenda_);  // a sweep runs user code
-  bool more = correction_.step();
+  const bool corrected = correction_.look();
+  if (corrected && pool_ != nullptr) pool_->publish(agenda_);  // a sweep runs user code
+  bool more = corrected && correction_.sweep();
   const std::uint64_t requests = catch_up_.begin_round();
   const Reading reading{engine_.clocks.read_those_in_use(), requests};
   if (catch_up_.is_new(requests)) more |= !work_on_catching_up(reading);

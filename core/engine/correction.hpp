@@ -16,13 +16,12 @@ class Correction {
     if (engine_.wall_watch.corrected(engine_.clocks)) next_ = SlotIndex{first_index};
     return unfinished();
   }
-  /// The same, with a slice of that sweep, which runs user code. True if more is left.
+  /// After a look that said true: a slice of the sweep, which runs user code. True if more is left.
+  bool sweep() noexcept;
   bool step() noexcept { return look() && sweep(); }
   [[nodiscard]] bool unfinished() const noexcept { return next_ != SlotIndex::none; }
 
  private:
-  bool sweep() noexcept;
-
   Engine& engine_;
   SlotIndex next_ = SlotIndex::none;
   bool sweeping_ = false;  // a calendar may call back into its loop
