@@ -84,6 +84,7 @@ std::size_t Group::close(CallGuard& call, Wait wait) noexcept {
   std::size_t cancelled = 0;
   for (TimerKey key = TimerKey::none; (key = next_to_cancel(key)) != TimerKey::none;) {
     if (cancel(call, key) == CancelResult::cancelled) ++cancelled;
+    if (call.engine.inert()) return cancelled;  // a destructor has forked, and this is the child
   }
   leave_close(closer);
   if (wait == Wait::yes) wait_for_members(call);

@@ -95,6 +95,21 @@ TEST(Fork, FromACallbackLeavesTheRestOfTheBatchToTheParent) {
   EXPECT_TRUE(succeeds(child));
 }
 
+TEST(Fork, FromAMembersDestructorLeavesTheRestOfTheCloseToTheParent) {
+  pid_t child = -1;
+  Count deaths = 0;
+  TimerLoop loop;
+  TimerGroup group(loop);
+  const auto fork_once = [&] {
+    if (++deaths == 1) child = fork_child();
+  };
+  for (int i = 0; i < 3; ++i) loop.after(1h).in(group).run([last = on_destruction(fork_once)] {});
+  group.close_and_wait();
+  EXPECT_EQ(deaths, child == 0 ? 1 : 3);
+  if (child == 0) leave_child();
+  EXPECT_TRUE(succeeds(child));
+}
+
 // ThreadSanitizer lets a child start threads only if its parent had none, hence the loop.
 TEST(Fork, NewSchedulersWorkInTheChild) {
   TimerLoop inherited;
