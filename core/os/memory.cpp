@@ -34,13 +34,7 @@ void* map(std::size_t bytes, Pages pages) noexcept {
 /// MADV_POPULATE_WRITE, which the headers of older C libraries lack. Linux before 5.14 refuses it.
 constexpr int populate_write = 23;
 
-/// Of the whole pages within a range. Counts the bytes for which the advice was taken.
-std::size_t advise(void* memory, std::size_t bytes, int advice) noexcept {
-  const auto page = static_cast<std::size_t>(sysconf(_SC_PAGESIZE));
-  if (std::align(page, page, memory, bytes) == nullptr) return 0;
-  bytes -= bytes % page;
-  return madvise(memory, bytes, advice) == 0 ? bytes : 0;
-}
+std::size_t page_size() noexcept { return static_cast<std::size_t>(sysconf(_SC_PAGESIZE)); }
 
 }  // namespace
 
@@ -64,9 +58,14 @@ void free_zeroed(void* memory, std::size_t bytes) noexcept {
 }
 
 std::size_t discard(void* memory, std::size_t bytes) noexcept {
-  return advise(memory, bytes, MADV_DONTNEED);
+  const std::size_t page = page_size();
+  if (std::align(page, page, memory, bytes) == nullptr) return 0;
+  bytes -= bytes % page;
+  return madvise(memory, bytes, MADV_DONTNEED) == 0 ? bytes : 0;
 }
 
-void populate(void* memory, std::size_t bytes) noexcept { advise(memory, bytes, populate_write); }
+void populate(void* memory, std::size_t bytes) noexcept {
+  if (std::align(page_size(), 1, memory, bytes) != nullptr) madvise(memory, bytes, populate_write);
+}
 
 }  // namespace belfry::detail::os

@@ -18,7 +18,7 @@ void free_zeroed(void* memory, std::size_t bytes) noexcept;
 /// They stay readable, as zeroes.
 std::size_t discard(void* memory, std::size_t bytes) noexcept;
 
-/// The reverse, as advice: makes those pages resident and writable in one call.
+/// As advice, makes resident and writable the pages that begin within this range.
 void populate(void* memory, std::size_t bytes) noexcept;
 
 /// Starts to fetch a cache line that this thread is about to write.

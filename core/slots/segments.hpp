@@ -57,12 +57,6 @@ class Segments {
     }
   }
 
-  /// Where `index` begins a run of `count` elements, a power of two, makes their memory resident.
-  void populate_from(Index index, std::uint32_t count) const noexcept {
-    if (static_cast<std::uint32_t>(index) % count == 0)
-      os::populate(&(*this)[index], count * sizeof(T));
-  }
-
   /// Lets the system take back the memory of these elements, any of which may then read as zeroes.
   /// Counts the bytes.
   [[nodiscard]] std::size_t discard(std::uint32_t first, std::uint32_t end) const noexcept {

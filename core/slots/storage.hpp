@@ -31,7 +31,9 @@ struct Storage {
   SlotIndex take_slot(Caches& caches) {
     return slots.take(caches.slots, [this](SlotIndex first) {
       nodes.reserve(first);
-      nodes.populate_from(first, nodes_at_once);
+      // The timer thread reads a node before it writes it. On a fresh page that would be two
+      // faults, and an interrupt for every CPU of the process.
+      os::populate(&nodes[first], batch_size * sizeof(Node));
     });
   }
   /// Throws std::bad_alloc.
@@ -99,10 +101,6 @@ struct Storage {
   Nodes nodes;
 
  private:
-  /// The timer thread reads a node before it writes it. On a fresh page that would be two faults,
-  /// and an interrupt for every CPU of the process. This many nodes fill whole pages.
-  static constexpr std::uint32_t nodes_at_once = 1024;
-
   mutable Slot nobody_;  // always free: it is visited once in place of a trimmed page
 };
 
