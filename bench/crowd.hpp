@@ -36,16 +36,20 @@ struct Crowd {
 };
 
 /// Registers `workload(state, peer, crowd, lead)`, which puts the first deadline `lead` ahead. If
-/// it gives false, it was not ready in time, and is tried again on a new peer with twice the lead.
+/// it gives false, it was not ready in time. It is tried again on a new peer, with a quarter more
+/// time than it took.
 template <class... Peers, class Workload>
 void add_with_lead(const Case& which, const Crowd& crowd, Workload workload) {
   const auto pass = [=]<class Peer>(benchmark::State& state) {
     constexpr int most_tries = 5;
-    Duration lead = crowd.least_watch() + 30ms + crowd.times(crowd.set_up);
-    for (int tries = 1; tries <= most_tries; ++tries, lead *= 2) {
+    Duration set_up = crowd.times(crowd.set_up);
+    for (int tries = 1; tries <= most_tries; ++tries) {
       settle_heap();
       state.counters["tries"] = tries;
-      if (workload(state, *std::make_unique<Peer>(), crowd, lead)) return;
+      const auto peer = std::make_unique<Peer>();
+      const auto start = Clock::now();
+      if (workload(state, *peer, crowd, crowd.least_watch() + 30ms + set_up)) return;
+      set_up = (Clock::now() - start) * 5 / 4;
     }
     state.SkipWithError("the timers could not be added before their deadline");
   };

@@ -216,7 +216,8 @@ void add_belfry_pauses(std::size_t timers) {
   add_with_lead<Belfry, BelfryNoPool>(sized("pause_burst", timers), burst, Expiry{});
   add_with_lead<Belfry, BelfryNoPool>(sized("pause_postponed", timers), postponed, Postponed{});
   add_for<Belfry, BelfryNoPool>(sized("pause_flood", timers), Flood{timers});
-  add_for<BelfryHugePages, BelfrySmallPages>(sized("pause_adds", timers), SlowAdds{timers});
+  add_for<BelfrySmallPages>(sized("pause_adds", timers), SlowAdds{timers});
+  if (timers == million) add_for<BelfryHugePages>(sized("pause_adds", timers), SlowAdds{timers});
 }
 
 void add_peer_pauses(std::size_t timers) {
