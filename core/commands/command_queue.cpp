@@ -16,7 +16,7 @@ namespace {
 constexpr unsigned silent_passes = seam::tiny_budgets ? 1 : 4;
 
 /// Blocks that any lane may take without allocating: enough for one to reach the backlog's limit.
-constexpr std::size_t blocks_in_reserve = CommandQueue::backlog_limit / QueueTraits::BLOCK_SIZE + 2;
+constexpr std::size_t blocks_in_reserve = CommandQueue::backlog_limit / commands_in_block + 2;
 
 }  // namespace
 
@@ -48,7 +48,7 @@ struct alignas(cache_line) CommandQueue::Lane {
 };
 
 struct CommandQueue::Parts {
-  ConcurrentQueue queue{blocks_in_reserve * QueueTraits::BLOCK_SIZE};
+  ConcurrentQueue queue{blocks_in_reserve * commands_in_block};
   GrowingList<Lane> lanes;  // after the queue: a token must be destroyed first
 };
 
@@ -63,7 +63,8 @@ CommandQueue::~CommandQueue() = default;
 [[gnu::noinline]] bool CommandQueue::send(Lane*& lane, Priority priority, SlotIndex slot) noexcept {
   if (lane == nullptr) [[unlikely]]
     lane = open_lane();
-  if (lane == nullptr || !parts_->queue.enqueue(lane->token, Command{slot})) [[unlikely]] {
+  if (lane == nullptr || !parts_->queue.enqueue(lane->token, Command{slot, lane->sent}))
+      [[unlikely]] {
     inboxes_[priority].lost.store(true, std::memory_order_seq_cst);
     return false;
   }

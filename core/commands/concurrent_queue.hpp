@@ -3,6 +3,7 @@
 // moodycamel::ConcurrentQueue, set up for commands.
 
 #include <cstddef>
+#include <cstdint>
 #include <new>
 
 #include "os/memory.hpp"
@@ -27,22 +28,35 @@
 
 namespace belfry::detail {
 
+inline constexpr std::size_t commands_in_block = 256;  // a kilobyte: what a lane starts with
+
 /// A command as it lies in the queue. The queue hands a drained block back to its producer through
-/// a release fence and an acquire fence; this shows ThreadSanitizer that same edge.
+/// a release and an acquire fence; this shows ThreadSanitizer that same edge, from the block's last
+/// command to the first of its next use.
 struct Command {
-  explicit Command(SlotIndex index) noexcept : slot(index) {}
+  SlotIndex slot;
 #ifdef BELFRY_UNDER_TSAN
-  Command(const Command& other) noexcept : slot((__tsan_acquire(this), other.slot)) {}
+  bool first_in_block;
+
+  Command(SlotIndex index, std::uint64_t sent_before) noexcept
+      : slot(index), first_in_block(sent_before % commands_in_block == 0) {}
+  // The queue calls a constructor that may throw before it rewrites the block's entry in its index,
+  // which the same edge guards. It would call any other too late.
+  Command(const Command& other) noexcept(false) {
+    if (other.first_in_block) __tsan_acquire(this + commands_in_block - 1);
+    slot = other.slot;
+    first_in_block = other.first_in_block;
+  }
   ~Command() { __tsan_release(this); }
+#else
+  Command(SlotIndex index, std::uint64_t /*sent_before*/) noexcept : slot(index) {}
 #endif
   operator SlotIndex() const noexcept { return slot; }
-
-  SlotIndex slot;
 };
 
 // NOLINTBEGIN(readability-identifier-naming): the queue's names
 struct QueueTraits : moodycamel::ConcurrentQueueDefaultTraits {
-  static constexpr std::size_t BLOCK_SIZE = 256;  // a kilobyte: what a lane starts with
+  static constexpr std::size_t BLOCK_SIZE = commands_in_block;
   static constexpr std::size_t INITIAL_IMPLICIT_PRODUCER_HASH_SIZE = 0;  // tokens only
 
   // Whole cache lines, so that two producers never write the same one.
