@@ -90,6 +90,9 @@ if(rapidcheck_FOUND)
   add_library(stress_reference OBJECT ${reference_sources})
   target_link_libraries(stress_reference PUBLIC stress_support rapidcheck)
   belfry_compile_together(stress_reference)
+  if(BELFRY_SANITIZER) # its few draws take less time than optimising the model would
+    target_compile_options(stress_reference PRIVATE -O0)
+  endif()
 
   # The same objects twice: over the library as it ships, and over the one with tiny budgets.
   add_executable(belfry_reference)
@@ -119,6 +122,7 @@ endforeach()
 foreach(fault allocations threads interrupts sigstop)
   stress_test(faults.${fault} belfry_faults ${fault})
 endforeach()
+set_tests_properties(stress.faults.allocations PROPERTIES COST 30) # seconds, under a sanitizer
 
 if(NOT sanitizer STREQUAL none)
   return()

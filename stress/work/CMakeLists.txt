@@ -5,3 +5,4 @@ foreach(call clock_gettime timerfd_create timerfd_settime epoll_wait)
   target_link_options(belfry_work PRIVATE LINKER:--wrap=${call})
 endforeach()
 stress_test(work belfry_work)
+set_tests_properties(stress.work PROPERTIES COST 20) # seconds: the long tests start first
