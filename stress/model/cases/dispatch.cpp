@@ -93,6 +93,8 @@ void slack_against_early_wake() {
   Service timers(1, Service::Waking::early);
   const belfry::TimePoint deadline = timers.now() + 1ms;
   timers.at(deadline).precise().run(strict.callback());
+  // With an alarm inside its slack, only the loan gives the last add a reason to ring.
+  if (choose(2) == 0) timers.run_at(deadline + 100ms, [] {});
   for (unsigned turns = choose(64); turns > 0; --turns) yield();
   timers.at(deadline - 10us).slack(1s).run(relaxed.callback());
   const bool in_time = timers.now() < deadline - 10us;
