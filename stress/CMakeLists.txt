@@ -90,7 +90,7 @@ if(rapidcheck_FOUND)
   add_library(stress_reference OBJECT ${reference_sources})
   target_link_libraries(stress_reference PUBLIC stress_support rapidcheck)
   belfry_compile_together(stress_reference)
-  if(BELFRY_SANITIZER) # its few draws take less time than optimising the model would
+  if(NOT sanitizer STREQUAL none) # its few draws take less time than optimising the model would
     target_compile_options(stress_reference PRIVATE -O0)
   endif()
 
