@@ -1,6 +1,7 @@
 #include "work/meter.hpp"
 
 #include <sys/epoll.h>
+#include <sys/eventfd.h>
 #include <sys/timerfd.h>
 
 #include <array>
@@ -25,6 +26,7 @@ struct Clock {
 constinit std::array<Clock, CLOCK_BOOTTIME + 1> clocks;
 std::atomic<Steps> total{0};
 thread_local bool counting = false;
+thread_local Calls calls;
 thread_local std::function<bool()> sleep_action;
 
 Clock& clock_of(clockid_t id) { return clocks.at(static_cast<std::size_t>(id)); }
@@ -43,6 +45,12 @@ Steps steps_of(const std::function<void()>& action) {
   return total - before;
 }
 
+Calls calls_of(const std::function<void()>& action) {
+  calls = {};
+  action();
+  return calls;
+}
+
 void jump(clockid_t clock, Duration time) {
   clock_of(clock).start = clock_of(clock).start.load() + time;
 }
@@ -58,13 +66,21 @@ void in_place_of_sleep(std::function<bool()> action) { sleep_action = std::move(
 
 int real_timerfd_create(clockid_t id, int flags) asm("__real_timerfd_create");
 int real_epoll_wait(int fd, epoll_event* events, int most, int timeout) asm("__real_epoll_wait");
+int real_eventfd_write(int fd, eventfd_t value) asm("__real_eventfd_write");
+int ring(int fd, eventfd_t value) asm("__wrap_eventfd_write");
 int read_clock(clockid_t id, timespec* time) asm("__wrap_clock_gettime");
 int make_alarm(clockid_t id, int flags) asm("__wrap_timerfd_create");
 int set_alarm(int fd, int flags, const itimerspec* to,
               itimerspec* old) asm("__wrap_timerfd_settime");
 int await_events(int fd, epoll_event* events, int most, int timeout) asm("__wrap_epoll_wait");
 
+int ring(int fd, eventfd_t value) {
+  ++calls.system_calls;
+  return real_eventfd_write(fd, value);
+}
+
 int read_clock(clockid_t id, timespec* time) {
+  ++calls.clock_reads;
   *time = {now(id).count() / std::nano::den, now(id).count() % std::nano::den};
   return 0;
 }
@@ -75,6 +91,7 @@ int make_alarm(clockid_t id, int flags) {
 }
 
 int set_alarm(int fd, int /*flags*/, const itimerspec* to, itimerspec* /*old*/) {
+  ++calls.system_calls;
   for (Clock& clock : clocks) {
     if (clock.timerfd != fd) continue;
     clock.alarm = std::chrono::seconds{to->it_value.tv_sec} + Duration{to->it_value.tv_nsec};
@@ -83,6 +100,7 @@ int set_alarm(int fd, int /*flags*/, const itimerspec* to, itimerspec* /*old*/) 
 }
 
 int await_events(int fd, epoll_event* events, int most, int timeout) {
+  ++calls.system_calls;
   if (!sleep_action) return real_epoll_wait(fd, events, most, timeout);
   count_steps(false);
   count_steps(sleep_action());

@@ -19,6 +19,14 @@ void count_steps(bool on);
 Steps steps_so_far();
 Steps steps_of(const std::function<void()>& action);
 
+struct Calls {
+  int clock_reads = 0;
+  int system_calls = 0;  // on a timerfd, the eventfd or the epoll descriptor
+};
+
+/// Those that `action` makes on the calling thread.
+Calls calls_of(const std::function<void()>& action);
+
 /// Moves one clock, and not the others.
 void jump(clockid_t clock, belfry::Duration time);
 /// To the time for which the newest scheduler has set its timerfd of that clock, if any.

@@ -1,4 +1,7 @@
+#include <belfry/belfry.h>
+
 #include <array>
+#include <cerrno>
 #include <cstddef>
 #include <exception>
 #include <functional>
@@ -147,6 +150,22 @@ TEST(OutOfMemory, AnExecutorThrowsAndAddsNothing) {
   fail_each_allocation([](VirtualTimers& timers, Mortal mortal) {
     timers.after(1s).via([](Task task) { task(); }).run([](Mortal&) {}, std::move(mortal));
   });
+}
+
+TEST(OutOfMemory, TheCInterfaceGivesEnomemAndNoIdAndDoesNotRelease) {
+  belfry_timers* loop = nullptr;
+  with_allocations(0, [&] { EXPECT_EQ(belfry_loop_new(&loop), -ENOMEM); });
+  ASSERT_EQ(belfry_loop_new(&loop), 0);
+  int calls = 0;
+  belfry_fn* const count = [](void* arg) { ++*static_cast<int*>(arg); };
+  belfry_id id = 1;
+  int result = 0;
+  with_allocations(0, [&] { result = belfry_run_after(loop, 0, count, count, &calls, &id); });
+  EXPECT_EQ(result, -ENOMEM);
+  EXPECT_EQ(id, 0U);
+  EXPECT_EQ(belfry_loop_run_due(loop, 1), 0U);
+  belfry_free(loop);
+  EXPECT_EQ(calls, 0);
 }
 
 TEST(OutOfMemory, AThreadThatNeverCalledBeforeCanArmDisarmAndClose) {
