@@ -56,9 +56,4 @@ void add_with_lead(const Case& which, const Crowd& crowd, Workload workload) {
   (add(which, Peers::name, [pass](auto& state) { pass.template operator()<Peers>(state); }), ...);
 }
 
-/// Only a million is repeated: ten million takes seconds, and the smaller sizes are for the plot.
-inline Case sized(const char* workload, std::size_t timers) {
-  return {workload, timers, timers == million ? Passes::as_asked : Passes::one};
-}
-
 }  // namespace bench

@@ -136,11 +136,14 @@ void add_for(const Case& which, Workload workload) {
 void before_each_pass(std::function<void(const std::string&)> listener);
 
 void add_throughput_benchmarks();
+void add_heartbeat_benchmarks();
 void add_lateness_benchmarks();
 void add_capacity_benchmarks();
 void add_pause_benchmarks();
 void add_leftover_benchmarks();
 void add_loop_benchmarks();
 void add_server_benchmarks();
+void add_asio_rearm_benchmarks();
+void add_asio_limit_benchmarks();
 
 }  // namespace bench

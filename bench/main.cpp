@@ -21,12 +21,15 @@ void allow_all_descriptors() {
 
 void add_benchmarks() {
   bench::add_throughput_benchmarks();
+  bench::add_heartbeat_benchmarks();
   bench::add_lateness_benchmarks();
   bench::add_capacity_benchmarks();
   bench::add_pause_benchmarks();
   bench::add_leftover_benchmarks();
   bench::add_loop_benchmarks();
   bench::add_server_benchmarks();
+  bench::add_asio_rearm_benchmarks();
+  bench::add_asio_limit_benchmarks();
 }
 
 std::size_t run_with_progress() {

@@ -1,7 +1,10 @@
-// The worst that a service does: how late a critical timer starts while it has much else to do.
+// The worst that a service does: the most CPU time that its timer thread spends between two looks
+// for due work. Unlike lateness, that leaves out the time for which the thread was kept off its
+// CPU.
 
 #include <algorithm>
 #include <atomic>
+#include <optional>
 #include <thread>
 
 #include "crowd.hpp"
@@ -12,85 +15,75 @@ namespace {
 
 /// How often the main thread looks whether a pass is over: seldom, so that it disturbs nobody.
 constexpr Duration nap = 10ms;
+/// A peer that counts from a cached time may be this early.
+constexpr Duration clock_error = 1ms;
 
-/// A critical timer that sets itself for each next millisecond, and keeps its worst lateness.
+/// A critical timer that sets itself again after each run, and keeps the most CPU time that its
+/// thread used between two runs.
 template <class Peer>
 class Ticker final : public Probe {
  public:
-  /// Ticks that are due before `split` are kept apart from the rest.
+  /// Returns after the first run. Pauses that end before `split` are kept apart from the rest.
   explicit Ticker(Peer& peer, Clock::time_point split = {})
       : peer_(peer), timer_(peer, *this), split_(split) {
     peer_.start_critical(timer_, deadline_);
+    started_.wait_for(1);
   }
 
-  /// Waits for one more tick, which may be the latest of all, and stops the peer.
+  /// Waits for one more run, which may end the longest pause of all, and stops the peer.
   void finish(benchmark::State& state) {
     finishing_ = true;
     finished_.wait_for(1, nap);
     peer_.stop();
     require(state, finished_.runs() == 1 && !early_, "the critical timer was lost, or early");
+    require(state, !changed_thread_, "the critical timer ran on more than one thread");
   }
 
   [[nodiscard]] double worst_before_us() const { return microseconds(worst_before_); }
   [[nodiscard]] double worst_us() const { return microseconds(worst_); }
 
   void fire() override {
-    const Duration lateness = Clock::now() - deadline_;
-    Duration& worst = deadline_ < split_ ? worst_before_ : worst_;
-    worst = std::max(worst, lateness);
-    early_ = early_ || lateness < -period;  // a peer may count from a cached time
-    if (finishing_) {
+    const Duration cpu = cpu_time(CLOCK_THREAD_CPUTIME_ID);
+    const auto now = Clock::now();
+    const bool last = finishing_;
+    if (previous_) {
+      Duration& worst = now < split_ ? worst_before_ : worst_;
+      worst = std::max(worst, cpu - previous_->cpu);
+      changed_thread_ = changed_thread_ || previous_->thread != std::this_thread::get_id();
+    } else {
+      started_.fire();
+    }
+    previous_ = Run{std::this_thread::get_id(), cpu};
+    early_ = early_ || now < deadline_ - clock_error;
+    if (last) {
       finished_.fire();
     } else {
-      peer_.start_critical(timer_, deadline_ += (lateness / period + 1) * period);
+      peer_.start_critical(timer_, deadline_ = now + delay);
     }
   }
 
  private:
-  static constexpr Duration period = 1ms;
+  /// A busy thread works for this long between two runs however often it looks, so shorter pauses
+  /// are not seen. With no delay, the timer would starve the work whose pauses it measures.
+  static constexpr Duration delay = 100us;
 
+  struct Run {
+    std::thread::id thread;
+    Duration cpu;
+  };
+
+  RunCounter started_;
   RunCounter finished_;
   Peer& peer_;
   typename Peer::Timer timer_;
   Clock::time_point split_;
-  Clock::time_point deadline_ = Clock::now() + period;
+  Clock::time_point deadline_ = Clock::now();
+  std::optional<Run> previous_;
   Duration worst_before_{};
   Duration worst_{};
   bool early_ = false;
+  bool changed_thread_ = false;
   std::atomic<bool> finishing_{false};
-};
-
-/// Counts runs, and notes when the first began.
-class FirstRun final : public Probe {
- public:
-  void fire() override {
-    if (!seen_.load(std::memory_order_relaxed) && !seen_.exchange(true)) began = Clock::now();
-    counter.fire();
-  }
-
-  RunCounter counter;
-  Clock::time_point began;
-
- private:
-  std::atomic<bool> seen_{false};
-};
-
-/// The floors: nothing is pending, and some threads keep the CPUs busy without calling the peer.
-struct Undisturbed {
-  std::size_t busy_threads;
-
-  template <class Peer>
-  void operator()(benchmark::State& state, Peer& peer) const {
-    Ticker<Peer> ticker(peer);
-    const auto end = Clock::now() + scaled(300ms);
-    run_producers(busy_threads, [end](std::size_t /*producer*/) {
-      while (Clock::now() < end) {
-      }
-    });
-    std::this_thread::sleep_until(end);
-    ticker.finish(state);
-    state.counters["worst_us"] = ticker.worst_us();
-  }
 };
 
 /// A crowd with random deadlines waits, and then expires.
@@ -99,7 +92,7 @@ struct Expiry {
 
   template <class Peer>
   bool operator()(benchmark::State& state, Peer& peer, const Crowd& crowd, Duration lead) const {
-    FirstRun fired;
+    RunCounter fired;
     Timers<Peer> timers(peer, fired, Peer::timer_is_only_an_id ? 1 : crowd.count());
     const auto first = Clock::now() + lead;
     Dice dice(0);
@@ -114,17 +107,16 @@ struct Expiry {
   }
 
   template <class Peer>
-  void watch(benchmark::State& state, Peer& peer, const FirstRun& fired, std::int64_t count,
+  void watch(benchmark::State& state, Peer& peer, const RunCounter& fired, std::int64_t count,
              Clock::time_point first) const {
-    Ticker<Peer> ticker(peer, first - 2ms);  // a tick just before the crowd may be caught in it
+    Ticker<Peer> ticker(peer, first - clock_error);
     std::this_thread::sleep_until(first - 2 * nap);
-    if (watch_it_expire) fired.counter.wait_for(count, nap);
+    if (watch_it_expire) fired.wait_for(count, nap);
     ticker.finish(state);
     state.counters["pending_us"] = ticker.worst_before_us();
     if (!watch_it_expire) return;
     state.counters["worst_us"] = ticker.worst_us();
-    state.counters["first_us"] = microseconds(fired.began - first);
-    require(state, fired.counter.runs() == count);
+    require(state, fired.runs() == count);
   }
 };
 
@@ -176,8 +168,10 @@ struct Flood {
   }
 };
 
-/// How many adds in a million take over 100 µs, while a new service grows.
+/// The most CPU time that a producer spends on a few adds in a row, while a new service grows.
 struct SlowAdds {
+  /// Reading the CPU clock is a system call, which costs as much as several adds.
+  static constexpr std::size_t in_a_row = 8;
   std::size_t adds;
 
   template <class Peer>
@@ -187,70 +181,60 @@ struct SlowAdds {
     peer.expect(1h);
     const std::size_t count = scaled(adds);
     Timers<Peer> timers(peer, fired, Peer::timer_is_only_an_id ? 1 : count);
-    double slow = 0;
     Duration worst{};
     run_producers(1, [&](std::size_t /*producer*/) {
-      auto last = Clock::now();
+      Duration before = cpu_time(CLOCK_THREAD_CPUTIME_ID);
       for (std::size_t i = 0; i < count; ++i) {
         peer.start(timers[i % timers.size()], 1h);
-        const auto now = Clock::now();
-        if (now - last > 100us) ++slow;
-        worst = std::max<Duration>(worst, now - last);
-        last = now;
+        if ((i + 1) % in_a_row != 0) continue;
+        const Duration after = cpu_time(CLOCK_THREAD_CPUTIME_ID);
+        worst = std::max(worst, after - before);
+        before = after;
       }
     });
     peer.stop();
-    state.counters["slow"] = slow * million / static_cast<double>(count);
     state.counters["worst_us"] = microseconds(worst);
     require(state, fired.runs() == 0);
   }
 };
 
-void add_belfry_pauses(std::size_t timers) {
+void add_belfry_pauses() {
   constexpr Duration head_start = 280ns;  // a little more than Wheel::time_to_open allows
-  const Crowd spread{timers, 50ms, 250ns, head_start};
-  add_with_lead<Belfry, BelfryNoPool>(sized("pause_spread", timers), spread, Expiry{});
-  if (timers < million) return;
-  const Crowd burst{timers, 0ms, 250ns};
-  const Crowd postponed{timers, 100ms, 400ns, head_start};
-  add_with_lead<Belfry, BelfryNoPool>(sized("pause_burst", timers), burst, Expiry{});
-  add_with_lead<Belfry, BelfryNoPool>(sized("pause_postponed", timers), postponed, Postponed{});
-  add_for<Belfry, BelfryNoPool>(sized("pause_flood", timers), Flood{timers});
-  add_for<BelfrySmallPages>(sized("pause_adds", timers), SlowAdds{timers});
-  if (timers == million) add_for<BelfryHugePages>(sized("pause_adds", timers), SlowAdds{timers});
+  const auto spread = [&](std::size_t timers) { return Crowd{timers, 50ms, 350ns, head_start}; };
+  for (const std::size_t timers : {million / 100, million / 10, million}) {
+    add_with_lead<Belfry, BelfryNoPool>({"pause_spread", timers}, spread(timers), Expiry{});
+  }
+  constexpr std::size_t most = 10 * million;
+  add_with_lead<Belfry>({"pause_spread", most, Passes::two}, spread(most), Expiry{});
+  add_with_lead<Belfry, BelfryNoPool>({"pause_burst", million}, {million, 0ms, 250ns}, Expiry{});
+  add_with_lead<Belfry>({"pause_postponed", million}, {million, 100ms, 400ns, head_start},
+                        Postponed{});
+  add_for<Belfry, BelfryNoPool>({"pause_flood", million}, Flood{million});
+  add_for<BelfrySmallPages, BelfryHugePages>({"pause_adds", million}, SlowAdds{million});
 }
 
-void add_peer_pauses(std::size_t timers) {
-  const auto once = [timers](const char* workload) { return Case{workload, timers, Passes::one}; };
-  add_with_lead<Asio, LibeventWithPriorities>(once("pause_spread"), {timers, 50ms, 400ns},
-                                              Expiry{});
-  add_with_lead<LockedMap>(once("pause_spread"), {timers, 50ms, 2200ns}, Expiry{});
-  if (timers < million) return;
-  add_with_lead<Asio, LibeventWithPriorities, LockedMap>(once("pause_burst"), {timers, 0ms, 400ns},
-                                                         Expiry{});
-  add_with_lead<Asio, LibeventWithPriorities, LockedMap>(once("pause_postponed"),
-                                                         {timers, 100ms, 1200ns}, Postponed{});
-  add_for<Asio, LibeventWithPriorities, LockedMap>(once("pause_flood"), Flood{timers});
-  add_for<Asio, Libevent, LockedMap>(once("pause_adds"), SlowAdds{timers});
+/// A peer's long pauses dwarf the noise, and a pass of them takes seconds, so they get one pass.
+/// Its short pauses get as many as Belfry's. `set_up` is a guess at the time of one add with a
+/// random deadline.
+template <class Peer>
+void add_peer_pauses(Duration set_up) {
+  for (const std::size_t timers : {million / 100, million / 10, million}) {
+    add_with_lead<Peer>({"pause_spread", timers, Passes::one}, {timers, 50ms, set_up}, Expiry{});
+  }
+  const Crowd burst{million, 0ms, 400ns};
+  add_with_lead<Peer>({"pause_burst", million, Passes::one}, burst, Expiry{});
+  add_with_lead<Peer>({"pause_pending", million}, burst, Expiry{.watch_it_expire = false});
+  add_for<Peer>({"pause_flood", million, Passes::one}, Flood{million});
 }
 
 }  // namespace
 
 void add_pause_benchmarks() {
-  for (const std::size_t busy : {std::size_t{0}, Flood::producers}) {
-    const Case floor{"pause_floor", busy};
-    add_for<Belfry, BelfryNoPool>(floor, Undisturbed{busy});
-    add_for<Asio, LibeventWithPriorities, LockedMap>(floor.with(Passes::one), Undisturbed{busy});
-  }
-  for (const std::size_t timers : {million / 100, million / 10, million}) {
-    add_belfry_pauses(timers);
-    add_peer_pauses(timers);
-  }
-  // With ten million, most cases take a peer from ten seconds to a minute. This one is affordable.
-  constexpr std::size_t most = 10 * million;
-  add_belfry_pauses(most);
-  add_with_lead<LibeventWithPriorities>(sized("pause_spread", most), {most, 50ms, 300ns},
-                                        Expiry{.watch_it_expire = false});
+  add_belfry_pauses();
+  add_peer_pauses<Asio>(400ns);
+  add_peer_pauses<LibeventWithPriorities>(400ns);
+  add_peer_pauses<LockedMap>(2200ns);
+  add_for<Asio, Libevent, LockedMap>({"pause_adds", million}, SlowAdds{million});
 }
 
 }  // namespace bench

@@ -24,6 +24,9 @@ class Belfry {
   void start_at(Timer& timer, Clock::time_point when) {
     timer.id = timers_.run_at(when, Call{timer.probe});
   }
+  void repeat(Timer& timer, Duration period) {
+    timer.id = timers_.run_every(period, Call{timer.probe});
+  }
   void cancel(Timer& timer) { timers_.cancel(timer.id); }
   void postpone(Timer& timer, Duration delay) { timers_.reset(timer.id, delay); }
   /// Postpones it by the delay with which it was started.

@@ -31,6 +31,10 @@ class Libev {
     ev_now_update(loop_.get());
     start(timer, when - Clock::now());
   }
+  void repeat(Timer& timer, Duration period) {
+    ev_timer_set(&timer.watcher, seconds(period), seconds(period));
+    ev_timer_start(loop_.get(), &timer.watcher);
+  }
   void cancel(Timer& timer) { ev_timer_stop(loop_.get(), &timer.watcher); }
   void postpone(Timer& timer, Duration delay) {
     timer.watcher.repeat = seconds(delay);

@@ -35,7 +35,13 @@ class Libuv {
   void start(Timer& timer, Duration delay) {
     uv_timer_start(timer.handle, expire, static_cast<std::uint64_t>(delay / 1ms), 0);
   }
+  void repeat(Timer& timer, Duration period) {
+    const auto milliseconds = static_cast<std::uint64_t>(period / 1ms);
+    uv_timer_start(timer.handle, expire, milliseconds, milliseconds);
+  }
   void cancel(Timer& timer) { uv_timer_stop(timer.handle); }
+
+  void turn() { uv_run(&loop_, UV_RUN_NOWAIT); }
 
   template <class Handler>
   void serve(int fd, Handler& handle) {

@@ -22,7 +22,6 @@ class Turns {
     const int timeout_ms = loop_.turn();
     const Duration used = cpu_time(CLOCK_THREAD_CPUTIME_ID) - before;
     longest_ = std::max(longest_, used);
-    if (used > 500us) ++long_turns_;
     return timeout_ms;
   }
 
@@ -47,13 +46,11 @@ class Turns {
 
   void report(benchmark::State& state) const {
     state.counters["worst_us"] = microseconds(longest_);
-    state.counters["over_500us"] = long_turns_;
   }
 
  private:
   Loop& loop_;
   Duration longest_{};
-  int long_turns_ = 0;
 };
 
 /// A crowd with random deadlines waits, and then expires.
@@ -154,6 +151,32 @@ struct Flood {
     turns.until([&] { return fired.runs() == count; });
     turns.report(state);
     require(state, fired.runs() == count);
+  }
+};
+
+/// Four other threads add all their timers between two turns. This is the worst that a flood can
+/// do, and it does not depend on how the kernel shares the CPUs.
+struct Backlog {
+  std::size_t count;
+
+  template <class Loop>
+  void operator()(benchmark::State& state, Loop& loop) const {
+    RunCounter fired;
+    RunCounter marker;
+    Timers<Loop> timers(loop, fired, scaled(count));
+    const std::size_t share = timers.size() / Flood::producers;
+    Turns<Loop> turns(loop);
+    turns.take();
+    run_producers(Flood::producers, [&](std::size_t producer) {
+      for (auto& timer : timers.subspan(producer * share, share)) loop.start(timer, 1h);
+      typename Loop::Timer last(loop, marker);
+      loop.start(last, 0s);
+    });
+    constexpr auto markers = static_cast<std::int64_t>(Flood::producers);
+    // The loop has filed everything once it is willing to sleep.
+    turns.until([&] { return turns.take() != 0 && marker.runs() == markers; });
+    turns.report(state);
+    require(state, marker.runs() == markers && fired.runs() == 0);
   }
 };
 

@@ -1,9 +1,12 @@
-// Timers inside an event loop: what a turn costs, and the longest turn.
+// Timers inside an event loop: what a turn costs, what heartbeats cost, and the longest turn.
 
 #include <sys/eventfd.h>
+#include <sys/timerfd.h>
+#include <unistd.h>
 
 #include "descriptor.hpp"
 #include "harness.hpp"
+#include "heartbeats.hpp"
 #include "loop/belfry.hpp"
 #include "loop/libev.hpp"
 #include "loop/libuv.hpp"
@@ -58,26 +61,45 @@ struct OneRequestATurn {
   }
 };
 
-/// `set_up` is a guess at the time of one add.
+/// The loop has nothing to serve but the heartbeats, and a timerfd that says when to look at them.
+struct LoopHeartbeats {
+  template <class Loop>
+  void operator()(benchmark::State& state, Loop& loop) const {
+    const Descriptor alarm(timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC), "timerfd_create");
+    Heartbeats<Loop> heartbeats(loop);
+    heartbeats.start([&] { loop.turn(); });  // The turn brings a cached time up to date.
+    const timespec interval{0, heartbeats.between_looks().count()};
+    const itimerspec setting{interval, interval};
+    timerfd_settime(alarm.get(), 0, &setting, nullptr);
+    auto look = [&] {
+      std::uint64_t expiries = 0;
+      return read(alarm.get(), &expiries, sizeof expiries) > 0 && heartbeats.look();
+    };
+    loop.serve(alarm.get(), look);
+    heartbeats.report(state);
+  }
+};
+
 template <class Loop>
-void add_long_turns(std::size_t timers, Passes passes, Duration set_up) {
-  add_with_lead<Loop>({"pause_turn_spread", timers, passes}, {timers, 50ms, set_up}, Expiry{});
-  add_with_lead<Loop>({"pause_turn_burst", timers, passes}, {timers, 0ms, set_up}, Expiry{});
-  add_with_lead<Loop>({"pause_turn_postponed", timers, passes}, {timers, 100ms, 2 * set_up},
-                      Postponed{});
-  add_for<Loop>({"pause_turn_refreshed", timers, passes}, Refreshed{timers});
-  add_for<Loop>({"pause_turn_cancelled", timers, passes}, NearCancelled{timers});
+void add_long_turns(Passes burst_passes) {
+  constexpr Duration set_up = 250ns;  // This is a guess at the time of one add.
+  add_with_lead<Loop>({"pause_turn_spread", million}, {million, 50ms, set_up}, Expiry{});
+  add_with_lead<Loop>({"pause_turn_burst", million, burst_passes}, {million, 0ms, set_up},
+                      Expiry{});
+  add_with_lead<Loop>({"pause_turn_postponed", million}, {million, 100ms, 2 * set_up}, Postponed{});
+  add_for<Loop>({"pause_turn_refreshed", million}, Refreshed{million});
+  add_for<Loop>({"pause_turn_cancelled", million}, NearCancelled{million});
 }
 
 void add_benchmarks() {
   add_for<Belfry, BelfryPolled, Libev, Libuv, NoTimers>({"turn", 1}, OneRequestATurn{});
-  add_long_turns<Belfry>(million, Passes::as_asked, 250ns);
-  add_long_turns<Belfry>(10 * million, Passes::one, 250ns);
-  add_long_turns<Libev>(million, Passes::one, 250ns);
-  for (const std::size_t timers : {million / 10, million, 10 * million}) {
-    add_for<BelfrySlack>(sized("pause_turn_refreshed", timers), Refreshed{timers});
-    if (timers >= million) add_for<Belfry>(sized("pause_turn_flood", timers), Flood{timers});
-  }
+  add_for<Belfry, BelfryPolled, Libev, Libuv>({"heartbeats_loop", 100'000, Passes::two},
+                                              LoopHeartbeats{});
+  add_long_turns<Belfry>(Passes::as_asked);
+  add_long_turns<Libev>(Passes::one);
+  add_for<BelfrySlack>({"pause_turn_refreshed", million}, Refreshed{million});
+  add_for<Belfry>({"pause_turn_flood", million}, Flood{million});
+  add_for<Belfry>({"pause_turn_backlog", million}, Backlog{million});
 }
 
 }  // namespace

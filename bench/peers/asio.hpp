@@ -47,7 +47,7 @@ class Asio {
     if (thread_.joinable()) thread_.join();
   }
 
- private:
+ protected:
   void repeat_at(Timer& timer, Clock::time_point when, Duration period) {
     timer.timer.expires_at(when);
     timer.timer.async_wait([this, &timer, when, period](const asio::error_code& error) {
@@ -57,6 +57,7 @@ class Asio {
     });
   }
 
+ private:
   asio::io_context context_{1};
   asio::executor_work_guard<asio::io_context::executor_type> work_{context_.get_executor()};
   std::thread thread_{[this] { context_.run(); }};

@@ -35,9 +35,13 @@ class BelfryOn {
   }
   /// Leaves the Timer as it is, so the callback may start it again at once.
   void start_at(Timer& timer, Clock::time_point when) { timers_.run_at(when, Call{timer.probe}); }
-  /// The same at the highest priority, where there are priorities.
+  /// The same at the highest priority, where there are priorities. The callback runs on the thread
+  /// that looks for due timers.
   void start_critical(Timer& timer, Clock::time_point when) {
-    timers_.at(when).priority(belfry::Priority::critical).run(Call{timer.probe});
+    timers_.at(when)
+        .priority(belfry::Priority::critical)
+        .via(belfry::Executor::direct())
+        .run(Call{timer.probe});
   }
   void repeat(Timer& timer, Duration period) {
     timer.id = timers_.run_every(period, Call{timer.probe});

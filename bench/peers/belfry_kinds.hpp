@@ -35,9 +35,12 @@ struct BelfryLarge : Belfry {
   }
 };
 
+/// It runs at once, as a timer takes more memory when it has run.
 struct BelfryRepeating : Belfry {
   static constexpr const char* name = "belfry_repeating";
-  void start(Timer& timer, Duration delay) { repeat(timer, delay); }
+  void start(Timer& timer, Duration delay) {
+    timer.id = scheduler().after(0s).every(delay).run([] {});
+  }
 };
 
 /// A new Schedule for each add.

@@ -32,9 +32,10 @@ class Libevent {
   };
 
   enum class Priorities { one, two };
+  enum class Timing { precise, coarse };
 
-  explicit Libevent(Priorities priorities = Priorities::one)
-      : base_(make_base(priorities), event_base_free) {}
+  explicit Libevent(Priorities priorities = Priorities::one, Timing timing = Timing::precise)
+      : base_(make_base(priorities, timing), event_base_free) {}
   ~Libevent() { stop(); }
 
   void start(Timer& timer, Duration delay) {
@@ -78,11 +79,13 @@ class Libevent {
     return {micros / 1'000'000, micros % 1'000'000};
   }
 
-  static event_base* make_base(Priorities priorities) {
+  static event_base* make_base(Priorities priorities, Timing timing) {
     evthread_use_pthreads();
     const std::unique_ptr<event_config, decltype(&event_config_free)> config(event_config_new(),
                                                                              event_config_free);
-    event_config_set_flag(config.get(), EVENT_BASE_FLAG_PRECISE_TIMER);
+    if (timing == Timing::precise) {
+      event_config_set_flag(config.get(), EVENT_BASE_FLAG_PRECISE_TIMER);
+    }
     if (priorities == Priorities::one) return event_base_new_with_config(config.get());
     event_config_set_max_dispatch_interval(config.get(), nullptr, 64, 1);
     event_base* base = event_base_new_with_config(config.get());
@@ -99,6 +102,12 @@ class Libevent {
 /// Events have the lower of two priorities, and it looks for the higher after each 64 of them.
 struct LibeventWithPriorities : Libevent {
   LibeventWithPriorities() : Libevent(Priorities::two) {}
+};
+
+/// By default libevent reads a coarse clock and sleeps for whole milliseconds, so timers that lie
+/// close together share a wake-up.
+struct LibeventCoarse : Libevent {
+  LibeventCoarse() : Libevent(Priorities::one, Timing::coarse) {}
 };
 
 }  // namespace bench

@@ -37,9 +37,7 @@ class LockedMap {
   }
   void start_at(Timer& timer, Clock::time_point when) { add(when, Call{timer.probe}); }
   void start_critical(Timer& timer, Clock::time_point when) { start_at(timer, when); }
-  void repeat(Timer& timer, Duration period) {
-    add(Clock::now() + period, Call{timer.probe}, period);
-  }
+  void repeat(Timer& timer, Duration period) { repeat_at(timer, Clock::now() + period, period); }
   void cancel(Timer& timer) {
     const std::lock_guard lock(mutex_);
     if (const auto found = timers_.find(timer.key); found != timers_.end()) timers_.erase(found);
@@ -61,6 +59,10 @@ class LockedMap {
   }
 
  protected:
+  void repeat_at(Timer& timer, Clock::time_point when, Duration period) {
+    add(when, Call{timer.probe}, period);
+  }
+
   Key add(Clock::time_point when, std::function<void()> callback, Duration period = {}) {
     std::unique_lock lock(mutex_);
     const Key key{when, ++count_};

@@ -53,23 +53,18 @@ def lateness(results):
 
 def pauses(results):
     sizes = {10**4: "10,000", 10**5: "100,000", 10**6: "1 million", 10**7: "10 million"}
-    panels = [("pending_us", "while they are pending"), ("worst_us", "while they expire in 50 ms")]
-    floor = results.median("pause_floor/0", "belfry", "worst_us")
-    page, axes = plt.subplots(1, len(panels), figsize=(9, 3.6), sharey=True)
-    for axis, (counter, title) in zip(axes, panels):
-        axis.set(title=title, xlabel="other timers", xscale="log", yscale="log", xlim=(6e3, 2e7))
-        for subject, style in STYLES.items():
-            worst = {n: results.median(f"pause_spread/{n}", subject, counter) for n in sizes}
-            points = [(n, us / 1000) for n, us in worst.items() if us]
-            if points:
-                axis.plot(*zip(*points), marker="o", markersize=4, **style)
-        if floor:
-            axis.axhline(floor / 1000, **STYLES["floor"] | dict(label="Belfry, no other timer"))
-        axis.set_xticks(list(sizes), sizes.values())
-        axis.xaxis.set_minor_locator(NullLocator())
-        axis.yaxis.set_major_formatter(FormatStrFormatter("%g"))
-        axis.grid(axis="y", color="#e4e4e4")
-    axes[0].set_ylabel("worst lateness, ms")
+    page, axis = plt.subplots(figsize=(9, 3.6))
+    axis.set(title="The timer thread's longest pause while timers expire over 50 ms")
+    axis.set(xlabel="timers", ylabel="CPU time, ms", xscale="log", yscale="log", xlim=(6e3, 2e7))
+    for subject, style in STYLES.items():
+        worst = {n: results.least(f"pause_spread/{n}", subject, "worst_us") for n in sizes}
+        points = [(n, us / 1000) for n, us in worst.items() if us]
+        if points:
+            axis.plot(*zip(*points), marker="o", markersize=4, **style)
+    axis.set_xticks(list(sizes), sizes.values())
+    axis.xaxis.set_minor_locator(NullLocator())
+    axis.yaxis.set_major_formatter(FormatStrFormatter("%g"))
+    axis.grid(axis="y", color="#e4e4e4")
     return page
 
 

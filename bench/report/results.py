@@ -11,6 +11,7 @@ class Results:
     def __init__(self, path):
         data = json.loads(path.read_text())
         self.scale = float(data["context"].get("scale", 1))
+        self.executable = data["context"].get("executable", "")
         self.passes = defaultdict(list)
         self.failures = []
         for run in data["benchmarks"]:
@@ -28,3 +29,7 @@ class Results:
         """None if it was not measured."""
         values = self.each(workload, subject, counter)
         return statistics.median(values) if values else None
+
+    def least(self, workload, subject, counter):
+        """For worst cases, which a disturbance can only lengthen. None if it was not measured."""
+        return min(self.each(workload, subject, counter), default=None)

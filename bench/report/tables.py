@@ -1,37 +1,22 @@
-"""The tables, in Markdown. A row is left out if a filter left it no figure."""
+"""What each table shows. A row is left out if a filter left it no figure."""
 
 import random
 from statistics import median, quantiles
 
+import instructions
+from table import Figure, Table, figure, ratio
+
 PEERS = ["asio", "libevent", "map"]
 PEER_TITLES = ["Asio", "libevent", "map"]
 MILLION = 1_000_000
-SIZES = {MILLION: "1 million", 10 * MILLION: "10 million"}
+# A pause of fewer microseconds of CPU time cannot be told from the cost of measuring it, or from
+# an interrupt.
+SHORTEST_PAUSE = 100
 
 
-def figure(value):
-    if value is None:
-        return ""
-    return f"{value:,.0f}" if abs(value) >= 20 else f"{value:.1f}"
-
-
-def ratio(above, below):
-    if above is None or not below:
-        return ""
-    value = above / below
-    return f"{value:.2f}×" if value < 2 else f"{figure(value)}×"
-
-
-def markdown(head, rows):
-    lines = [head, *(row for row in rows if any(row[1:]))]
-    if len(lines) == 1:
-        return None
-    first, *others = [max(map(len, column)) for column in zip(*lines)]
-    lines.insert(1, ["-" * first] + ["-" * (width - 1) + ":" for width in others])
-    return "\n".join(
-        f"| {' | '.join([title.ljust(first), *map(str.rjust, rest, others)])} |"
-        for title, *rest in lines
-    )
+def lowest(values):
+    """The lowest of those that were measured, or None."""
+    return min((value for value in values if value is not None), default=None)
 
 
 def beside(results, title, workload, subject="belfry", counter="wall_ns", peers=PEERS):
@@ -57,7 +42,8 @@ def interval(statistic, rounds):
 
 def with_interval(statistic, rounds, show):
     low, high = interval(statistic, rounds)
-    return f"{show(statistic(rounds))} ({show(low)} to {show(high)})"
+    value = statistic(rounds)
+    return Figure(value, f"{show(value)} ({show(low)} to {show(high)})")
 
 
 def server(results):
@@ -71,25 +57,54 @@ def server(results):
         asio, belfry = map(median, zip(*rounds))
         return belfry / asio if asio else float("inf")
 
-    ways = ["none", "asio", "belfry"]
-    added = [(asio - none, belfry - none) for none, asio, belfry in zip(*each("cpu_ns"))]
+    def counted(way):
+        return figure(instructions.each_operation(results, "server_in_turns/64", way))
+
+    ways = ["none", "asio", "belfry", "asio_stored", "belfry_arm"]
+    added = [[cpu - none for cpu in others] for none, *others in zip(*each("cpu_ns"))]
     if not added:
         return None
     costs = [with_interval(median, way, figure) for way in zip(*added)]
-    if interval(median, [asio for asio, _ in added])[0] > 0:
-        belfrys_share = with_interval(share, added, "{:.2f}".format)
+    if interval(median, [one[0] for one in added])[0] > 0:
+        belfrys_share = with_interval(share, [one[:2] for one in added], "{:.2f}".format)
     else:
         belfrys_share = "lost in the noise"
-    return markdown(
-        ["An RPC server, median (95% interval)", "No timeouts", "asio::steady_timer", "Belfry"],
+    return Table(
+        ["An RPC server, median (95% interval)", "No timeouts", "asio::steady_timer", "Belfry"]
+        + ["Asio, one stored deadline", "Belfry, one arm"],
         [
             row("calls a second", "calls"),
             row("CPU a call, ns", "cpu_ns"),
             row("99th percentile of a call, µs", "p99_us"),
             ["CPU that the timeouts add, ns", "", *costs],
-            ["the same as a share of Asio's", "", "", belfrys_share],
+            ["the same as a share of Asio's", "", "", belfrys_share, "", ""],
+            ["instructions a call", *map(counted, ways)],
         ],
     )
+
+
+def asio_timers(results):
+    def row(title, workload, ours, theirs, count=True):
+        times = [results.median(workload, who, "wall_ns") for who in (ours, theirs)]
+        if times[1] is None:
+            return [title]
+        counts = [
+            instructions.each_operation(results, workload, who) if count else None
+            for who in (ours, theirs)
+        ]
+        return [title, *map(figure, times), ratio(times[1], times[0]), *map(figure, counts)]
+
+    version = int(results.median("asio_limit/1", "race", "asio_version") or 0)
+    named = f"Asio {version // 100_000}.{version // 100 % 1000}"
+    rows = [
+        row("re-arm a timer, 1 thread", "asio_rearm/1", "asio_timer", "steady_timer"),
+        row("the same, 2 threads", "asio_rearm/2", "asio_timer", "steady_timer", count=False),
+        row(f"cancel_after, against a race on {named}", "asio_limit/1", "belfry", "race"),
+        row("the same, against Asio's own", "asio_limit/1", "belfry", "asio"),
+        row("floor: the post with no time limit", "asio_limit/1", None, "none"),
+    ]
+    head = ["ns an operation on an io_context", "Belfry", "Asio", "Ratio", "Instructions", "Asio's"]
+    return Table(head, rows)
 
 
 def throughput(results):
@@ -120,7 +135,7 @@ def throughput(results):
         ("timer thread, CPU to file and fire", "thread_fire/1", "belfry", "timer_thread_ns"),
         ("floor: one clock read", "clock_read/1", "floor"),
     ]
-    return markdown(
+    return Table(
         ["ns an operation", "Belfry", *PEER_TITLES, "Ratio", "CPU", "Peer's CPU"],
         (beside(results, *row) for row in rows),
     )
@@ -142,7 +157,7 @@ def kinds(results):
         "via, in a group": "belfry_group",
         "a Timer": "belfry_timer",
     }
-    return markdown(
+    return Table(
         ["Churn, ns an operation", "1 producer", "Over plain", "2 producers", "Over plain"],
         ([title, *cells(subject, 1), *cells(subject, 2)] for title, subject in rows.items()),
     )
@@ -152,13 +167,35 @@ def turns(results):
     def row(title, subject):
         return beside(results, title, "turn/1", subject, peers=["libev", "libuv"])[:5]
 
-    return markdown(
+    return Table(
         ["ns a turn with one request", "Belfry", "libev", "libuv", "Ratio"],
         [
             row("timeout_ms, epoll_wait, run_due", "belfry"),
             row("polling fd()", "belfry_fd"),
             row("floor: epoll_wait alone", "floor"),
         ],
+    )
+
+
+def heartbeats(results):
+    service, loop = "heartbeats/100000", "heartbeats_loop/100000"
+    ours = {
+        "Belfry, through the pool": (service, "belfry"),
+        "with workers = 0": (service, "belfry_no_pool"),
+        "on a TimerLoop, with timeout_ms": (loop, "belfry"),
+        "on a TimerLoop, polling fd()": (loop, "belfry_fd"),
+    }
+    peers = {title: (service, peer) for title, peer in zip(PEER_TITLES, PEERS)}
+    peers |= {peer: (loop, peer) for peer in ("libev", "libuv")}
+    best = lowest(results.median(*peer, "cpu_percent") for peer in peers.values())
+
+    def row(title, who):
+        cpu, wakeups = (results.median(*who, counter) for counter in ("cpu_percent", "wakeups"))
+        return [title, figure(cpu), figure(wakeups), ratio(best, cpu) if title in ours else ""]
+
+    return Table(
+        ["100,000 heartbeats of 1 s", "% of a core", "Wake-ups a second", "Ratio"],
+        (row(*item) for item in (ours | peers).items()),
     )
 
 
@@ -171,67 +208,77 @@ def lateness(results):
         ("the same with workers = 0", "loaded/1", "belfry_no_pool", "p99"),
         ("floor: a timerfd, median", "idle/1", "floor", "p50"),
     ]
-    return markdown(
+    return Table(
         ["Lateness, µs", "Belfry", *PEER_TITLES, "Ratio", "CPU", "Peer's CPU"],
         (beside(results, *row) for row in rows),
     )
 
 
-def pauses(results):
-    def row(title, workload, counter="worst_us"):
-        subjects = ["belfry", "belfry_no_pool", *PEERS]
-        return [title, *(figure(results.median(workload, who, counter)) for who in subjects)]
+def pause_cells(ours, theirs):
+    """Belfry's pauses, the peers', and the ratio for Belfry's first if both sides can be told."""
 
-    rows = [row("floor: nothing else to do", "pause_floor/0")]
-    rows.append(row("floor: four threads keep the CPUs busy", "pause_floor/4"))
-    for size, name in SIZES.items():
-        rows += [
-            row(f"{name} pending", f"pause_spread/{size}", "pending_us"),
-            row(f"{name} postponed", f"pause_postponed/{size}"),
-            row(f"{name} expire over 50 ms", f"pause_spread/{size}"),
-            row(f"{name} expire at one deadline", f"pause_burst/{size}"),
-            row("how late the first of those starts", f"pause_burst/{size}", "first_us"),
-            row(f"{name} posts of low priority", f"pause_flood/{size}"),
-        ]
-    head = ["Worst lateness of a critical timer, µs", "Belfry", "workers = 0", *PEER_TITLES]
-    return markdown(head, rows)
+    def cell(pause):
+        if pause is not None and pause < SHORTEST_PAUSE:
+            return Figure(SHORTEST_PAUSE, f"under {SHORTEST_PAUSE}")
+        return figure(pause)
+
+    sides = (lowest(theirs), ours[0])
+    measurable = all(side and side >= SHORTEST_PAUSE for side in sides)
+    return [*map(cell, ours + theirs), ratio(*sides) if measurable else ""]
+
+
+def pauses(results):
+    def row(title, case, counter="worst_us", peers_case=None):
+        def worst(case, subjects):
+            return [results.least(f"pause_{case}", who, counter) for who in subjects]
+
+        ours, theirs = worst(case, ["belfry", "belfry_no_pool"]), worst(peers_case or case, PEERS)
+        return [title, *pause_cells(ours, theirs)]
+
+    return Table(
+        ["CPU of the timer thread's longest pause, µs", "Belfry", "workers = 0"]
+        + [*PEER_TITLES, "Ratio"],
+        [
+            row("1 million pending", f"spread/{MILLION}", "pending_us", f"pending/{MILLION}"),
+            row("1 million postponed", f"postponed/{MILLION}"),
+            row("1 million expire over 50 ms", f"spread/{MILLION}"),
+            row("1 million expire at one deadline", f"burst/{MILLION}"),
+            row("1 million posts of low priority", f"flood/{MILLION}"),
+            row("10 million pending", f"spread/{10 * MILLION}", "pending_us"),
+            row("10 million expire over 50 ms", f"spread/{10 * MILLION}"),
+        ],
+    )
 
 
 def long_turns(results):
     def row(title, case, counter="worst_us", subject="belfry"):
-        workload = f"pause_turn_{case}"
-        ours = [results.median(f"{workload}/{size}", subject, counter) for size in SIZES]
-        libev = results.median(f"{workload}/{MILLION}", "libev", counter)
-        return [title, *map(figure, ours), figure(libev) if subject == "belfry" else ""]
+        workload = f"pause_turn_{case}/{MILLION}"
+        ours, libev = (results.least(workload, who, counter) for who in (subject, "libev"))
+        return [title, *pause_cells([ours], [libev])]
 
-    few = results.median(f"pause_turn_refreshed/{MILLION // 10}", "belfry_slack", "worst_us")
-    return markdown(
-        ["CPU of a loop's longest turn, µs", *SIZES.values(), "libev, 1 million"],
+    return Table(
+        ["CPU of a loop's longest turn with 1 million timers, µs", "Belfry", "libev", "Ratio"],
         [
             row("pending", "spread", "pending_us"),
             row("postponed", "postponed"),
             row("expiring over 50 ms", "spread"),
             row("expiring at one deadline", "burst"),
             row("posted by four other threads", "flood"),
+            row("added by four other threads between two turns", "backlog"),
             row("behind a near one that is cancelled", "cancelled"),
             row("refreshed", "refreshed"),
             row("refreshed, with slack", "refreshed", subject="belfry_slack"),
-            ["the same, only 100,000", figure(few), "", ""],
         ],
     )
 
 
 def slow_adds(results):
-    def row(title, size, counter):
-        subjects = ["belfry_small_pages", "belfry_huge_pages", *PEERS]
-        values = (results.median(f"pause_adds/{size}", who, counter) for who in subjects)
-        return [title, *("" if value is None else f"{value:,.0f}" for value in values)]
-
-    rows = []
-    for size, name in SIZES.items():
-        rows.append(row(f"over 100 µs, a million, growing to {name}", size, "slow"))
-        rows.append(row("the slowest, µs", size, "worst_us"))
-    return markdown(["Slow adds", "Belfry", "With huge pages", *PEER_TITLES], rows)
+    subjects = ["belfry_small_pages", "belfry_huge_pages", *PEERS]
+    worst = [results.least(f"pause_adds/{MILLION}", who, "worst_us") for who in subjects]
+    return Table(
+        ["CPU of the slowest eight adds, µs", "Belfry", "With huge pages", *PEER_TITLES, "Ratio"],
+        [["growing to 1 million", *pause_cells(worst[:2], worst[2:])]],
+    )
 
 
 def memory(results):
@@ -239,12 +286,12 @@ def memory(results):
         values = (results.median("bytes/1", who, "bytes") for who in (subject, *peers))
         return [title, *map(figure, values)]
 
-    return markdown(
+    return Table(
         ["Bytes a pending timer", "Belfry", *PEER_TITLES],
         [
             row("a one-shot", "belfry", PEERS),
             row("with a callable of 64 bytes", "belfry_large"),
-            row("repeating", "belfry_repeating"),
+            row("repeating, once it has run", "belfry_repeating"),
             row("a Timer with via, in a group, and its handle", "belfry_group_timer"),
         ],
     )
@@ -261,7 +308,7 @@ def leftovers(results):
     in_turn = (results.median(f"schedulers/{count}", "belfry", "wall_ns") for count in (1, 256))
     spike = (results.median("trim/2000000", "belfry", name) for name in ("spike_mb", "left_mb"))
     thread = results.median("thread_bytes/16", "belfry", "bytes")
-    return markdown(
+    return Table(
         ["Leftovers", "Before", "After", "After over before"],
         [
             row("10,000 threads came and went: CPU a post, ns", *gone("post")),
@@ -273,10 +320,11 @@ def leftovers(results):
     )
 
 
-ALL = [server, throughput, kinds, turns, lateness, pauses, long_turns, slow_adds, memory, leftovers]
+ALL = [server, asio_timers, throughput, kinds, turns, heartbeats, lateness]
+ALL += [pauses, long_turns, slow_adds, memory, leftovers]
 
 
 def make(results):
-    """Each table that has a row, by its name."""
+    """Each table, by its name."""
     tables = {table.__name__: table(results) for table in ALL}
-    return {name: text for name, text in tables.items() if text}
+    return {name: table for name, table in tables.items() if table}

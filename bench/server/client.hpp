@@ -44,6 +44,16 @@ class Client {
     return true;
   }
 
+  /// One call on each connection, in two halves. They are not inlined, so that a count of
+  /// instructions can leave them out by name.
+  [[gnu::noinline]] void call_all() {
+    latencies_.clear();
+    for (const auto& [fd, sent] : sent_) call(fd);
+  }
+  [[gnu::noinline]] bool hear_from_all() {
+    return std::ranges::all_of(sent_, [this](const auto& one) { return take_reply(one.first); });
+  }
+
   /// Of the last call_for.
   [[nodiscard]] std::size_t calls() const { return latencies_.size(); }
   [[nodiscard]] Duration p99() {

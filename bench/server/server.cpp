@@ -1,5 +1,5 @@
 // A whole RPC server on loopback, with no timeouts, with Asio's and with Belfry's. The differences
-// are small beside the machine's drift, so each pass runs all three back to back.
+// are small beside the machine's drift, so each pass runs all the ways back to back.
 
 #include <algorithm>
 #include <array>
@@ -16,6 +16,7 @@
 
 #include "harness.hpp"
 #include "server/client.hpp"
+#include "server/one_timer.hpp"
 #include "server/timeouts.hpp"
 
 namespace bench::server {
@@ -80,12 +81,45 @@ class Trial {
         client_.hang_up();
       }
     });
-    std::size_t in_time = 0;
-    for (const auto& connection : connections_) in_time += connection.calls_in_time();
-    require(state, calls > 0 && in_time == calls, "a call was lost, or missed its deadline");
+    require_all_in_time(state, calls);
+  }
+
+  /// The client and the server take turns on one thread, so each run does the same work, and its
+  /// instructions can be counted. That is a new thread, as in `run`: a process that has never had a
+  /// second one takes shorter ways through its locks and reference counts.
+  void run_in_turns(benchmark::State& state) {
+    const std::size_t rounds = scaled(std::size_t{800});
+    std::size_t calls = 0;
+    run_producers(1, [&](std::size_t /*thread*/) {
+      for (std::size_t round = 0; round < rounds; ++round) {
+        calls += connection_count;
+        if (!take_turns_until(calls)) break;
+      }
+      client_.hang_up();
+      context_.run();
+    });
+    state.counters["operations"] = static_cast<double>(calls);
+    require_all_in_time(state, rounds * connection_count);
   }
 
  private:
+  /// Makes one call on each connection. False unless the server has then served `calls` in all.
+  bool take_turns_until(std::size_t calls) {
+    client_.call_all();
+    while (calls_served() < calls && context_.run_one_for(request_timeout) != 0) context_.poll();
+    return calls_served() == calls && client_.hear_from_all();
+  }
+
+  [[nodiscard]] std::size_t calls_served() const {
+    std::size_t in_time = 0;
+    for (const auto& connection : connections_) in_time += connection.calls_in_time();
+    return in_time;
+  }
+
+  void require_all_in_time(benchmark::State& state, std::size_t calls) const {
+    require(state, calls > 0 && calls_served() == calls, "a call was lost, or missed its deadline");
+  }
+
   /// Everything but this thread counts as the server, Belfry's own threads included.
   static Duration server_cpu() { return cpu_time() - cpu_time(CLOCK_THREAD_CPUTIME_ID); }
 
@@ -116,17 +150,24 @@ void try_with(benchmark::State& state) {
   Trial<Timeouts>().run(state);
 }
 
+template <class... Ways>
 void add_benchmarks() {
   constexpr std::size_t rounds = 96;
-  const std::array ways{try_with<NoTimeouts>, try_with<AsioTimeouts>, try_with<BelfryTimeouts>};
+  const std::array ways{try_with<Ways>...};
   add({"server", connection_count, static_cast<Passes>(scaled(rounds))}, "all",
       [ways, round = std::size_t{0}](benchmark::State& state) mutable {
         ++round;  // so that each way goes first as often
         for (std::size_t i = 0; i < ways.size(); ++i) ways[(round + i) % ways.size()](state);
       });
+  (add({"server_in_turns", connection_count, Passes::one}, Ways::name,
+       [](benchmark::State& state) { Trial<Ways>().run_in_turns(state); }),
+   ...);
 }
 
 }  // namespace
 }  // namespace bench::server
 
-void bench::add_server_benchmarks() { server::add_benchmarks(); }
+void bench::add_server_benchmarks() {
+  using namespace server;
+  server::add_benchmarks<NoTimeouts, AsioTimeouts, BelfryTimeouts, StoredDeadline, PlainArm>();
+}

@@ -1,6 +1,7 @@
 #include <belfry/belfry.h>
 
 #include <belfry/detail/callable.hpp>
+#include <belfry/timer.hpp>
 #include <belfry/timer_loop.hpp>
 #include <belfry/timer_service.hpp>
 #include <cerrno>
@@ -16,6 +17,10 @@
 struct belfry_timers {  // NOLINT(readability-identifier-naming): a name for C
   belfry::Scheduler* scheduler;
   belfry::TimerLoop* loop;  // null for a service
+};
+
+struct belfry_timer {  // NOLINT(readability-identifier-naming): a name for C
+  belfry::Timer timer;
 };
 
 namespace belfry::detail {
@@ -105,6 +110,34 @@ int add_from_c(belfry_timers* timers, CCallback callback, belfry_id* out, const 
   });
 }
 
+/// The callback of a belfry_timer. The timer shares it with the call that makes the timer, because
+/// a stop may end the timer during that call, and `release` may free the handle or what holds it.
+struct CTimerCallback : CCallback {
+  explicit CTimerCallback(CCallback callback) noexcept : CCallback(callback) {}
+  CTimerCallback(const CTimerCallback&) = delete;
+  CTimerCallback& operator=(const CTimerCallback&) = delete;
+  ~CTimerCallback() {
+    if (accepted && release != nullptr) release(arg);
+  }
+
+  bool accepted = false;
+};
+
+int new_timer(belfry_timers* timers, CCallback callback, belfry_timer** out) noexcept {
+  if (out == nullptr) return -EINVAL;
+  *out = nullptr;
+  if (timers == nullptr || callback.run == nullptr) return -EINVAL;
+  return errno_of([&] {
+    const auto shared = std::make_shared<CTimerCallback>(callback);
+    auto handle = std::make_unique<belfry_timer>();
+    handle->timer = timers->scheduler->make_timer([shared] { (*shared)(); });
+    if (!handle->timer.id()) return -ECANCELED;
+    shared->accepted = true;
+    *out = handle.release();
+    return 0;
+  });
+}
+
 belfry_cancel_result for_c(CancelResult result) noexcept {
   if (result == CancelResult::cancelled) return BELFRY_CANCELLED;
   return result == CancelResult::running ? BELFRY_RUNNING : BELFRY_GONE;
@@ -166,10 +199,29 @@ bool belfry_refresh(belfry_timers* timers, belfry_id id) {
   return scheduler.refresh(scheduler.id_from(id));
 }
 
+int belfry_timer_new(belfry_timers* timers, belfry_fn* run, belfry_fn* release, void* arg,
+                     belfry_timer** out) {
+  return belfry::detail::new_timer(timers, {run, release, arg}, out);
+}
+
+bool belfry_timer_arm(belfry_timer* timer, int64_t delay_ns) {
+  return timer != nullptr && timer->timer.arm(belfry::Duration(delay_ns));
+}
+
+belfry_cancel_result belfry_timer_disarm(belfry_timer* timer) {
+  return timer != nullptr ? belfry::detail::for_c(timer->timer.disarm()) : BELFRY_GONE;
+}
+
+void belfry_timer_free(belfry_timer* timer) { delete timer; }
+
 int belfry_loop_fd(belfry_timers* timers) {
   return timers != nullptr && timers->loop != nullptr ? timers->loop->fd() : -EINVAL;
 }
 
 size_t belfry_loop_run_due(belfry_timers* timers, size_t max) {
   return timers != nullptr && timers->loop != nullptr ? timers->loop->run_due(max) : 0;
+}
+
+int belfry_loop_timeout_ms(belfry_timers* timers) {
+  return timers != nullptr && timers->loop != nullptr ? timers->loop->timeout_ms() : -1;
 }

@@ -1,159 +1,154 @@
+#include <belfry/detail/executor_scope.hpp>
 #include <belfry/schedule.hpp>
+#include <memory>
 #include <utility>
 
-#include "api/callback.hpp"
-#include "engine/add.hpp"
-#include "engine/group.hpp"
+#include "schedule/calendar.hpp"
 #include "time/arguments.hpp"
+#include "time/log_scale.hpp"
+#include "timer/add.hpp"
+#include "timer/cancel.hpp"
 
 namespace belfry {
 namespace {
 
 using detail::refuse_argument;
-
-bool has_calendar(const detail::Plan& plan) noexcept { return plan.extras.calendar != nullptr; }
+using detail::Rhythm;
+using detail::Trait;
 
 void refuse_with_calendar(const detail::Plan& plan, const char* call) {
-  if (has_calendar(plan)) refuse_argument(call, "cannot be used with a calendar");
+  if (plan.calendar) refuse_argument(call, "cannot be used with a calendar");
 }
 
-void check_at_most(const detail::Plan& plan) {
-  if (plan.extras.at_most > 1 && plan.extras.period == Duration::zero() && !has_calendar(plan)) {
-    refuse_argument("at_most", "is above 1, but the timer has no period");
+Rhythm rhythm_of(Repeat repeat) {
+  switch (repeat) {
+    case Repeat::skip_missed:
+      return Rhythm::skip_missed;
+    case Repeat::catch_up:
+      return Rhythm::catch_up;
+    case Repeat::fixed_delay:
+      return Rhythm::fixed_delay;
   }
+  refuse_argument("repeat", "is no value of belfry::Repeat");
+}
+
+std::shared_ptr<detail::TimersCalendar> own_calendar(const detail::Plan& plan) {
+  return plan.calendar ? std::make_shared<detail::TimersCalendar>(*plan.calendar) : nullptr;
+}
+
+/// Calls `add()`, unless the scope of the plan's executor has ended: see executor_scope.cpp.
+template <class Add>
+TimerId add_in_scope(detail::Engine& engine, const detail::Plan& plan, const Add& add) {
+  if (!plan.executor || !plan.executor->scope) [[likely]]
+    return add();
+  // The timer's run may destroy both the scheduler and the executor before the add returns.
+  const detail::Hold hold(engine);
+  const std::shared_ptr<detail::ExecutorScope> scope = plan.executor->scope;
+  scope->meet(engine);
+  const TimerId id = scope->ended() ? TimerId{} : add();
+  if (scope->ended()) detail::cancel(engine, id);
+  return id;
 }
 
 }  // namespace
 
-Schedule Schedule::after(AnyDuration delay) const {
+Schedule Schedule::after(AnyDuration delay) && {
   refuse_with_calendar(plan_, "after");
-  Schedule copy = *this;
-  copy.plan_.first = detail::checked(delay);
-  return copy;
+  set_first(detail::checked(delay));
+  return std::move(*this);
 }
 
-Schedule Schedule::at(AnyTime when) const {
+Schedule Schedule::at(AnyTime when) && {
   refuse_with_calendar(plan_, "at");
-  Schedule copy = *this;
-  copy.plan_.first = detail::checked(when);
-  return copy;
+  set_first(detail::checked(when));
+  return std::move(*this);
 }
 
-Schedule Schedule::every(AnyDuration period, Repeat repeat) const {
+Schedule Schedule::every(AnyDuration period, Repeat repeat) && {
   refuse_with_calendar(plan_, "every");
-  if (repeat < Repeat::skip_missed || repeat > Repeat::fixed_delay) {
-    refuse_argument("repeat", "is no value of belfry::Repeat");
-  }
-  Schedule copy = *this;
-  copy.plan_.with_extras().period = detail::above_zero(period, "period");
-  copy.plan_.with_extras().repeat = repeat;
-  return copy;
+  const Rhythm rhythm = rhythm_of(repeat);
+  plan_.period = detail::above_zero(period, "period");
+  plan_.traits = plan_.traits.with(rhythm);
+  if (!plan_.has_first) plan_.first.value = plan_.period;
+  return std::move(*this);
 }
 
-Schedule Schedule::at_most(std::uint64_t runs) const {
+Schedule Schedule::at_most(std::uint64_t runs) && {
   if (runs == 0) refuse_argument("at_most", "needs runs of at least 1");
-  Schedule copy = *this;
-  copy.plan_.with_extras().at_most = runs;
-  return copy;
+  plan_.has_extras = true;
+  plan_.at_most = runs;
+  return std::move(*this);
 }
 
-Schedule Schedule::priority(Priority priority) const {
+Schedule Schedule::priority(Priority priority) && {
   if (priority < Priority::low || priority > Priority::critical) {
     refuse_argument("priority", "is no value of belfry::Priority");
   }
-  Schedule copy = *this;
-  copy.plan_.priority = priority;
-  return copy;
+  plan_.traits = plan_.traits.with(priority);
+  return std::move(*this);
 }
 
-Schedule Schedule::slack(AnyDuration slack) const {
-  Schedule copy = *this;
-  copy.plan_.slack = detail::not_negative(slack, "slack");
-  return copy;
+Schedule Schedule::slack(AnyDuration slack) && {
+  const std::uint64_t step = detail::log_scale::step_of(detail::not_negative(slack, "slack"));
+  plan_.traits = plan_.traits.with(Trait::own_slack).with_slack_step(step);
+  return std::move(*this);
 }
 
-Schedule Schedule::jitter(AnyDuration jitter) const {
-  Schedule copy = *this;
-  const Duration most = detail::not_negative(jitter, "jitter");
-  if (most > Duration::zero() || plan_.has_extras) copy.plan_.with_extras().jitter = most;
-  return copy;
+Schedule Schedule::jitter(AnyDuration jitter) && {
+  plan_.jitter = detail::not_negative(jitter, "jitter");
+  return std::move(*this);
 }
 
-Schedule Schedule::precise() const {
-  Schedule copy = *this;
-  copy.plan_.precise = true;
-  return copy;
+Schedule Schedule::precise() && {
+  plan_.traits = plan_.traits.with(Trait::precise);
+  return std::move(*this);
 }
 
-Schedule Schedule::guard(std::weak_ptr<const void> owner) const {
-  const std::weak_ptr<const void> nobody;
-  if (!owner.owner_before(nobody) && !nobody.owner_before(owner)) {
-    refuse_argument("guard", "never had an owner");
-  }
-  Schedule copy = *this;
-  copy.plan_.with_extras().guarded = true;
-  copy.plan_.with_extras().guard = std::move(owner);
-  return copy;
+Schedule Schedule::guard(std::weak_ptr<const void> owner) && {
+  if (!detail::has_had_an_owner(owner)) refuse_argument("guard", "never had an owner");
+  plan_.has_extras = true;
+  plan_.guard = std::move(owner);
+  return std::move(*this);
 }
 
-Schedule Schedule::with_token(std::stop_token token, detail::Listen listen) const {
-  Schedule copy = *this;
-  copy.plan_.with_extras().token = std::move(token);
-  copy.plan_.with_extras().listen = listen;
-  return copy;
+Schedule Schedule::coarse(AnyDuration resolution) && {
+  const Duration longest = detail::Resolution::max();
+  plan_.first.resolution = std::chrono::floor<detail::Resolution>(
+      detail::smaller(detail::above_zero(resolution, "resolution"), longest));
+  return std::move(*this);
 }
 
-Schedule Schedule::via(Executor executor) const {
-  Schedule copy = *this;
-  copy.plan_.with_extras().routed = true;
-  copy.plan_.with_extras().executor = executor;
-  return copy;
-}
-
-Schedule Schedule::in(TimerGroup& group) const {
-  if (group.group_ && group.group_->scheduler() != engine_->serial) {
-    refuse_argument("group", "belongs to another scheduler");
-  }
-  Schedule copy = *this;
-  copy.plan_.with_extras().grouped = true;
-  copy.plan_.with_extras().group = group.group_;
-  return copy;
-}
-
-Schedule Schedule::coarse(AnyDuration resolution) const {
-  Schedule copy = *this;
-  copy.plan_.resolution = detail::above_zero(resolution, "resolution");
-  return copy;
-}
-
-Schedule Schedule::label(const char* text) const {
+Schedule Schedule::label(const char* text) && {
   if (text == nullptr) refuse_argument("label", "is null");
-  Schedule copy = *this;
-  copy.plan_.with_extras().label = text;
-  return copy;
+  plan_.has_extras = true;
+  plan_.label = text;
+  return std::move(*this);
 }
 
-TimerId Schedule::add_after(detail::Engine& engine, Duration delay, detail::CallableSource source,
-                            detail::Share* share) {
-  return detail::add(engine, delay, detail::checked(source), share);
+TimerId Schedule::add_planned(detail::CallableSource source, detail::AtLimit at_limit) {
+  if (plan_.at_most > 1 && !plan_.traits.repeats()) {
+    refuse_argument("at_most", "is above 1, but the timer has no period");
+  }
+  return add_in_scope(*engine_, plan_, [&] {
+    if (!plan_.calendar) [[likely]]
+      return detail::add(*engine_, plan_, source, at_limit);
+    return detail::add(*engine_, plan_, source, at_limit, own_calendar(plan_));
+  });
 }
 
-TimerId Schedule::add_planned(detail::CallableSource source, detail::AtLimit at_limit,
-                              detail::Share* share) const {
-  check_at_most(plan_);
-  return detail::add(*engine_, plan_, detail::checked(source),
-                     {.share = share, .at_limit = at_limit});
-}
-
-Timer Schedule::add_idle(detail::CallableSource source) const {
-  refuse_with_calendar(plan_, "make_timer");
-  detail::Plan plan = plan_;
-  if (plan.with_extras().at_most != 0) refuse_argument("at_most", "cannot be used with make_timer");
+Timer Schedule::add_idle(detail::CallableSource source) {
+  if (plan_.at_most != 0) refuse_argument("at_most", "cannot be used with make_timer");
+  plan_.traits = plan_.traits.with(Trait::reusable);
+  std::shared_ptr<detail::TimersCalendar> calendar = own_calendar(plan_);
   Timer handle;
-  handle.first_ = plan.first.value_or(detail::When{plan.with_extras().period});
-  handle.resolution_ = plan.resolution;
-  handle.id_ =
-      detail::add(*engine_, plan, detail::checked(source), {.share = &handle.share_, .idle = true});
+  handle.hold_ = detail::Hold(*engine_);
+  handle.first_ = plan_.first;
+  if (calendar)
+    handle.calendar_ = std::make_unique<std::weak_ptr<detail::TimersCalendar>>(calendar);
+  source = detail::checked(source);
+  handle.id_ = add_in_scope(*engine_, plan_, [&] {
+    return detail::add(*engine_, plan_, source, detail::AtLimit::fail, std::move(calendar));
+  });
   return handle;
 }
 

@@ -1,37 +1,43 @@
+#include <belfry/detail/when.hpp>
 #include <belfry/scheduler.hpp>
+#include <belfry/time.hpp>
+#include <stdexcept>
+#include <string>
 
-#include "api/callback.hpp"
-#include "engine/add.hpp"
-#include "engine/cancel.hpp"
-#include "engine/inspect.hpp"
-#include "engine/move.hpp"
-#include "engine/trim.hpp"
+#include "admin/inspect.hpp"
+#include "time/clocks.hpp"
+#include "timer/cancel.hpp"
+#include "timer/move.hpp"
 
 namespace belfry {
 
 using detail::checked;
 
-Scheduler::Scheduler(const Options& options, detail::TimeSource time)
-    : engine_(detail::Engine::make(options, time)) {}
-
-Scheduler::~Scheduler() = default;
-
-TimerId Scheduler::add(AnyDuration delay, detail::CallableSource source) {
-  return detail::add(*engine_, checked(delay).value, checked(source));
+void detail::refuse_argument(const char* name, const char* fault) {
+  throw std::invalid_argument(std::string("belfry: ") + name + " " + fault);
 }
 
-TimerId Scheduler::add(AnyTime when, detail::CallableSource source) {
-  return detail::add(*engine_, checked(when), checked(source));
+Scheduler::Scheduler(const Options& options, detail::TimeSource time)
+    : engine_(new detail::Engine(options, time)) {}
+
+// The engine is freed by whoever releases the last hold on it.
+Scheduler::~Scheduler() {
+  engine_->inert() ? detail::os::abandon({engine_->callers, engine_}) : engine_->callers->close();
 }
 
 Schedule Scheduler::every(AnyDuration period, Repeat repeat) {
-  return Schedule(*engine_, std::nullopt).every(period, repeat);
+  return Schedule(*engine_).every(period, repeat);
 }
 
 Schedule Scheduler::calendar(std::function<std::optional<WallTime>(WallTime after)> next) {
   if (!next) detail::refuse_argument("calendar", "is a null or empty callable");
-  Schedule schedule(*engine_, std::nullopt);
-  schedule.plan_.with_extras().calendar = std::make_shared<detail::Calendar>(std::move(next));
+  Schedule schedule(*engine_);
+  schedule.plan_.has_extras = true;
+  schedule.plan_.first.clock = detail::ClockKind::wall;
+  schedule.plan_.first.is_delay = false;
+  schedule.plan_.traits =
+      detail::Traits().with(detail::ClockKind::wall).with(detail::Rhythm::calendar);
+  schedule.plan_.calendar = std::make_shared<detail::Calendar>(std::move(next));
   return schedule;
 }
 
@@ -55,8 +61,8 @@ bool Scheduler::set_interval(TimerId id, AnyDuration interval, From from) {
   return detail::set_interval(*engine_, id, detail::a_number(interval, "interval"), from);
 }
 
-std::optional<Duration> Scheduler::remaining(TimerId id) const noexcept {
-  return detail::remaining(*engine_, id);
+BootClock::time_point BootClock::now() noexcept {
+  return time_point{detail::read_system_clock(detail::ClockKind::boot).time_since_epoch()};
 }
 
 Duration Scheduler::read_clock(detail::ClockKind clock) const noexcept {
@@ -64,18 +70,10 @@ Duration Scheduler::read_clock(detail::ClockKind clock) const noexcept {
 }
 
 std::size_t Scheduler::size() const noexcept {
-  return engine_->inert() ? 0 : engine_->callers.live_timers();
+  return engine_->inert() ? 0 : engine_->callers->live_timers();
 }
 
 bool Scheduler::stopped() const noexcept { return engine_->stopped(); }
-
-Stats Scheduler::stats() const { return detail::stats(*engine_); }
-
-void Scheduler::inspect(const std::function<void(const TimerInfo&)>& visit) const {
-  if (!visit) detail::refuse_argument("visit", "is a null or empty callable");
-  const auto engine = engine_;  // `visit` may destroy *this
-  detail::inspect(*engine, visit);
-}
 
 TimerId Scheduler::id_from(std::uint64_t raw) const noexcept {
   const detail::TimerKey key{raw};
@@ -84,6 +82,24 @@ TimerId Scheduler::id_from(std::uint64_t raw) const noexcept {
   return exists ? engine_->id_of(key) : TimerId{};
 }
 
-std::size_t Scheduler::trim() { return detail::trim(*engine_); }
+std::size_t Scheduler::trim() {
+  detail::Call call(*engine_);
+  if (!call) return 0;
+  call.engine.storage.flush(call.caller().caches);
+  std::size_t bytes = 0;
+  call.outside([&] { bytes = detail::trim(call.engine); });
+  return bytes;
+}
+
+std::optional<Duration> Scheduler::remaining(TimerId id) const noexcept {
+  return detail::remaining(*engine_, id);
+}
+
+Stats Scheduler::stats() const { return detail::stats(*engine_); }
+
+void Scheduler::inspect(const std::function<void(const TimerInfo&)>& visit) const {
+  if (!visit) detail::refuse_argument("visit", "is a null or empty callable");
+  detail::inspect(*engine_, visit);
+}
 
 }  // namespace belfry

@@ -3,9 +3,9 @@
 #include <new>
 #include <utility>
 
-#include "engine/add.hpp"
-#include "engine/cancel.hpp"
-#include "engine/stop.hpp"
+#include "admin/stop.hpp"
+#include "timer/add.hpp"
+#include "timer/cancel.hpp"
 
 namespace belfry {
 namespace {
@@ -15,17 +15,16 @@ constexpr unsigned most_refused_sleeps = 1000;
 
 /// Whether this thread is going round a loop that ignores the stop, and so holds that stop up.
 bool ignores_the_stop(detail::Engine& engine) noexcept {
-  const bool too_many = with_call(engine, detail::Held::yes, false, [&](detail::CallGuard& call) {
+  std::uint64_t runs_and_ends = 0;
+  if (const detail::Call call(engine); call) {
     const detail::Counters& counts = call.caller().counters;
-    const std::uint64_t runs_and_ends =
-        counts.runs.get() + counts.finished.get() + counts.cancelled.get();
-    detail::ThisThread& thread = engine.library.this_thread();
-    if (std::exchange(thread.runs_and_ends, runs_and_ends) != runs_and_ends)
-      thread.refused_sleeps = 0;
-    thread.refused_sleeps = (thread.refused_sleeps + 1) % (most_refused_sleeps + 1);
-    return thread.refused_sleeps == 0;
-  });
-  return too_many && is_inside(engine);
+    runs_and_ends = counts.runs.get() + counts.finished.get() + counts.cancelled.get();
+  }
+  detail::ThisThread& thread = engine.library.this_thread();
+  if (std::exchange(thread.runs_and_ends, runs_and_ends) != runs_and_ends)
+    thread.refused_sleeps = 0;
+  thread.refused_sleeps = (thread.refused_sleeps + 1) % (most_refused_sleeps + 1);
+  return thread.refused_sleeps == 0 && !engine.inert() && is_inside(engine);
 }
 
 }  // namespace
@@ -83,16 +82,16 @@ bool Sleep::await_ready() noexcept {
 
 bool Sleep::await_suspend(std::coroutine_handle<> coroutine) {
   if (abandoned_) return true;
-  detail::Plan plan(when_);
-  if (token_.stop_possible()) {
-    detail::PlanExtras& extras = plan.with_extras();
-    extras.token = token_;
-    extras.listen = listen_;
-    extras.on_stop_request =
-        detail::OnStopRequest::run_now;  // so that it resumes where callbacks run
-  }
+  detail::Plan plan;
+  plan.first = when_;
+  plan.has_first = true;
+  plan.traits = plan.traits.with(when_.clock);
+  plan.has_extras = token_.stop_possible();
+  plan.token = token_;
+  plan.listen = listen_;
+  plan.on_stop_request = detail::OnStopRequest::run_now;  // so that it resumes where callbacks run
   Resumer::Source source{this, coroutine};
-  add(*engine_, plan, {&Resumer::ops, &source}, {});
+  add(*engine_, plan, {&Resumer::ops, &source}, detail::AtLimit::fail);
   return source.accepted;
 }
 

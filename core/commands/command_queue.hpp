@@ -1,85 +1,126 @@
 #pragma once
 
+// Carries commands from any thread to the timer thread, over moodycamel::ConcurrentQueue.
+//
+// An add, a cancel and a move all send the same command: "look at this slot". The slot has already
+// decided what happened, so the order of commands does not matter.
+//
+// Each thread has a lane for each urgency that it uses. A lane announces itself when it gets
+// something to say, and the timer thread forgets it again when it falls silent.
+//
+// Each urgency also has a mark: the earliest deadline among its commands. The timer thread may hand
+// out any run before the mark without reading them, and may sleep until then. A producer lowers the
+// mark after its command is in the queue. The timer thread takes the mark, and then makes a pass
+// over the lanes. Both are sequentially consistent, so a command is always covered by the mark in
+// the queue or by that of the pass.
+
 #include <array>
-#include <belfry/policy.hpp>
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
 #include <span>
 
 #include "commands/budget.hpp"
+#include "commands/local_queue.hpp"
+#include "os/lower.hpp"
 #include "os/memory.hpp"
 #include "os/seam.hpp"
-#include "slots/key.hpp"
-#include "slots/priority.hpp"
+#include "slot/key.hpp"
+#include "slot/priority.hpp"
+#include "time/instant.hpp"
 
 namespace belfry::detail {
 
-/// Carries commands from any thread to the timer thread, over moodycamel::ConcurrentQueue.
-///
-/// An add, a cancel and a move all send the same command: "look at this slot". The slot has already
-/// decided what happened, so the order of commands does not matter. A slot's QUEUED flags let it
-/// have one command of each priority waiting, which bounds the backlog by the number of slots.
-///
-/// Each thread has a lane for each priority that it uses. A lane announces itself when it gets
-/// something to say, and the timer thread forgets it again when it falls silent.
+struct Lane;
+
+/// One thread's way into the queue.
+struct Sender {
+  struct Lanes {
+    Lane* current = nullptr;
+    Lane* permanent = nullptr;
+  };
+  PerUrgency<Lanes> lanes{};
+  LocalQueue::Permit permit;
+};
+
 class CommandQueue {
  public:
-  struct Lane;
   using Batch = std::array<SlotIndex, slice>;
 
-  /// A lane wakes the timer thread after this many commands, so that the drain in front of a due
-  /// timer stays short.
+  /// A lane wakes the timer thread after this many commands, so that its backlog stays short.
   static constexpr std::uint64_t backlog_limit = 4096;
 
   CommandQueue();
   ~CommandQueue();
 
-  /// `lane` is this thread's for that priority; it is made on first use, and lives as long as the
-  /// queue. Without memory the command is noted as lost instead. True if the timer thread should be
-  /// woken to shorten the backlog.
-  [[nodiscard]] bool send(Lane*& lane, Priority priority, SlotIndex slot) noexcept;
+  // ---- Any thread ----
+
+  /// Without memory the command is noted as lost instead. True if the timer thread should be woken
+  /// to shorten the backlog.
+  [[nodiscard]] bool send(Sender& sender, Urgency urgency, SlotIndex slot) noexcept;
+
+  /// Call this once a command of this urgency stands for this deadline.
+  void lower_mark(Urgency urgency, ClockKind clock, Instant deadline) noexcept {
+    seam::Atomic<Instant>& mark = inboxes_[urgency].marks[clock];
+    if (deadline < mark.load(std::memory_order_seq_cst)) [[unlikely]]
+      lower(mark, deadline);
+  }
+
+  [[nodiscard]] Instant mark(Urgency urgency, ClockKind clock) const noexcept {
+    return inboxes_[urgency].marks[clock].load(std::memory_order_seq_cst);
+  }
+  /// The earliest of the active marks.
+  [[nodiscard]] PerClock<Instant> marks() const noexcept;
+
+  /// The urgencies that may have commands. The marks of the others mean nothing.
+  [[nodiscard]] Urgencies active() const noexcept {
+    return Urgencies{active_.load(std::memory_order_seq_cst)};
+  }
 
   // ---- The timer thread ----
 
-  /// Whether a pass would find nothing.
-  [[nodiscard]] bool silent(Priority priority) const noexcept {
-    return reading_[priority].done == nullptr &&
-           inboxes_[priority].announced.load(std::memory_order_seq_cst) == nullptr &&
-           !inboxes_[priority].lost.load(std::memory_order_seq_cst);
-  }
-
-  /// A pass delivers every command sent before it began, and ends however fast more are sent. True
-  /// if some were lost, in which case their slots still have QUEUED set.
-  [[nodiscard]] bool begin_pass(Priority priority) noexcept;
-  [[nodiscard]] bool in_pass(Priority priority) const noexcept {
-    return reading_[priority].fresh != nullptr || reading_[priority].to_do != nullptr;
+  struct Pass {
+    PerClock<Instant> marks = on_all_clocks(never);
+    bool some_were_lost = false;
+  };
+  /// A pass delivers every command sent before it began, and ends however fast more are sent.
+  [[nodiscard]] Pass begin_pass(Urgency urgency) noexcept;
+  [[nodiscard]] bool in_pass(Urgency urgency) const noexcept {
+    return known_[urgency].fresh != nullptr || known_[urgency].to_do != nullptr;
   }
   /// The next commands of the pass, from one lane. The lane and each command cost a step.
-  [[nodiscard]] std::span<const SlotIndex> take(Priority priority, Batch& batch,
+  [[nodiscard]] std::span<const SlotIndex> take(Urgency urgency, Batch& batch,
                                                 Budget& budget) noexcept;
+
+  /// Call this when a pass is complete.
+  void end_pass(Urgency urgency) noexcept;
+
+  LocalQueue local;
 
  private:
   struct Parts;
 
-  /// Both are sequentially consistent, as the queue's half of the handshake in doorbell.hpp.
-  struct Inbox {
+  struct alignas(cache_line) Inbox {
+    PerClock<seam::Atomic<Instant>> marks{never, never, never};
     seam::Atomic<Lane*> announced{nullptr};
     seam::Atomic<bool> lost{false};
   };
   /// The lanes that the timer thread knows of, in three lists.
-  struct Reading {
+  struct KnownLanes {
     Lane* fresh = nullptr;
     Lane* to_do = nullptr;
     Lane* done = nullptr;
   };
 
-  Lane* open_lane() noexcept;
-  void announce(Lane& lane, Priority priority) noexcept;
+  void choose_lane(Sender::Lanes& lanes, Urgency urgency) noexcept;
+  void activate(Urgency urgency) noexcept;
+  void announce(Lane& lane, Urgency urgency) noexcept;
 
   std::unique_ptr<Parts> parts_;
-  alignas(cache_line) PerPriority<Inbox> inboxes_;
-  alignas(cache_line) PerPriority<Reading> reading_;
+  seam::Atomic<unsigned> active_{0};
+  PerUrgency<Inbox> inboxes_;
+  PerUrgency<KnownLanes> known_;
 };
 
 }  // namespace belfry::detail

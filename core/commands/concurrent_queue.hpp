@@ -6,9 +6,9 @@
 #include <cstdint>
 #include <new>
 
+#include "os/compiler.hpp"
 #include "os/memory.hpp"
-#include "os/sanitizer.hpp"
-#include "slots/key.hpp"
+#include "slot/key.hpp"
 
 #ifdef BELFRY_UNDER_TSAN
 #include <sanitizer/tsan_interface.h>
@@ -59,13 +59,18 @@ struct QueueTraits : moodycamel::ConcurrentQueueDefaultTraits {
   static constexpr std::size_t BLOCK_SIZE = commands_in_block;
   static constexpr std::size_t INITIAL_IMPLICIT_PRODUCER_HASH_SIZE = 0;  // tokens only
 
-  // Whole cache lines, so that two producers never write the same one.
+  // Whole cache lines, so that two producers never write the same one. The first holds the size.
   static void* malloc(std::size_t bytes) noexcept {
-    const std::size_t lines = (bytes + cache_line - 1) / cache_line;
-    return ::operator new(lines * cache_line, std::align_val_t{cache_line}, std::nothrow);
+    const std::size_t size = (bytes + 2 * cache_line - 1) / cache_line * cache_line;
+    void* const memory = os::allocate_zeroed(size, os::Pages::small);
+    if (memory == nullptr) return nullptr;
+    new (memory) std::size_t(size);
+    return static_cast<std::byte*>(memory) + cache_line;
   }
-  static void free(void* memory) noexcept {
-    ::operator delete(memory, std::align_val_t{cache_line});
+  static void free(void* block) noexcept {
+    if (block == nullptr) return;
+    void* const memory = static_cast<std::byte*>(block) - cache_line;
+    os::free_zeroed(memory, *static_cast<std::size_t*>(memory));
   }
 };
 // NOLINTEND(readability-identifier-naming)

@@ -1,41 +1,65 @@
 #include "dispatch/dispatcher.hpp"
 
-#include <new>
-
 #include "dispatch/handout.hpp"
 #include "engine/errors.hpp"
+#include "os/compiler.hpp"
 
 namespace belfry::detail {
 
-BELFRY_HOT Dispatcher::Outcome Dispatcher::dispatch(Priority priority) noexcept {
-  Outcome outcome = Outcome::done;
-  for (Budget budget; agenda_.has_due(priority) && !budget.spent(); budget.spend()) {
-    if (pool_ != nullptr && agenda_.first_due(priority).route == Route::usual) {
-      pool_->take_first_due(agenda_, priority);
-      continue;
-    }
-    if (pool_ != nullptr) pool_->publish(agenda_);  // what came before it goes first
-    try {
-      deliver_first(priority);
-    } catch (const std::bad_alloc&) {
-      return Outcome::no_memory;
-    }
-    if (engine_.inert()) return Outcome::look_again;
-    outcome = Outcome::look_again;
-    if (agenda_.may_be_outranked(priority)) break;
+bool Dispatcher::hand_out_due(Call& call) {
+  bool more = false;
+  ran_user_code_ = false;
+  for (const Priority priority : highest_first) {
+    // User code takes time, in which more of a higher priority may have come due.
+    if (ran_user_code_ && agenda_.may_have_due(priority)) return true;
+    if (ran_user_code_ && intake_.is_overdue(priority)) return true;
+
+    // While runs that are filed wait to be handed out, no command can be more urgent than they are.
+    Budget budget;
+    if (!cut_short_[priority]) intake_.file_overdue(priority, budget);
+    if (pool_ != nullptr) more |= !pool_->refill(agenda_, priority);
+    cut_short_[priority] = !hand_out_slice(call, priority);
+    if (engine_.inert()) return true;
+    const bool behind = cut_short_[priority] || intake_.is_overdue(priority);
+    if (pool_ != nullptr) pool_->publish(agenda_, priority, behind);
+    if (behind) return true;
   }
-  if (pool_ != nullptr) pool_->publish(agenda_, WorkerPool::Waking::soon);
-  return agenda_.has_due(priority) ? Outcome::look_again : outcome;
+  return more;
 }
 
-void Dispatcher::deliver_first(Priority priority) {
-  Handout handout(agenda_, priority, executor_ ? Usually::as_task : Usually::here);
-  const Handout::Delivered delivered = handout.deliver(engine_, [&](Task task) {
-    if (auto error = attempt([&] { executor_(std::move(task)); })) {
-      report(engine_, engine_.id_of(handout.key()), {}, std::move(error));
+/// False if it stopped before it was done.
+BELFRY_HOT bool Dispatcher::hand_out_slice(Call& call, Priority priority) {
+  if (!agenda_.may_have_due(priority)) return true;
+  PerClock<Instant> horizon = intake_.horizon(priority);
+  Budget budget;
+  while (std::optional<Agenda::Candidate> timer = agenda_.first_due(priority, horizon, budget)) {
+    if (pool_ != nullptr && timer->traits.route() == Route::usual) {
+      pool_->take(agenda_, *timer);
+      continue;
     }
-  });
-  if (delivered.to_file != SlotIndex::none) agenda_.refile(delivered.to_file);
+    if (pool_ != nullptr) {  // what came before goes first
+      pool_->publish(agenda_, priority, false);
+      pool_->wake_if_put_off();
+    }
+    deliver(call, *timer);
+    ran_user_code_ = true;
+    if (engine_.inert() || may_be_outranked(priority)) return false;
+  }
+  return !budget.spent();
+}
+
+BELFRY_HOT [[gnu::noinline]] void Dispatcher::deliver(Call& call, Agenda::Candidate timer) {
+  if (!executor_ || timer.traits.route() != Route::usual) {
+    hand_out(call, agenda_, timer, [] {});
+  } else if (std::optional<Task> task = take_as_task(call, agenda_, timer)) {
+    call.outside([&] { attempt_for(engine_, timer.key(), [&] { executor_(std::move(*task)); }); });
+  }
+}
+
+/// Whether a run of a higher priority could have come due during a callback.
+inline bool Dispatcher::may_be_outranked(Priority priority) const noexcept {
+  if (priority < Priority::normal && !engine_.commands.local.empty()) return true;
+  return agenda_.has_waiting_above(priority) || intake_.has_marks_above(priority);
 }
 
 }  // namespace belfry::detail

@@ -1,62 +1,53 @@
 #pragma once
 
-// The one place, for every driver, that decides where a due run goes.
+// The one place, for every driver, that hands a due run to anything but the worker pool.
 
 #include <belfry/task.hpp>
 #include <memory>
 #include <optional>
+#include <utility>
 
 #include "dispatch/task_state.hpp"
+#include "engine/errors.hpp"
 #include "ordering/agenda.hpp"
+#include "timer/end.hpp"
+#include "timer/run.hpp"
 
 namespace belfry::detail {
 
-/// How a driver takes the runs that have no Executor of their own.
-enum class Usually : bool { here, as_task };
+/// Takes the run as a Task, or gives nothing if the timer has changed. Throws std::bad_alloc.
+inline std::optional<Task> take_as_task(Call& call, Agenda& agenda, Agenda::Candidate& timer,
+                                        Flag flags = Flag::none) {
+  auto blank = std::make_shared<TaskState>();
+  const Ticket ticket = call.engine.storage.issue_ticket(timer.index);
+  if (!agenda.expire(timer, Flag::task | flags)) return std::nullopt;
+  return TaskState::fill(std::move(blank), call, timer.key(), ticket);
+}
 
-/// A due run on its way out of the agenda. Taking it runs no user code, and delivering it does not
-/// touch the agenda.
-class Handout {
- public:
-  /// Takes the first due run. After std::bad_alloc it is still listed.
-  Handout(Agenda& agenda, Priority priority, Usually usually) : due_(agenda.first_due(priority)) {
-    if (due_.route == Route::executor ||
-        (due_.route == Route::usual && usually == Usually::as_task)) {
-      blank_ = std::make_shared<TaskState>();
-    }
-    agenda.pop_due(priority);
+/// Runs the timer on this thread, or gives it to its own Executor, and says whether that was done.
+/// It was not if the timer has changed meanwhile.
+///
+/// `leave_agenda()` is called between the last use of the agenda and any user code. After
+/// std::bad_alloc the run is still in the agenda.
+template <class LeaveAgenda>
+bool hand_out(Call& call, Agenda& agenda, Agenda::Candidate& timer,
+              const LeaveAgenda& leave_agenda) {
+  if (timer.traits.route() != Route::executor) [[likely]] {
+    bool first_try = true;
+    return run(
+        call, timer, RunKind::call_and_file, [&](State) { return std::exchange(first_try, false); },
+        [&](const Snapshot& started) {
+          agenda.take({started, timer.node, timer.timeline});
+          leave_agenda();
+        });
   }
-
-  struct Delivered {
-    /// It ran, or went to its own Executor. A stale claim does neither.
-    bool counts = false;
-    /// For Agenda::refile: a timer that ran here, and is Armed again.
-    SlotIndex to_file = SlotIndex::none;
-  };
-
-  /// `consume(Task)` gets a run that the driver takes as a task.
-  template <class Consume>
-  Delivered deliver(Engine& engine, const Consume& consume) {
-    if (!blank_) [[likely]] {
-      const RunResult result = run_and_keep(engine, due_.run);
-      return {result.ran, result.must_file ? index_of(due_.run.key) : SlotIndex::none};
-    }
-    if (due_.route == Route::executor) return {submit(engine)};
-    if (std::optional<Task> task = make_task(engine)) consume(std::move(*task));
-    return {};
-  }
-  Delivered deliver(Engine& engine) {
-    return deliver(engine, [](const Task& /*task*/) {});
-  }
-
-  [[nodiscard]] TimerKey key() const noexcept { return due_.run.key; }
-
- private:
-  bool submit(Engine& engine) noexcept;
-  std::optional<Task> make_task(Engine& engine) noexcept;
-
-  Agenda::Due due_;
-  std::shared_ptr<TaskState> blank_;
-};
+  std::optional<Task> task = take_as_task(call, agenda, timer, about_to_pin(call));
+  if (!task) return false;
+  leave_agenda();
+  use_pinned(call, timer.index, timer.slot, [&](Extras& extras) {
+    attempt_for(call.engine, timer.key(), [&] { extras.executor->submit(std::move(*task)); });
+  });
+  return true;
+}
 
 }  // namespace belfry::detail

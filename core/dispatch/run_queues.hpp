@@ -10,18 +10,17 @@
 #include <cassert>
 #include <cstddef>
 #include <cstdint>
-#include <optional>
 #include <vector>
 
 #include "os/memory.hpp"
 #include "os/seam.hpp"
-#include "slots/due_run.hpp"
-#include "slots/priority.hpp"
+#include "slot/priority.hpp"
+#include "slot/state.hpp"
 
 namespace belfry::detail {
 
 class RunQueues {
-  static constexpr std::size_t priority_count = by_urgency.size();
+  static constexpr std::size_t priority_count = highest_first.size();
 
  public:
   /// `capacity` is a power of two.
@@ -48,7 +47,7 @@ class RunQueues {
   }
 
   /// After has_room. Workers see it once it is published.
-  void push(Priority priority, DueRun run) noexcept {
+  void push(Priority priority, Claim run) noexcept {
     const auto queue = static_cast<std::size_t>(priority);
     assert(pushers_[queue].tail != pushers_[queue].limit);
     entry(queue, pushers_[queue].tail++).write(run);
@@ -60,6 +59,8 @@ class RunQueues {
     const auto queue = static_cast<std::size_t>(priority);
     const std::uint64_t word = pushers_[queue].tail * 2 + (more ? 1 : 0);
     if (word == pushers_[queue].published) return false;
+    if (priority != Priority::normal && pushers_[queue].published == 0)
+      only_normal_.store(false, std::memory_order_seq_cst);
     tails_[queue].store(pushers_[queue].published = word, std::memory_order_seq_cst);
     return true;
   }
@@ -88,9 +89,9 @@ class RunQueues {
     return total;
   }
 
-  /// See Driver::offer_queued. An entry may be stale or torn, so `accept` must check it.
+  /// See Driver::show_overdue. An entry may be stale or torn, so `accept` must check it.
   template <class Accept>
-  [[nodiscard]] bool offer_oldest(const Accept& accept) const noexcept {
+  [[nodiscard]] bool show_oldest(const Accept& accept) const noexcept {
     for (std::size_t queue = 0; queue < priority_count; ++queue) {
       std::uint64_t next = heads_[queue].load(std::memory_order_acquire);
       const std::uint64_t word = tails_[queue].load(std::memory_order_acquire);
@@ -103,23 +104,35 @@ class RunQueues {
   // ---- Workers ----
 
   struct Popped {
-    std::optional<DueRun> run;
+    Claim run;
     bool wants_refill = false;       // the queue is half empty, and the agenda has more for it
     TimerKey soon = TimerKey::none;  // a run further back, whose slot is worth fetching
   };
 
   /// The first run of the highest priority. There is none if that is still in the agenda.
+  ///
+  /// Queues are published from the highest priority down and read from the lowest up, so whoever
+  /// sees a run also sees the more urgent ones that came due with it.
   [[nodiscard]] Popped pop() noexcept {
     for (;;) {
-      Front front = find_front();
-      const bool wants_refill = front.more && front.tail - front.head <= capacity_ / 2;
-      if (front.head == front.tail) return {std::nullopt, wants_refill};
-      const DueRun run = entry(front.queue, front.head).read();  // kept only if the head stays put
-      if (heads_[front.queue].compare_exchange_strong(
-              front.head, front.head + 1, std::memory_order_seq_cst, std::memory_order_relaxed)) {
-        const bool deep = front.tail - front.head >= lookahead;
+      auto queue = static_cast<std::size_t>(Priority::normal);
+      Front front = front_of(queue);
+      if (!only_normal_.load(std::memory_order_seq_cst)) [[unlikely]] {
+        for (std::size_t other = 0; other < priority_count; ++other) {
+          const Front own = front_of(other);
+          if (other == 0 || own.word != own.head * 2) queue = other, front = own;
+        }
+      }
+      const std::uint64_t length = front.word / 2 - front.head;
+      const bool wants_refill = length <= capacity_ / 2 && front.word % 2 != 0;
+      if (length == 0) return {{}, wants_refill};
+      const Claim run = entry(queue, front.head).read();  // kept only if the head stays put
+      std::uint64_t head = front.head;
+      if (heads_[queue].compare_exchange_strong(head, head + 1, std::memory_order_seq_cst,
+                                                std::memory_order_relaxed)) {
         return {run, wants_refill,
-                deep ? entry(front.queue, front.head + lookahead - 1).read().key : TimerKey::none};
+                length < lookahead ? TimerKey::none
+                                   : entry(queue, front.head + lookahead - 1).read_key()};
       }
     }
   }
@@ -129,12 +142,13 @@ class RunQueues {
 
   /// Relaxed: the tail and the head order it. Atomic, as a pop that will lose may read it late.
   struct Entry {
-    void write(DueRun run) noexcept {
+    void write(Claim run) noexcept {
       key.store(run.key, std::memory_order_relaxed);
       deadline.store(run.deadline, std::memory_order_relaxed);
     }
-    [[nodiscard]] DueRun read() const noexcept {
-      return {key.load(std::memory_order_relaxed), deadline.load(std::memory_order_relaxed)};
+    [[nodiscard]] TimerKey read_key() const noexcept { return key.load(std::memory_order_relaxed); }
+    [[nodiscard]] Claim read() const noexcept {
+      return {read_key(), deadline.load(std::memory_order_relaxed)};
     }
 
     seam::Atomic<TimerKey> key{TimerKey::none};
@@ -148,22 +162,13 @@ class RunQueues {
   };
 
   struct Front {
-    std::size_t queue = 0;
-    std::uint64_t head = 0;
-    std::uint64_t tail = 0;
-    bool more = false;
+    std::uint64_t head;
+    std::uint64_t word;  // of the tail
   };
-
-  // Queues are published from the highest priority down and read from the lowest up, so whoever
-  // sees a run also sees the more urgent ones that came due with it.
-  [[nodiscard]] Front find_front() const noexcept {
-    Front front;
-    for (std::size_t queue = 0; queue < priority_count; ++queue) {
-      const std::uint64_t head = heads_[queue].load(std::memory_order_acquire);  // so head <= tail
-      const std::uint64_t word = tails_[queue].load(std::memory_order_seq_cst);
-      if (word != head * 2) front = {queue, head, word / 2, word % 2 != 0};
-    }
-    return front;
+  /// Acquiring the head makes sure that the tail which is read next is not behind it.
+  [[nodiscard]] Front front_of(std::size_t queue) const noexcept {
+    return {heads_[queue].load(std::memory_order_acquire),
+            tails_[queue].load(std::memory_order_seq_cst)};
   }
 
   Entry& entry(std::size_t queue, std::uint64_t position) noexcept {
@@ -177,6 +182,7 @@ class RunQueues {
   std::vector<Entry> entries_;
   /// Twice the count of pushes, plus one if the agenda has more of this priority.
   alignas(cache_line) std::array<seam::Atomic<std::uint64_t>, priority_count> tails_;
+  seam::Atomic<bool> only_normal_{true};  // until another queue is published
   alignas(cache_line) std::array<seam::Atomic<std::uint64_t>, priority_count> heads_;
   alignas(cache_line) std::array<Pusher, priority_count> pushers_{};
 };

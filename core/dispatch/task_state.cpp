@@ -2,37 +2,49 @@
 
 #include <utility>
 
+#include "os/compiler.hpp"
+
 namespace belfry {
 namespace detail {
+namespace {
 
-Task TaskState::fill(std::shared_ptr<TaskState> blank, const TimerRef& timer, State seen) noexcept {
-  blank->engine_ = timer.engine.weak_from_this();
-  blank->due_ = {timer.key, seen.deadline()};
-  blank->ticket_ = ticket_of(timer, seen);
-  timer.engine.open_tasks.fetch_add(1, std::memory_order_relaxed);
+BELFRY_HOT [[gnu::noinline]] void run_task(Engine& engine, TimerKey key, Ticket ticket,
+                                           RunKind kind) noexcept {
+  Call call(engine, Call::AtEntry{});
+  if (!call) return;
+  call.caller().release_hold();  // the Task's; the call has its own
+  const SlotIndex index = index_of(key);
+  engine.storage.tasks_near(index).fetch_sub(1, std::memory_order_relaxed);
+  const auto holds = [&](State state) {
+    return state.is_of(key) && state.is(Phase::due) && state.has(Flag::task) &&
+           engine.storage.tickets[index].get() == ticket;
+  };
+  run(call, {engine, index}, kind, holds, [](const Snapshot& /*started*/) {});
+}
+
+}  // namespace
+
+Task TaskState::fill(std::shared_ptr<TaskState> blank, Call& call, TimerKey key,
+                     Ticket ticket) noexcept {
+  call.caller().take_hold();
+  call.engine.storage.tasks_near(index_of(key)).fetch_add(1, std::memory_order_relaxed);
+  blank->engine_.store(&call.engine, std::memory_order_relaxed);
+  blank->key_ = key;
+  blank->ticket_ = ticket;
   return Task(std::move(blank));
 }
 
-std::shared_ptr<Engine> TaskState::use_up() noexcept {
-  if (used_.exchange(true, std::memory_order_relaxed)) return nullptr;
-  std::shared_ptr<Engine> engine = engine_.lock();
-  if (engine) engine->open_tasks.fetch_sub(1, std::memory_order_relaxed);
-  return engine;
-}
-
-TaskState::~TaskState() {
-  if (const auto engine = use_up()) skip(*engine, due_, ticket_);
-}
-
-// The callback may destroy the last Task, and this with it: the claim is passed by value.
-void TaskState::run() noexcept {
-  if (const auto engine = use_up()) detail::run(*engine, due_, ticket_);
+// The callback may destroy the last Task, and this with it, so the members are passed by value.
+void TaskState::use(RunKind kind) noexcept {
+  if (engine_.load(std::memory_order_relaxed) == nullptr) return;
+  Engine* const engine = engine_.exchange(nullptr, std::memory_order_relaxed);
+  if (engine != nullptr) run_task(*engine, key_, ticket_, kind);
 }
 
 }  // namespace detail
 
 void Task::operator()() const noexcept {
-  if (state_) state_->run();
+  if (state_) state_->use(detail::RunKind::call);
 }
 
 }  // namespace belfry

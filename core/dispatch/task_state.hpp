@@ -4,32 +4,29 @@
 #include <belfry/task.hpp>
 #include <memory>
 
-#include "engine/run.hpp"
+#include "timer/run.hpp"
 
 namespace belfry::detail {
 
 /// What the copies of a Task share. It is made blank, as that may fail, before a run is taken for
-/// it.
+/// it. Until it is called or dropped, it holds the engine.
 class TaskState {
  public:
   TaskState() noexcept = default;
   TaskState(const TaskState&) = delete;
   TaskState& operator=(const TaskState&) = delete;
-  ~TaskState();
+  ~TaskState() { use(RunKind::skip); }
 
-  /// Makes `blank` a Task for the timer, which is Ready in `seen`.
-  static Task fill(std::shared_ptr<TaskState> blank, const TimerRef& timer, State seen) noexcept;
+  /// Makes `blank` the Task for a run that is Due with this ticket.
+  static Task fill(std::shared_ptr<TaskState> blank, Call& call, TimerKey key,
+                   Ticket ticket) noexcept;
 
-  void run() noexcept;
+  void use(RunKind kind) noexcept;
 
  private:
-  /// The engine, for the first to ask, if it is still there.
-  std::shared_ptr<Engine> use_up() noexcept;
-
-  std::weak_ptr<Engine> engine_;
-  DueRun due_{};
+  std::atomic<Engine*> engine_{nullptr};  // null once used; relaxed, as the slot orders the run
+  TimerKey key_{};
   Ticket ticket_{};
-  std::atomic<bool> used_{false};  // relaxed: the slot orders the run
 };
 
 }  // namespace belfry::detail

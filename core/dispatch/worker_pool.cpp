@@ -1,38 +1,36 @@
 #include "dispatch/worker_pool.hpp"
 
+#include <algorithm>
 #include <limits>
 
-#include "engine/run.hpp"
+#include "dispatch/early_wake.hpp"
+#include "os/compiler.hpp"
+#include "timer/run.hpp"
 
 namespace belfry::detail {
 
-BELFRY_HOT bool WorkerPool::refill(Agenda& agenda, Priority priority) noexcept {
-  if (!agenda.has_held_back(priority)) return true;
+BELFRY_HOT bool WorkerPool::refill_slice(Agenda& agenda, Priority priority) noexcept {
   Budget budget;
-  for (; !budget.spent() && can_refill(agenda, priority); budget.spend())
-    queues_.push(priority, agenda.take_held_back(priority));
-  publish(agenda);
+  while (queues_.has_room(priority)) {
+    const std::optional<Agenda::Candidate> timer = agenda.first_held_back(priority, budget);
+    if (!timer) break;
+    agenda.take(*timer);
+    queues_.push(priority, {timer->key(), timer->state.deadline()});
+  }
   return !budget.spent();
 }
 
-// While more of a priority is known to be due, workers leave the lower ones alone.
-//
-// Workers finish a slice sooner than the timer thread finds the next. Waking them for each would
-// cost more than its runs do, so in the middle of a burst they may wait for a few, unless it is of
-// a raised priority.
-[[gnu::noinline]] void WorkerPool::publish(const Agenda& agenda, Waking waking) noexcept {
-  for (const Priority priority : by_urgency) {
-    const bool mid_burst = queues_.promises_more(priority) && agenda.behind(priority) &&
-                           !agenda.has_held_back(priority);
-    if (!queues_.publish(priority, agenda.has_held_back(priority) || agenda.behind(priority)))
-      continue;
-    if (!mid_burst || priority > Priority::normal) waking = Waking::now;
-    wake_put_off_ = larger(wake_put_off_, 1U);
-  }
-  if (wake_put_off_ == 0) return;
-  ++wake_put_off_;
-  if (waking == Waking::soon && wake_put_off_ <= most_put_off) return;
-  wake_put_off_ = 0;
+void WorkerPool::publish(const Agenda& agenda, Priority priority, bool behind) noexcept {
+  const bool held_back = agenda.has_held_back(priority);
+  const bool mid_burst =
+      behind && !held_back && priority <= Priority::normal && queues_.promises_more(priority);
+  const bool news = queues_.publish(priority, behind || held_back);
+  if (!news && (put_off_ == 0 || !(behind || held_back))) return;
+  if (!mid_burst || ++put_off_ > most_put_off) wake_sleepers();
+}
+
+[[gnu::noinline]] void WorkerPool::wake_sleepers() noexcept {
+  put_off_ = 0;
   if (sleepers_.load(std::memory_order_seq_cst) == 0) return;
   const std::uint64_t waiting = queues_.waiting();
   const std::uint64_t taken = queues_.taken();
@@ -41,6 +39,13 @@ BELFRY_HOT bool WorkerPool::refill(Agenda& agenda, Priority priority) noexcept {
     taken_by_then_ = taken;
   }
   wake(waiting);
+}
+
+bool WorkerPool::needs_attention(const Agenda& agenda) noexcept {
+  return std::ranges::any_of(highest_first, [&](Priority priority) {
+    return agenda.has_held_back(priority) ? queues_.has_room(priority)
+                                          : queues_.promises_more(priority);
+  });
 }
 
 bool WorkerPool::starved() noexcept {
@@ -55,14 +60,6 @@ bool WorkerPool::has_idle_worker() const noexcept {
   return sleepers_.load(std::memory_order_relaxed) != 0 && queues_.waiting() == 0;
 }
 
-void WorkerPool::offer(DueRun run, Lead& lead) noexcept {
-  offered_deadline_.store(run.deadline, std::memory_order_relaxed);
-  offered_sleep_.store(engine_.doorbell.latest_sleep(), std::memory_order_relaxed);
-  offered_lead_.store(&lead, std::memory_order_relaxed);
-  offered_key_.store(run.key, std::memory_order_seq_cst);
-  wake(1);
-}
-
 void WorkerPool::close() noexcept {
   closed_.store(true, std::memory_order_seq_cst);
   wake(std::numeric_limits<int>::max());
@@ -74,47 +71,42 @@ void WorkerPool::wake(std::uint64_t workers) noexcept {
   seam::wake(news_, static_cast<int>(workers));
 }
 
-void WorkerPool::work() noexcept {
+void WorkerPool::work(EarlyWake& early_wake) noexcept {
   while (!engine_.inert()) {
-    std::optional<DueRun> run = next_run();
-    if (!run) {
+    Claim claim = next_run(early_wake);
+    if (!claim) {
       const std::uint32_t news = news_.load(std::memory_order_seq_cst);
       const bool closed = closed_.load(std::memory_order_seq_cst);
       sleepers_.fetch_add(1, std::memory_order_seq_cst);
-      run = next_run();
-      if (!run && !closed) seam::wait(news_, news);
+      claim = next_run(early_wake);
+      if (!claim && !closed) seam::wait(news_, news);
       sleepers_.fetch_sub(1, std::memory_order_relaxed);  // a stale count only costs a wake-up
-      if (!run && closed) return;
+      if (!claim && closed) return;
     }
-    if (run) detail::run(engine_, *run);
+    if (claim) work_from(claim, early_wake);
   }
 }
 
-inline std::optional<DueRun> WorkerPool::next_run() noexcept {
+/// One Call serves until the queues are empty.
+BELFRY_HOT [[gnu::noinline]] void WorkerPool::work_from(Claim first,
+                                                        EarlyWake& early_wake) noexcept {
+  Call call(engine_);
+  if (!call) return;
+  for (Claim claim = first; claim; claim = next_run(early_wake)) {
+    run(
+        call, {engine_, index_of(claim.key)}, RunKind::call,
+        [claim](State state) { return claim.matches(state); }, [](const Snapshot& /*started*/) {});
+    if (engine_.inert()) return;
+  }
+}
+
+inline Claim WorkerPool::next_run(EarlyWake& early_wake) noexcept {
   const RunQueues::Popped popped = queues_.pop();
   if (popped.wants_refill) engine_.doorbell.wake_now();
   if (popped.soon != TimerKey::none) os::prefetch(&engine_.storage.slots[index_of(popped.soon)]);
-  return popped.run ? popped.run : await_offer();
-}
-
-// A newer offer may overwrite the deadline between the two reads. That is harmless: a claim starts
-// a timer only if it is Ready with that very deadline, and the wait is for that deadline.
-std::optional<DueRun> WorkerPool::await_offer() noexcept {
-  if (offered_key_.load(std::memory_order_seq_cst) == TimerKey::none) return std::nullopt;
-  const DueRun run{offered_key_.exchange(TimerKey::none, std::memory_order_acquire),
-                   offered_deadline_.load(std::memory_order_relaxed)};
-  if (run.key == TimerKey::none) return std::nullopt;
-
-  // An offer holds for one sleep. By the next, the run may be Ready again, and behind another.
-  const Doorbell::Sleep sleep = offered_sleep_.load(std::memory_order_relaxed);
-  const auto holds = [&](Instant now) { return engine_.doorbell.undisturbed(now, sleep); };
-  Instant now = engine_.clocks.now(ClockKind::steady);
-  offered_lead_.load(std::memory_order_relaxed)->observe(run.deadline - now);
-  while (now < run.deadline && holds(now)) {
-    seam::spin();
-    now = engine_.clocks.now(ClockKind::steady);
-  }
-  return now >= run.deadline && holds(now) ? std::optional(run) : std::nullopt;
+  if (popped.run) [[likely]]
+    return popped.run;
+  return early_wake.await_offer();
 }
 
 }  // namespace belfry::detail

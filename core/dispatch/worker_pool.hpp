@@ -3,15 +3,15 @@
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
-#include <optional>
 
-#include "dispatch/lead.hpp"
 #include "dispatch/run_queues.hpp"
 #include "engine/engine.hpp"
 #include "ordering/agenda.hpp"
 #include "os/seam.hpp"
 
 namespace belfry::detail {
+
+class EarlyWake;
 
 /// Hands due runs to workers, and lets idle ones sleep. Its owner supplies the threads.
 ///
@@ -27,25 +27,31 @@ class WorkerPool {
 
   // ---- The timer thread ----
 
-  /// Queues the run or, with no room, holds it back; a worker then rings when there is some.
-  void take_first_due(Agenda& agenda, Priority priority) noexcept {
+  /// Queues the first due run or, with no room, holds it back; a worker rings when there is some.
+  void take(Agenda& agenda, Agenda::Candidate& timer) noexcept {
+    const Priority priority = timer.traits.priority();
     if (agenda.has_held_back(priority) || !queues_.has_room(priority)) {
-      return agenda.hold_back_first_due(priority);
+      agenda.hold_back(timer);
+    } else if (agenda.expire(timer)) {
+      queues_.push(priority, {timer.key(), timer.state.deadline()});
     }
-    queues_.push(priority, agenda.first_due(priority).run);
-    agenda.pop_due(priority);
-  }
-
-  [[nodiscard]] bool can_refill(const Agenda& agenda, Priority priority) noexcept {
-    return agenda.has_held_back(priority) && queues_.has_room(priority);
   }
   /// Queues up to a slice of the runs that were held back. False if there is room for more of them.
-  bool refill(Agenda& agenda, Priority priority) noexcept;
+  bool refill(Agenda& agenda, Priority priority) noexcept {
+    return !agenda.has_held_back(priority) || refill_slice(agenda, priority);
+  }
 
-  /// Lets the workers at what has been queued. `soon` is for a caller that will publish again
-  /// before it sleeps or runs user code.
-  enum class Waking : bool { now, soon };
-  void publish(const Agenda& agenda, Waking waking = Waking::now) noexcept;
+  /// Lets the workers at what has been queued. While more of this priority is `behind`, they leave
+  /// the lower ones alone, and the caller must publish again soon.
+  void publish(const Agenda& agenda, Priority priority, bool behind) noexcept;
+  /// Call this before user code, which may take any time.
+  void wake_if_put_off() noexcept {
+    if (put_off_ != 0) wake_sleepers();
+  }
+
+  /// Whether workers are waiting for a refill, or for the news that none will come. The timer
+  /// thread asks after it has published its alarms, as a worker rings only after that.
+  [[nodiscard]] bool needs_attention(const Agenda& agenda) noexcept;
 
   /// Whether a worker sleeps, with no run waiting for it.
   [[nodiscard]] bool has_idle_worker() const noexcept;
@@ -54,11 +60,7 @@ class WorkerPool {
   /// have queued it behind the timer thread, which should then leave its CPU for a moment.
   [[nodiscard]] bool starved() noexcept;
 
-  /// Gives a worker a run ahead of its time, just before the timer thread sleeps. The worker waits
-  /// out the rest, and reports to `lead` how early it came. It gives up if the timer thread is
-  /// disturbed, since something may have to run first; the agenda then recalls the run.
-  void offer(DueRun run, Lead& lead) noexcept;
-
+  void wake(std::uint64_t workers) noexcept;
   /// Workers return once the queues are empty.
   void close() noexcept;
 
@@ -68,34 +70,30 @@ class WorkerPool {
 
   // ---- A worker ----
 
-  void work() noexcept;
+  void work(EarlyWake& early_wake) noexcept;
 
  private:
-  /// A round publishes once for each priority that it reaches, so this is about four rounds.
-  static constexpr unsigned most_put_off = seam::tiny_budgets ? 4 : 12;
+  /// Workers finish a slice sooner than the timer thread finds the next. Waking them for each would
+  /// cost more than its runs do, so in the middle of a burst they may wait for this many.
+  static constexpr unsigned most_put_off = seam::tiny_budgets ? 1 : 3;
 
   /// Longer than waking usually takes, and far shorter than a time slice.
   static constexpr std::chrono::microseconds longest_wake{150};
 
-  std::optional<DueRun> next_run() noexcept;
-  std::optional<DueRun> await_offer() noexcept;
-  void wake(std::uint64_t workers) noexcept;
+  void wake_sleepers() noexcept;
+  bool refill_slice(Agenda& agenda, Priority priority) noexcept;
+  Claim next_run(EarlyWake& early_wake) noexcept;
+  void work_from(Claim first, EarlyWake& early_wake) noexcept;
 
   Engine& engine_;
   RunQueues queues_;
-  unsigned wake_put_off_ = 0;  // the timer thread's: publishes since workers had news
-  Instant woken_at_ = never;   // the same: the first wake-up that no worker has answered
+  unsigned put_off_ = 0;      // the timer thread's: slices that workers were not woken for
+  Instant woken_at_ = never;  // the same: the first wake-up that no worker has answered
   std::uint64_t taken_by_then_ = 0;
 
   alignas(cache_line) seam::Atomic<std::uint32_t> sleepers_{0};
   seam::Atomic<std::uint32_t> news_{0};  // what sleepers wait on
   seam::Atomic<bool> closed_{false};
-
-  // The key is written last, and releases the others.
-  seam::Atomic<TimerKey> offered_key_{TimerKey::none};
-  seam::Atomic<Instant> offered_deadline_{epoch};
-  seam::Atomic<Doorbell::Sleep> offered_sleep_{Doorbell::Sleep{}};
-  seam::Atomic<Lead*> offered_lead_{nullptr};
 };
 
 }  // namespace belfry::detail

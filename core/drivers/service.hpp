@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <belfry/detail/hold.hpp>
 #include <belfry/options.hpp>
 #include <belfry/policy.hpp>
 #include <memory>
@@ -19,7 +20,7 @@ namespace belfry::detail {
 /// callback destroys the service.
 class Service : public std::enable_shared_from_this<Service> {
  public:
-  Service(std::shared_ptr<Engine> engine, Options options);
+  Service(Engine& engine, Options options);
   Service(const Service&) = delete;
   Service& operator=(const Service&) = delete;
   ~Service();
@@ -39,9 +40,9 @@ class Service : public std::enable_shared_from_this<Service> {
   void greet(const std::string& name) noexcept;
   void consider_spinning() noexcept;
   void keep_time();
-  void work() { pool_->work(); }
+  void work() { pool_->work(timer_thread_.early_wake()); }
 
-  std::shared_ptr<Engine> engine_;
+  const Hold engine_;
   Options options_;
   std::unique_ptr<WorkerPool> pool_;
   TimerThread timer_thread_;

@@ -5,9 +5,9 @@
 #include <memory>
 #include <new>
 
+#include "admin/stop.hpp"
 #include "drivers/service.hpp"
-#include "engine/errors.hpp"
-#include "engine/stop.hpp"
+#include "os/messages.hpp"
 
 namespace belfry {
 
@@ -34,10 +34,11 @@ class detail::SharedService final : public TimerService {
     bool named = false;
     inspect([&named](const TimerInfo& timer) {
       if (timer.state != TimerInfo::State::running) return;
-      print_line(context, timer.name, "a callback of shared() is still running");
+      os::print_vital_line(context, timer.name, "a callback of shared() is still running");
       named = true;
     });
-    if (!named) print_line(context, {}, "a destructor or an executor of shared() is still running");
+    if (!named)
+      os::print_vital_line(context, {}, "a destructor or an executor of shared() is still running");
   }
 
   [[maybe_unused]] SharedService* inherited_;  // the parent's, kept where a leak checker can see it

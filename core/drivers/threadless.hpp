@@ -1,41 +1,44 @@
 #pragma once
 
+#include <belfry/detail/hold.hpp>
 #include <belfry/options.hpp>
 #include <memory>
 #include <mutex>
 #include <optional>
 
-#include "engine/correction.hpp"
 #include "engine/engine.hpp"
 #include "ordering/agenda.hpp"
+#include "ordering/intake.hpp"
 #include "os/spin_lock.hpp"
+#include "timer/correction.hpp"
 
 namespace belfry::detail {
 
 /// What TimerLoop and VirtualTimers share: their caller plays the timer thread. A call that runs
-/// callbacks holds a reference to this, as a callback may destroy the scheduler.
+/// callbacks keeps a reference to this, as a callback may destroy the scheduler.
 class Threadless : public Driver {
  public:
-  Threadless(std::shared_ptr<Engine> engine, const Options& options);
+  Threadless(Engine& engine, const Options& options);
 
   /// For the scheduler's destructor.
   static void shut_down(const std::shared_ptr<Threadless>& driver) noexcept;
 
   bool catch_up() noexcept override;
+  bool show_overdue(const std::function<bool(Claim)>& accept) noexcept override;
 
  protected:
   ~Threadless() = default;
 
-  /// The time from now to the next look: `forever` if no timer will ever come due, and empty if no
-  /// run is ahead. It is exact as far as the budget goes, and otherwise early.
-  [[nodiscard]] std::optional<Duration> time_to_next(Budget budget) noexcept;
+  /// Call this under the lock, before deciding what to run or how long to sleep.
+  void drive(const Call& call) noexcept { engine_->commands.local.drive(call.caller().permit()); }
 
-  const std::shared_ptr<Engine> engine_;
+  const Hold engine_;
   Correction correction_;
-  /// With no thread to ask, trim must play the timer thread itself, from any thread. So whoever
-  /// uses the agenda has the turn, which is never held over user code. No producer needs it.
-  SpinLock turn_;
+  /// With no thread to ask, trim and stats use the agenda themselves, from any thread. So it has a
+  /// lock, which is never held over user code. No producer needs it.
+  SpinLock agenda_lock_;
   Agenda agenda_;
+  Intake intake_;
 };
 
 }  // namespace belfry::detail

@@ -5,146 +5,165 @@
 #include <utility>
 
 #include "dispatch/handout.hpp"
-#include "drivers/connect_poller.hpp"
 #include "drivers/threadless.hpp"
+#include "os/compiler.hpp"
+#include "os/poller.hpp"
 
 namespace belfry {
 namespace detail {
 
-/// Between calls the host is the sleeping timer thread of doorbell.hpp, and `fd` is what wakes it.
-/// Until somebody asks for that descriptor nobody can be waiting on it, so it is left alone.
-class Loop final : public Threadless {
+/// A *turn* is one call of run_due or take_due. Between turns the host is the sleeping timer thread
+/// of doorbell.hpp, and `fd` is what wakes it. Until somebody asks for that descriptor nobody can
+/// be waiting on it, so it is left alone.
+class Loop final : public Threadless, public std::enable_shared_from_this<Loop> {
  public:
-  Loop(std::shared_ptr<Engine> engine, const Options& options)
-      : Threadless(std::move(engine), options), poller_(connect_poller(*engine_)) {}
+  Loop(Engine& engine, const Options& options) : Threadless(engine, options) {
+    engine.doorbell.connect(poller_);
+  }
 
   [[nodiscard]] int fd() noexcept {
-    if (!watched_.load(std::memory_order_acquire) && !engine_->inert()) {
-      const std::lock_guard lock(turn_);
-      park();
+    if (watched_.load(std::memory_order_acquire)) return poller_->fd();
+    if (const Call call(*engine_); call && !engine_->gate.closed()) {
+      const std::lock_guard lock(agenda_lock_);
+      if (engine_->commands.local.has_holder()) drive(call);
+      intake_.look(engine_->clocks.read_those_in_use());
+      Budget commands(commands_in_a_call);
+      park(intake_.file_all(commands));
+      engine_->answers_rings.store(true, std::memory_order_relaxed);
       watched_.store(true, std::memory_order_release);  // so that whoever sees it finds it armed
     }
     return poller_->fd();
   }
 
-  /// Delivers up to `max` of the runs that are due at the call, and counts those that count. With
-  /// `out`, it takes them as tasks.
-  std::size_t serve(std::size_t max, std::vector<Task>* out) {
-    if (engine_->stopped()) return 0;
-    correction_.step();
-    Turn turn(*this);
-    const Reading reading = begin_turn();
-    Budget budget(max > endless / steps_for_a_run ? endless : slice + max * steps_for_a_run);
-    std::size_t count = 0;
-    while (count < max && !engine_->stopped()) {
-      const std::optional<Priority> priority = next_priority(budget);
-      if (!priority) break;
-      if (deliver_first(*priority, out, turn.lock)) ++count;
+  /// Hands out up to `max` of the runs that are due at the call, and returns the number for
+  /// run_due. With `out`, it does the same for take_due.
+  BELFRY_HOT std::size_t turn(std::size_t max, std::vector<Task>* out) {
+    std::shared_ptr<Loop> self;  // taken only before user code, which may destroy the loop
+    if (correction_.look() && !engine_->stopped()) [[unlikely]] {
+      self = shared_from_this();
+      correction_.sweep();
     }
-    if (!engine_->stopped()) prepare(reading.time);
-    return count;
+    Call call(*engine_);
+    if (!call || engine_->gate.closed()) return 0;
+    Turn turn{call, std::unique_lock(agenda_lock_), ++turns_, max, out};
+    drive(call);
+    intake_.look(engine_->clocks.read_those_in_use());
+    if (intake_.has_overdue() || agenda_.may_have_due()) {
+      self = shared_from_this();
+      hand_out_due(turn);
+      if (engine_->stopped()) return turn.count;
+      intake_.look(engine_->clocks.read_those_in_use());
+    }
+    const bool all_filed = intake_.file_all(turn.commands);
+    Budget budget;
+    agenda_.prepare(budget);
+    if (watched_.load(std::memory_order_relaxed)) park(all_filed);
+    return turn.count;
   }
 
-  std::optional<Duration> next_due() noexcept {
-    if (engine_->stopped()) return std::nullopt;
+  BELFRY_HOT std::optional<Duration> next_due() noexcept {
+    const Call call(*engine_, Call::AtEntry{});
+    if (!call || engine_->gate.closed()) return std::nullopt;
     if (correction_.look()) return Duration::zero();
-    const std::lock_guard lock(turn_);
-    agenda_.drain_all(nullptr);
-    return time_to_next(Budget());
+    const std::lock_guard lock(agenda_lock_);
+    drive(call);
+    intake_.look(engine_->clocks.read_those_in_use());
+    Budget commands(commands_in_a_call);
+    return intake_.file_all(commands) ? agenda_.time_to_next(Budget()) : Duration::zero();
   }
 
  private:
+  /// The commands that one call files. A turn without a `max` also files all that may be due.
+  static constexpr std::size_t commands_in_a_call = 3072;
   /// What run_due may spend for each run that it is allowed: enough for a timer's way down the
   /// wheel.
   static constexpr std::size_t steps_for_a_run = seam::tiny_budgets ? 1 : 8;
   static constexpr std::size_t endless = std::numeric_limits<std::size_t>::max() / 2;
 
-  /// Holds the turn, and sets the descriptor at its end.
   struct Turn {
-    explicit Turn(Loop& owner) noexcept : loop(owner), lock(owner.turn_) {}
-    Turn(const Turn&) = delete;
-    Turn& operator=(const Turn&) = delete;
-    ~Turn() {
-      if (loop.watched_.load(std::memory_order_relaxed)) loop.park();
-    }
-
-    Loop& loop;
+    Call& call;
     std::unique_lock<SpinLock> lock;
+    std::uint64_t number;
+    std::size_t max;
+    std::vector<Task>* out;
+    std::size_t count = 0;
+    Budget commands{commands_in_a_call};
   };
 
-  Reading begin_turn() noexcept {
-    const Reading reading{engine_->clocks.read_those_in_use()};
+  // A callback may poll the descriptor, and run the loop again. So that is readable while callbacks
+  // run, and the inner turn parks it as any other would.
+  BELFRY_HOT [[gnu::noinline]] void hand_out_due(Turn& turn) {
     if (watched_.load(std::memory_order_relaxed)) {
       engine_->doorbell.awake();
-      poller_->clear(reading.time[ClockKind::steady]);
+      poller_->ring();
     }
-    agenda_.drain_all(&reading);
-    return reading;
-  }
-
-  // A callback that calls next_due may have filed a timer that has run in this turn already.
-  std::optional<Priority> next_priority(Budget& budget) noexcept {
-    for (const Priority priority : by_urgency) {
-      while (!agenda_.has_due(priority) && agenda_.behind(priority)) {
-        if (budget.spent() || agenda_.filed_behind()) return std::nullopt;
-        const std::size_t steps = smaller(budget.left(), slice);
-        Budget part(steps);
-        agenda_.collect(priority, part);
-        budget.spend(steps - part.left());
+    const PerClock<Instant> start = agenda_.now();
+    const bool bounded = turn.max <= endless / steps_for_a_run;
+    Budget budget(bounded ? slice + turn.max * steps_for_a_run : endless);
+    for (const Priority priority : highest_first) {
+      Budget unlimited = Budget::unlimited();
+      const bool filed = intake_.file_overdue(priority, bounded ? turn.commands : unlimited);
+      PerClock<Instant> horizon = intake_.horizon(priority);
+      for (const ClockKind clock : all_clocks)
+        horizon[clock] = smaller(horizon[clock], start[clock]);
+      intake_.earliest_filed = on_all_clocks(never);
+      while (turn.count < turn.max) {
+        std::optional<Agenda::Candidate> timer = agenda_.first_due(priority, horizon, budget);
+        if (!timer) break;
+        deliver(turn, *timer);
+        if (engine_->stopped() || is_overtaken(turn, start)) return;
       }
-      if (agenda_.has_due(priority)) return priority;
+      if (!filed || budget.spent() || turn.count == turn.max) return;
     }
-    return std::nullopt;
   }
 
-  bool deliver_first(Priority priority, std::vector<Task>* out, std::unique_lock<SpinLock>& lock) {
-    if (out != nullptr && out->size() == out->capacity()) out->reserve(out->size() * 2 + 1);
-    Handout handout(agenda_, priority, out != nullptr ? Usually::as_task : Usually::here);
-    bool taken = false;
-    lock.unlock();
-    const Handout::Delivered delivered = handout.deliver(*engine_, [&](Task task) {
-      out->push_back(std::move(task));
-      taken = true;
-    });
-    if (engine_->inert()) return delivered.counts;
-    lock.lock();
-    if (delivered.to_file != SlotIndex::none) agenda_.refile(delivered.to_file);
-    return out != nullptr ? taken : delivered.counts;
-  }
-
-  void prepare(const PerClock<Instant>& now) noexcept {
-    Budget budget;
-    for (const Priority priority : by_urgency) agenda_.prepare(priority, now, budget);
-  }
-
-  void park() noexcept {
-    if (engine_->stopped()) return;  // above all in a forked child, which shares the descriptors
-    agenda_.drain_all(nullptr);
-    PerClock<Instant> alarms = agenda_.exact_wake_times(Budget());
-    const PerClock<Instant> now = engine_->clocks.read_those_in_use();
-    engine_->doorbell.sleep_until(alarms, now[ClockKind::steady]);
-    agenda_.drain_all(nullptr);
-    const PerClock<Instant> wakes = agenda_.wake_times();
-    bool due = agenda_.most_urgent().has_value();
-    for (const ClockKind clock : all_clocks) {
-      alarms[clock] = std::min(alarms[clock], wakes[clock]);
-      due = due || alarms[clock] <= now[clock];
+  void deliver(Turn& turn, Agenda::Candidate& timer) {
+    std::vector<Task>* const out = turn.out;
+    if (out == nullptr || timer.traits.route() != Route::usual) {
+      const bool done = hand_out(turn.call, agenda_, timer, [&] { turn.lock.unlock(); });
+      if (done && out == nullptr) ++turn.count;
+      if (!turn.lock.owns_lock() && !engine_->inert()) turn.lock.lock();
+      return;
     }
+    if (out->size() == out->capacity()) out->reserve(out->size() * 2 + 1);
+    if (std::optional<Task> task = take_as_task(turn.call, agenda_, timer)) {
+      out->push_back(std::move(*task));
+      ++turn.count;
+    }
+  }
+
+  /// A callback that calls the loop may have filed a timer that has run in this turn, and is due
+  /// again. No timer may run twice in a turn, so the turn ends there.
+  [[nodiscard]] bool is_overtaken(const Turn& turn, const PerClock<Instant>& start) const noexcept {
+    const auto filed = [&](ClockKind on) { return intake_.earliest_filed[on] <= start[on]; };
+    return turn.number != turns_ || filed(ClockKind::steady) || filed(ClockKind::wall) ||
+           filed(ClockKind::boot);
+  }
+
+  /// Makes the descriptor readable when the next turn is needed, and not before.
+  [[gnu::noinline]] void park(bool all_filed) noexcept {
+    const PerClock<Instant>& now = agenda_.now();
+    poller_->clear(now[ClockKind::steady]);
+    const PerClock<Instant> alarms = intake_.announce_sleep(
+        agenda_.exact_wake_times(Budget()), now[ClockKind::steady], Duration::zero());
+    const auto is_due = [&](ClockKind clock) { return alarms[clock] <= now[clock]; };
+    const bool due = !all_filed || std::ranges::any_of(all_clocks, is_due);
     // A timerfd that is armed in the past is readable only a moment later; a ring is at once.
     if (!due) poller_->arm(alarms);
-    if (due || correction_.look())
-      engine_->doorbell.wake_now();  // once armed, a later step is heard
+    // Once the timerfd is armed, a later jump of the wall clock makes it readable.
+    if (due || correction_.look()) engine_->doorbell.wake_now();
   }
 
-  std::shared_ptr<os::Poller> poller_;
+  const std::shared_ptr<os::Poller> poller_ = std::make_shared<os::Poller>();
   std::atomic<bool> watched_{false};
+  std::uint64_t turns_ = 0;
 };
 
 }  // namespace detail
 
 TimerLoop::TimerLoop(Options options)
     : Scheduler(options, detail::TimeSource::real),
-      loop_(std::make_shared<detail::Loop>(engine(), options)) {
+      loop_(std::make_shared<detail::Loop>(*engine(), options)) {
   engine()->driver = loop_;
 }
 
@@ -152,15 +171,9 @@ TimerLoop::~TimerLoop() { detail::Threadless::shut_down(loop_); }
 
 int TimerLoop::fd() const noexcept { return loop_->fd(); }
 
-std::size_t TimerLoop::run_due(std::size_t max) {
-  const auto loop = loop_;
-  return loop->serve(max, nullptr);
-}
+std::size_t TimerLoop::run_due(std::size_t max) { return loop_->turn(max, nullptr); }
 
-std::size_t TimerLoop::take_due(std::vector<Task>& out) {
-  const auto loop = loop_;
-  return loop->serve(SIZE_MAX, &out);
-}
+std::size_t TimerLoop::take_due(std::vector<Task>& out) { return loop_->turn(SIZE_MAX, &out); }
 
 std::optional<Duration> TimerLoop::next_due() { return loop_->next_due(); }
 

@@ -5,85 +5,98 @@
 #include <chrono>
 #include <cstdint>
 #include <functional>
+#include <limits>
 #include <memory>
-#include <optional>
 
 #include "dispatch/dispatcher.hpp"
-#include "dispatch/lead.hpp"
+#include "dispatch/early_wake.hpp"
 #include "dispatch/worker_pool.hpp"
-#include "drivers/catch_up.hpp"
-#include "engine/correction.hpp"
+#include "engine/counters.hpp"
 #include "engine/engine.hpp"
 #include "ordering/agenda.hpp"
+#include "ordering/intake.hpp"
 #include "os/poller.hpp"
+#include "os/seam.hpp"
+#include "timer/correction.hpp"
 
 namespace belfry::detail {
 
-/// The loop of a TimerService's timer thread. A round goes through the priorities, most urgent
-/// first, and does a slice of each job: drain, collect, hand out, prepare. When a round leaves
-/// nothing undone, the thread sleeps.
-///
-/// Waking takes tens of microseconds, twice over with a pool. So before a long sleep it plans to
-/// wake a learned lead ahead of the deadline, and the thread that will run the callback waits out
-/// what is left.
+/// How another thread waits for the timer thread to deal with all the commands sent so far.
+class CatchUp {
+ public:
+  /// False if the timer thread has not been round for a second, as when it is stuck in a callback.
+  /// The request releases the commands to the cycle that meets it, and the answer its work.
+  [[nodiscard]] bool request(Engine& engine) noexcept {
+    const std::uint64_t mine = requests_.fetch_add(1, std::memory_order_acq_rel) + 1;
+    std::uint64_t rounds = rounds_.get();
+    Instant last_progress = engine.clocks.now(ClockKind::steady);
+    while (met_.load(std::memory_order_acquire) < mine) {
+      engine.doorbell.wake_now();
+      seam::back_off();
+      const Instant now = engine.clocks.now(ClockKind::steady);
+      if (rounds != rounds_.get()) rounds = rounds_.get(), last_progress = now;
+      if (now - last_progress > patience) return false;
+    }
+    return true;
+  }
+
+  // ---- The timer thread ----
+
+  void count_round() noexcept { rounds_.add(); }
+  void begin_cycle() noexcept { in_hand_ = requests_.load(std::memory_order_acquire); }
+  /// Whether the cycle that has just ended meets a request.
+  [[nodiscard]] bool is_awaited() const noexcept {
+    return in_hand_ > met_.load(std::memory_order_relaxed);
+  }
+  void answer() noexcept { met_.store(in_hand_, std::memory_order_release); }
+  void answer_all() noexcept {
+    met_.store(std::numeric_limits<std::uint64_t>::max(), std::memory_order_release);
+  }
+
+ private:
+  static constexpr std::chrono::seconds patience{1};
+
+  seam::Atomic<std::uint64_t> requests_{0};
+  seam::Atomic<std::uint64_t> met_{0};
+  std::uint64_t in_hand_ = 0;
+  Tally<std::uint64_t> rounds_;
+};
+
+/// The loop of a TimerService's timer thread. In each *round* it hands out what is due, files
+/// commands, and sleeps. It does one slice of each job, and starts the round again if that job has
+/// more.
 class TimerThread final : public Driver {
  public:
   /// It has a pool, an executor or neither.
-  TimerThread(Engine& engine, std::shared_ptr<os::Poller> poller, WorkerPool* pool,
-              std::function<void(Task)> executor = nullptr);
+  TimerThread(Engine& engine, WorkerPool* pool, std::function<void(Task)> executor = nullptr);
 
   /// Returns after a stop, when all that it spares has been handed out.
   void run() noexcept;
 
-  /// Allows waking ahead of time, which on a single CPU would only keep other threads waiting.
-  void allow_spinning() noexcept { may_spin_.store(true, std::memory_order_relaxed); }
+  [[nodiscard]] EarlyWake& early_wake() noexcept { return early_wake_; }
 
   bool catch_up() noexcept override;
-  [[nodiscard]] bool just_rested(Instant now) const noexcept override {
-    return now - rested_at_.get() < std::chrono::milliseconds{1};
-  }
-  [[nodiscard]] bool offer_queued(
-      const std::function<bool(DueRun)>& accept) const noexcept override {
-    return pool_ == nullptr || pool_->queues().offer_oldest(accept);
-  }
+  bool show_overdue(const std::function<bool(Claim)>& accept) noexcept override;
 
  private:
-  enum class Next : std::uint8_t { go_round, rest, retry_soon };
-
-  void serve_until_stopped() noexcept;
-  [[nodiscard]] Next round() noexcept;
-  [[nodiscard]] bool work_on_catching_up(const Reading& reading) noexcept;
-  void begin_last_runs() noexcept;
-  [[nodiscard]] bool holds_runs_back() const noexcept;
-  void rest(StopGate::Phase phase) noexcept;
-  [[nodiscard]] bool anticipate(Instant now) noexcept;
-  [[nodiscard]] PerClock<Instant> choose_alarms(Instant now) noexcept;
-  [[nodiscard]] bool may_drain(Priority priority) const noexcept;
-  [[nodiscard]] PerClock<Instant> on_each_clock(Instant time) const noexcept;
-  [[nodiscard]] bool comes_first(const PerClock<Instant>& deadline,
-                                 const PerClock<Instant>& alarms) noexcept;
-  void sleep_until(PerClock<Instant> alarms) noexcept;
-  Lead& lead_for(Wake wake) noexcept { return wake.precise() ? precise_lead_ : thrifty_lead_; }
+  [[nodiscard]] bool hand_out_due(const PerClock<Instant>& now) noexcept;
+  [[nodiscard]] bool file_commands() noexcept;
+  void sleep() noexcept;
+  void wait() noexcept;
+  void hand_out_spared_runs() noexcept;
   [[nodiscard]] Instant now() const noexcept { return engine_.clocks.now(ClockKind::steady); }
 
   Engine& engine_;
-  std::shared_ptr<os::Poller> poller_;
+  const std::shared_ptr<os::Poller> poller_ = std::make_shared<os::Poller>();
   WorkerPool* pool_;
   Agenda agenda_;
+  Intake intake_;
   Dispatcher dispatcher_;
+  EarlyWake early_wake_;
   Correction correction_;
   CatchUp catch_up_;
   std::atomic<const ThisThread*> thread_{nullptr};  // relaxed: only that thread cares
-  Tally<Instant> rested_at_;
-  Instant nap_end_ = epoch;  // for coarse timers
-
-  std::atomic<bool> may_spin_{false};  // relaxed: it is only advice
-  Lead thrifty_lead_{Lead::thrifty};
-  Lead precise_lead_{Lead::precise};
-  Wake anticipated_ = Wake::none();  // what the last sleep was cut short for
-  bool woke_to_lend_ = false;
-  std::optional<DueRun> lent_;
-  Priority lent_priority_{};
+  Tally<Instant> rested_at_;                        // when it last woke, or had nothing to do
 };
 
 }  // namespace belfry::detail

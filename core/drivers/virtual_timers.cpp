@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <belfry/virtual_timers.hpp>
 #include <exception>
+#include <functional>
 #include <stdexcept>
 #include <string>
 #include <utility>
@@ -23,7 +24,7 @@ class RoundCounter {
     if (now != instant_) *this = RoundCounter(now);
     next_round_ += fresh;
     if (this_round_ == 0 && next_round_ != 0) {
-      this_round_ = std::min(std::exchange(next_round_, 0), engine.callers.live_timers());
+      this_round_ = std::min(std::exchange(next_round_, 0), engine.callers->live_timers());
       if (++rounds_ > VirtualTimers::max_rounds) {
         throw std::logic_error("belfry: callbacks re-added themselves for " +
                                std::to_string(VirtualTimers::max_rounds) +
@@ -68,27 +69,36 @@ class Thrown {
 
 class Simulation final : public Threadless {
  public:
-  Simulation(std::shared_ptr<Engine> engine, const Options& options)
-      : Threadless(std::move(engine), options) {
+  Simulation(Engine& engine, const Options& options) : Threadless(engine, options) {
     if (options.on_error) return;
     engine_->on_error = [thrown = thrown_](TimerId /*id*/, std::exception_ptr error) {
       thrown->keep(std::move(error));
     };
   }
 
-  std::size_t advance(Duration duration) {
+  /// `between` may be empty.
+  std::size_t advance(Duration duration, const std::function<void()>& between) {
     const Instant target = std::min(plus(now(), duration), never - Duration{1});
     RoundCounter rounds(now());
     std::size_t runs = 0;
-    while (!engine_->stopped()) {
+    std::size_t runs_at_last_between = 0;
+    for (bool between_is_next = static_cast<bool>(between);;) {
+      if (std::exchange(between_is_next, false)) between();
+      if (engine_->stopped()) break;
       correct();
       thrown_->rethrow();
-      std::unique_lock lock(turn_);
+      Call call(*engine_);
+      if (!call) break;
+      std::unique_lock lock(agenda_lock_);
+      drive(call);
       const std::size_t fresh = collect_until(target);
-      if (const auto priority = agenda_.most_urgent()) {
+      if (std::optional<Agenda::Candidate> timer = most_urgent()) {
         rounds.count(now(), fresh, *engine_);
-        if (deliver_first(*priority, lock)) ++runs;
+        if (hand_out(call, agenda_, *timer, [&] { lock.unlock(); })) ++runs;
         thrown_->rethrow();
+      } else if (between && runs != runs_at_last_between) {
+        runs_at_last_between = runs;
+        between_is_next = true;
       } else if (now() < target) {
         step_towards(target);
       } else {
@@ -100,9 +110,9 @@ class Simulation final : public Threadless {
 
   std::optional<Duration> next_due() noexcept {
     if (engine_->stopped()) return std::nullopt;
-    const std::lock_guard lock(turn_);
-    agenda_.drain_all(nullptr);
-    return time_to_next(Budget::unlimited());
+    const std::lock_guard lock(agenda_lock_);
+    file_all(engine_->clocks.now());
+    return most_urgent() ? Duration::zero() : agenda_.time_to_next(Budget::unlimited());
   }
 
   void stall(Duration duration) noexcept {
@@ -122,7 +132,7 @@ class Simulation final : public Threadless {
   [[nodiscard]] Instant now() const noexcept { return engine_->clocks.now(ClockKind::steady); }
 
   void correct() noexcept {
-    while (correction_.step()) {
+    while (correction_.look() && correction_.sweep()) {
     }
   }
 
@@ -130,42 +140,48 @@ class Simulation final : public Threadless {
   void settle() noexcept {
     if (engine_->stopped()) return;
     correct();
-    const std::lock_guard lock(turn_);
+    const std::lock_guard lock(agenda_lock_);
     collect_until(now());
   }
 
-  /// A slow callback may have taken the clocks past the target. What came due after it must wait.
-  /// Gives the number of timers that have come due at this very instant.
-  std::size_t collect_until(Instant target) noexcept {
-    Reading reading{engine_->clocks.now()};
-    const Duration overshoot = std::max(now() - target, Duration::zero());
-    for (Instant& time : reading.time.values) time = plus(time, -overshoot);
-    agenda_.drain_all(&reading);
-    const std::size_t before = agenda_.collected_on_the_dot();
-    for (const Priority priority : by_urgency) {
-      for (Budget budget; !agenda_.collect(priority, budget);) budget = Budget();
-    }
-    return agenda_.collected_on_the_dot() - before;
+  void file_all(const PerClock<Instant>& time) noexcept {
+    intake_.look(time);
+    Budget budget = Budget::unlimited();
+    intake_.file_all(budget);
   }
 
-  bool deliver_first(Priority priority, std::unique_lock<SpinLock>& lock) {
-    Handout handout(agenda_, priority, Usually::here);
-    lock.unlock();
-    const Handout::Delivered delivered = handout.deliver(*engine_);
-    if (delivered.to_file != SlotIndex::none) {
-      lock.lock();
-      agenda_.refile(delivered.to_file);
+  /// Makes Due all that has come due, and counts the timers that did so at this very instant. A
+  /// slow callback may have taken the clocks past the target. What came due after it must wait.
+  std::size_t collect_until(Instant target) noexcept {
+    PerClock<Instant> time = engine_->clocks.now();
+    const Duration overshoot = std::max(now() - target, Duration::zero());
+    for (Instant& reading : time.values) reading = plus(reading, -overshoot);
+    file_all(time);
+    std::size_t on_the_dot = 0;
+    for (const Priority priority : highest_first) {
+      Budget budget = Budget::unlimited();
+      while (std::optional<Agenda::Candidate> timer = agenda_.first_due(priority, time, budget)) {
+        const bool exactly = timer->state.deadline() == time[timer->traits.clock()];
+        if (agenda_.hold_back(*timer) && exactly) ++on_the_dot;
+      }
     }
-    return delivered.counts;
+    return on_the_dot;
+  }
+
+  std::optional<Agenda::Candidate> most_urgent() noexcept {
+    Budget budget = Budget::unlimited();
+    for (const Priority priority : highest_first) {
+      if (std::optional<Agenda::Candidate> timer = agenda_.first_held_back(priority, budget))
+        return timer;
+    }
+    return std::nullopt;
   }
 
   /// Time moves as it would for a real timer thread, with the same stops on the way.
   void step_towards(Instant target) noexcept {
-    Budget budget;
-    for (const Priority priority : by_urgency) {
-      if (!agenda_.prepare(priority, engine_->clocks.now(), budget)) return;
-    }
-    stall(std::clamp(time_to_next(Budget()).value_or(forever), Duration{1}, target - now()));
+    if (Budget budget; !agenda_.prepare(budget)) return;
+    stall(
+        std::clamp(agenda_.time_to_next(Budget()).value_or(forever), Duration{1}, target - now()));
   }
 
   const std::shared_ptr<Thrown> thrown_ = std::make_shared<Thrown>();
@@ -175,7 +191,7 @@ class Simulation final : public Threadless {
 
 VirtualTimers::VirtualTimers(Options options)
     : Scheduler(options, detail::TimeSource::simulated),
-      simulation_(std::make_shared<detail::Simulation>(engine(), options)) {
+      simulation_(std::make_shared<detail::Simulation>(*engine(), options)) {
   engine()->driver = simulation_;
 }
 
@@ -183,7 +199,13 @@ VirtualTimers::~VirtualTimers() { detail::Threadless::shut_down(simulation_); }
 
 std::size_t VirtualTimers::advance(AnyDuration duration) {
   const auto simulation = simulation_;
-  return simulation->advance(detail::not_negative(duration, "duration"));
+  return simulation->advance(detail::not_negative(duration, "duration"), {});
+}
+
+std::size_t VirtualTimers::advance(AnyDuration duration, const std::function<void()>& between) {
+  if (!between) detail::refuse_argument("between", "is a null or empty callable");
+  const auto simulation = simulation_;
+  return simulation->advance(detail::not_negative(duration, "duration"), between);
 }
 
 std::optional<Duration> VirtualTimers::next_due() { return simulation_->next_due(); }

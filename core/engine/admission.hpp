@@ -13,14 +13,16 @@ class Admission {
   [[nodiscard]] std::size_t limit() const noexcept { return limit_; }
 
   [[nodiscard]] bool try_enter() noexcept {
-    if (limit_ == 0) return true;
+    if (limit_ == 0) [[likely]]
+      return true;
     for (std::size_t live = live_.load(std::memory_order_relaxed); live < limit_;) {
       if (live_.compare_exchange_weak(live, live + 1, std::memory_order_relaxed)) return true;
     }
     return false;
   }
   void leave() noexcept {
-    if (limit_ != 0) live_.fetch_sub(1, std::memory_order_relaxed);
+    if (limit_ != 0) [[unlikely]]
+      live_.fetch_sub(1, std::memory_order_relaxed);
   }
 
  private:

@@ -1,73 +1,93 @@
 #pragma once
 
+// The threads that call one scheduler, and the rule for when its engine may be freed.
+//
+// The engine is freed when its scheduler is gone and nothing holds it. Every call holds it, and so
+// does every handle, Task and driver. One shared count of holds would be a line that all producers
+// write. So each thread counts, in its own record, the holds that it has taken and the holds that
+// it has released, and nobody adds them up while the scheduler lives.
+//
+// The scheduler's destructor sets `must_settle` in every record, and then adds them up. A thread
+// that releases a hold reads that flag afterwards, and adds them up too if it is set. The one that
+// gets zero frees the engine. Each side writes and then reads, so both need a fence. The destructor
+// pays for both with seam::fence_all_threads, and a call needs none.
+
 #include <atomic>
 #include <belfry/stats.hpp>
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 
 #include "commands/command_queue.hpp"
-#include "commands/growing_list.hpp"
 #include "engine/counters.hpp"
-#include "engine/this_thread.hpp"
+#include "memory/lists.hpp"
 #include "os/memory.hpp"
+#include "os/process.hpp"
 #include "os/seam.hpp"
 #include "os/spin_lock.hpp"
-#include "slots/storage.hpp"
+#include "slot/storage.hpp"
 
 namespace belfry::detail {
 
-/// One thread's count of Shares. It counts as one user of the engine while it is above zero, and
-/// stays above zero until the scheduler is gone, so a Share touches no line but this.
-struct alignas(cache_line) ShareCount {
-  seam::Atomic<std::size_t> count{1};
-  Engine* engine = nullptr;
-};
+class Callers;
 
 /// All that one thread writes, besides slots, when it calls one scheduler. The record passes to
 /// another thread after this one exits.
 struct alignas(cache_line) Caller {
-  ~Caller() { delete lateness.load(std::memory_order_relaxed); }
+  explicit Caller(Callers& all) noexcept : callers(all) {}
 
-  /// How many calls the thread is inside, not counting those that are running user code. The engine
-  /// is not shut down until every thread's is zero. Entering is relaxed: whoever may shut it down
-  /// has acquired a later step of that same call. Leaving releases the whole call to that thread.
-  seam::Atomic<std::uint32_t> depth{0};
+  /// The engine is held already, and the release of that hold publishes this one.
+  void take_hold() noexcept { seam::increment(holds_taken); }
+  /// Releases all that was done under the hold to the thread that frees the engine.
+  void release_hold() noexcept { seam::increment(holds_released); }
+  /// The last thing that a thread does with its record. It may free the engine.
+  inline void leave() noexcept;
+  inline void count_run(Duration late) noexcept;
+  [[nodiscard]] LocalQueue::Permit* permit() noexcept { return spare ? nullptr : &sender.permit; }
+
+  seam::Atomic<std::uint64_t> holds_taken{0};
+  seam::Atomic<std::uint64_t> holds_released{0};
+  seam::Atomic<bool> must_settle{false};  // the scheduler is gone, or this is the spare
+  bool spare = false;                     // see Callers::take_spare
   ThreadId thread = ThreadId::none;
-  bool spare = false;  // see Callers::enrol_or_lend
   Caches caches;
-  std::uint64_t sequence = 0;
-  PerPriority<CommandQueue::Lane*> lanes{};
+  Sender sender;
   Counters counters;
   std::atomic<Lateness*> lateness{nullptr};  // made by its first run, and released to stats()
 
+  /// The timer that this thread last began to run or, in a stop, to cancel. It is only a hint.
+  SlotIndex latest = SlotIndex::none;
   /// Whether this is one of a TimerService's own threads, and if so, its run in progress.
   bool own_thread = false;
   Tally<TimerKey> running;
   Tally<Instant> running_since;
-  /// The thread, while it is sweeping for a stop.
-  Tally<ThreadId> stopping;
 
-  seam::Atomic<bool> taken{false};  // hands the record over: released at exit, acquired to take it
+  seam::Atomic<bool> in_use{true};  // hands the record over: released at exit, acquired to take it
   Caller* next = nullptr;
-  ShareCount shares;
+  Callers& callers;
 };
 
-/// The records of the threads that call one scheduler.
-class Callers {
+/// The engine and each thread that has a record own this together. So a thread can still look at
+/// its record after it has released its last hold.
+class Callers : public std::enable_shared_from_this<Callers> {
  public:
   explicit Callers(Engine& engine);
 
-  /// Gives this thread a record for life. Without memory, or once the scheduler is gone, it lends
-  /// the spare, which one thread at a time may have for one call.
-  [[nodiscard]] Caller& enrol_or_lend(ThisThread& thread) noexcept;
+  /// Gives a thread a record until it exits. Throws std::bad_alloc.
+  [[nodiscard]] Caller& enrol();
+  void resign(Caller& record) noexcept;
 
-  static void hand_back(Engine& engine, Caller& record) noexcept;
+  /// For a thread that has no memory for a record. One thread at a time has the spare, and gives
+  /// it back with Caller::leave. Meanwhile the spare counts as a hold.
+  [[nodiscard]] Caller& take_spare() noexcept;
 
-  void count_run(Caller& caller, Duration lateness) noexcept {
-    caller.counters.runs.add();
-    Lateness* const own = caller.lateness.load(std::memory_order_relaxed);
-    own != nullptr ? own->count(lateness) : count_first_run(caller, lateness);
-  }
+  /// By the scheduler's destructor.
+  void close() noexcept;
+  [[gnu::cold, gnu::noinline]] void leave_and_settle(Caller& record) noexcept;
+  /// Whether the engine has been freed. Relaxed: it only lets a thread forget its record.
+  [[nodiscard]] bool obsolete() const noexcept { return obsolete_.load(std::memory_order_relaxed); }
+
+  [[gnu::cold, gnu::noinline]] void count_first_run(Caller& caller, Duration lateness) noexcept;
 
   template <class Visit>
   void for_each(const Visit& visit) const {
@@ -79,15 +99,37 @@ class Callers {
   [[nodiscard]] std::size_t live_timers() const noexcept;
 
  private:
-  Caller& add_record();
-  Caller* enrol(ThisThread& thread);
-  void count_first_run(Caller& caller, Duration lateness) noexcept;
+  [[nodiscard]] bool held() const noexcept;
+  bool settle() noexcept;
 
-  Engine& engine_;
+  /// A service that a callback destroys is still `closed` while its threads finish. Once they have,
+  /// an engine that only handles hold is `retired`: it lets go of its hook and its spare memory.
+  enum class Stage : std::uint8_t { open, closed, retiring, retired };
+
+  const os::Birthplace birthplace_;
   GrowingList<Caller> records_;
   Caller& spare_;
-  SpinLock shared_lateness_lock_;
-  Lateness shared_lateness_;  // for runs on a thread that has no memory for its own
+  std::atomic<bool> obsolete_{false};
+
+  seam::Atomic<Stage> stage_{Stage::open};  // once closed, it changes only under the lock
+  SpinLock lock_;                           // guards what follows
+  Engine* engine_;
+  std::unique_ptr<Lateness> shared_lateness_;  // for a thread that has no memory for its own
 };
+
+inline void Caller::count_run(Duration late) noexcept {
+  counters.runs.add();
+  Lateness* const own = lateness.load(std::memory_order_relaxed);
+  if (own == nullptr) [[unlikely]]
+    return callers.count_first_run(*this, late);
+  own->count(late);
+}
+
+// Relaxed, and with only the compiler held back: see the top of this file.
+inline void Caller::leave() noexcept {
+  std::atomic_signal_fence(std::memory_order_seq_cst);
+  if (must_settle.load(std::memory_order_relaxed)) [[unlikely]]
+    callers.leave_and_settle(*this);
+}
 
 }  // namespace belfry::detail

@@ -6,17 +6,21 @@
 #include <belfry/stats.hpp>
 #include <cstdint>
 
+#include "os/atomics.hpp"
+#include "time/instant.hpp"
 #include "time/log_scale.hpp"
 
 namespace belfry::detail {
 
-/// A figure that one thread writes and any may read. Relaxed: it publishes nothing.
+/// A figure that one thread writes and any may read. A write releases and a read acquires, so that
+/// whoever counts a timer as ended comes after that timer's last use of the error hook.
 template <class T>
 class Tally {
  public:
-  [[nodiscard]] T get() const noexcept { return value_.load(std::memory_order_relaxed); }
-  void set(T value) noexcept { value_.store(value, std::memory_order_relaxed); }
-  void add(T amount = 1) noexcept { set(get() + amount); }
+  [[nodiscard]] T get() const noexcept { return value_.load(std::memory_order_acquire); }
+  void set(T value) noexcept { value_.store(value, std::memory_order_release); }
+  void add() noexcept { os::increment(value_); }
+  void add(T amount) noexcept { set(get() + amount); }
 
  private:
   std::atomic<T> value_{};
@@ -43,8 +47,8 @@ class Lateness {
  public:
   void count(Duration lateness) noexcept {
     buckets_[log_scale::step_of(lateness)].add();
-    sum_.set(std::min(sum_.get() + lateness, forever));
-    max_.set(std::max(max_.get(), lateness));
+    sum_.set(smaller(sum_.get() + lateness, forever));
+    if (lateness > max_.get()) max_.set(lateness);
   }
 
   void add_to(Histogram& total) const noexcept {

@@ -1,11 +1,11 @@
 #include "engine/engine.hpp"
 
-#include <belfry/detail/share.hpp>
+#include <belfry/detail/hold.hpp>
 #include <random>
 
-#include "engine/trim.hpp"
-#include "os/cancellation.hpp"
-#include "slots/scramble.hpp"
+#include "engine/call.hpp"
+#include "os/calls.hpp"
+#include "time/scramble.hpp"
 
 namespace belfry::detail {
 namespace {
@@ -15,10 +15,6 @@ std::uint64_t default_seed(TimeSource time) {
   const os::NoCancellation guard;
   std::random_device device;
   return std::uniform_int_distribution<std::uint64_t>()(device);
-}
-
-void release_share(ShareCount& shares) noexcept {
-  if (shares.count.fetch_sub(1, std::memory_order_acq_rel) == 1) shares.engine->drop_user();
 }
 
 }  // namespace
@@ -32,40 +28,21 @@ Engine::Engine(const Options& options, TimeSource time)
       admission(options.max_timers),
       storage(options.huge_pages ? os::Pages::huge : os::Pages::small),
       wall_watch(clocks),
-      callers(*this) {}
+      callers(std::make_shared<Callers>(*this)) {}
 
-std::shared_ptr<Engine> Engine::make(const Options& options, TimeSource time) {
-  return {new Engine(options, time), shut_down};
+// A forked child has no records, and never frees an engine that it has inherited.
+[[gnu::noinline]] Hold::Hold(Engine& engine) noexcept : engine_(&engine) {
+  if (Caller* const record = Call::find_record_at_entry(engine)) {
+    record->take_hold();
+    record->leave();
+  }
 }
 
-// Calls hold no reference, as that would be a write to a line that all producers share. So the last
-// one may go while an add that has been signalled for is still returning.
-void Engine::shut_down(Engine* engine) noexcept {
-  if (engine->inert()) return;
-  bool handles_left = false;
-  engine->callers.for_each([&](Caller& record) {
-    while (record.depth.load(std::memory_order_acquire) != 0) seam::back_off();
-    handles_left |= record.shares.count.load(std::memory_order_relaxed) > 1;
-  });
-  engine->doorbell.connect(nullptr);
-  engine->on_error = nullptr;
-  if (handles_left) trim_storage(*engine);
-  engine->callers.for_each([](Caller& record) { release_share(record.shares); });
-  engine->drop_user();
+[[gnu::noinline]] void Hold::release(Engine& engine) noexcept {
+  if (Caller* const record = Call::find_record_at_entry(engine)) {
+    record->release_hold();
+    record->leave();
+  }
 }
-
-[[gnu::noinline]] void Engine::drop_user() noexcept {
-  if (users.fetch_sub(1, std::memory_order_acq_rel) == 1) delete this;
-}
-
-// Relaxed: the caller is inside a call, or has a Share already, so the engine has a user.
-Share::Share(ShareCount& count) noexcept : count_(&count) {
-  if (count.count.fetch_add(1, std::memory_order_relaxed) == 0) [[unlikely]]
-    count.engine->users.fetch_add(1, std::memory_order_relaxed);
-}
-
-void Share::release(ShareCount& count) noexcept { release_share(count); }
-
-Engine& Share::engine() const noexcept { return *count_->engine; }
 
 }  // namespace belfry::detail

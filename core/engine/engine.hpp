@@ -2,7 +2,6 @@
 
 #include <atomic>
 #include <belfry/options.hpp>
-#include <cstddef>
 #include <cstdint>
 #include <exception>
 #include <functional>
@@ -15,11 +14,9 @@
 #include "engine/callers.hpp"
 #include "engine/stop_gate.hpp"
 #include "engine/this_thread.hpp"
-#include "engine/waiters.hpp"
 #include "engine/wall_watch.hpp"
-#include "os/fork.hpp"
-#include "slots/due_run.hpp"
-#include "slots/storage.hpp"
+#include "os/process.hpp"
+#include "slot/storage.hpp"
 #include "time/clocks.hpp"
 
 namespace belfry::detail {
@@ -27,37 +24,35 @@ namespace belfry::detail {
 /// What any thread may ask of whatever plays the timer thread.
 class Driver {
  public:
-  /// Returns once every command sent before the call is dealt with, and spare ordering memory is
-  /// freed. False if the timer thread is stuck.
+  /// Returns once every command sent before the call is filed, and spare ordering memory is freed.
+  /// False if the timer thread is stuck.
   [[nodiscard]] virtual bool catch_up() noexcept = 0;
-  /// Whether the timer thread has only just woken, or had nothing left to do.
-  [[nodiscard]] virtual bool just_rested(Instant /*now*/) const noexcept { return false; }
-  /// Offers each priority's runs that wait for a worker, oldest first, until `accept` takes one.
-  /// False if it took none of those in the queue, and more are held back.
-  [[nodiscard]] virtual bool offer_queued(
-      const std::function<bool(DueRun)>& /*accept*/) const noexcept {
-    return true;
-  }
+
+  /// Shows each priority's runs that wait for a worker, oldest first, until `accept` takes one.
+  /// True only if no run is overdue but those, the ones behind them, and Tasks.
+  [[nodiscard]] virtual bool show_overdue(const std::function<bool(Claim)>& accept) noexcept = 0;
 
  protected:
   ~Driver() = default;
 };
 
 /// What the threads that use one scheduler share. It has no thread, no descriptor and no behaviour
-/// of its own: each step of a timer's life is a function, in the file named after it.
+/// of its own: each thing that can be done to a timer is a function in timer/.
 ///
-/// Its life has two ends. When the last shared_ptr goes it is shut down: calls that are returning
-/// are waited for, and what belongs to the user is released. Its memory lasts until the last Share
-/// has gone too, and until then every call on it finds its timer ended.
-struct Engine : std::enable_shared_from_this<Engine> {
-  static std::shared_ptr<Engine> make(const Options& options, TimeSource time);
-  void drop_user() noexcept;
+/// It may outlast its scheduler, as callers.hpp explains. Every call then finds its timer ended.
+struct Engine {
+  Engine(const Options& options, TimeSource time);
 
   /// Whether this is a forked child's copy, on which every call does nothing.
   [[nodiscard]] bool inert() const noexcept { return birthplace.left(); }
   [[nodiscard]] bool stopped() const noexcept { return inert() || gate.closed(); }
   [[nodiscard]] bool owns(TimerId id) const noexcept { return Access::scheduler_of(id) == serial; }
   [[nodiscard]] TimerId id_of(TimerKey key) const noexcept { return Access::make_id(serial, key); }
+
+  /// See WallWatch::note.
+  void note_wall_offset(Duration offset) noexcept {
+    if (wall_watch.note(offset)) doorbell.wake_now();
+  }
 
   // Read by every call, and written once at most.
   const Library library;
@@ -66,9 +61,11 @@ struct Engine : std::enable_shared_from_this<Engine> {
   Clocks clocks;
   StopGate gate;
   const std::uint64_t seed;
+  /// Whether a ring of the doorbell is sure to be answered, so that any thread may leave a coarse
+  /// timer for the timer thread to stamp. Relaxed: the doorbell has its own handshake.
+  std::atomic<bool> answers_rings{false};
 
   // Set by the driver, before any timer is added.
-  bool stamps_coarse_timers = false;
   std::function<void(TimerId, std::exception_ptr)> on_error;
   std::weak_ptr<Driver> driver;
 
@@ -76,22 +73,15 @@ struct Engine : std::enable_shared_from_this<Engine> {
   alignas(cache_line) CommandQueue commands;
   Storage storage;
   Doorbell doorbell;
-  Waiters waiters;
 
-  // Seldom written, or only by the timer thread and those who run its Tasks.
+  // Seldom written, or only by the timer thread.
   WallWatch wall_watch;
-  /// The thread that last borrowed a lease. Relaxed: only that thread cares.
-  seam::Atomic<ThreadId> borrower{ThreadId::none};
-  /// Those not yet called or dropped. Relaxed: it only spares stats() a search.
-  std::atomic<std::size_t> open_tasks{0};
-  /// The ShareCounts above zero, and one until the shutdown. Each releases its use to the last.
-  seam::Atomic<std::size_t> users{1};
-  Callers callers;
-
- private:
-  Engine(const Options& options, TimeSource time);
-  ~Engine() = default;
-  static void shut_down(Engine* engine) noexcept;
+  /// The thread that last pinned a timer. Relaxed: only that thread cares.
+  seam::Atomic<ThreadId> pinner{ThreadId::none};
+  const std::shared_ptr<Callers> callers;
 };
+
+/// Gives back the memory of free slots and blocks that are in no thread's cache. Counts the bytes.
+std::size_t trim(Engine& engine) noexcept;
 
 }  // namespace belfry::detail

@@ -1,9 +1,13 @@
 #pragma once
 
-// The stop's handshake. `stop` closes the gate and then sweeps the slots. Whoever could keep a
-// timer alive (an add, a move, an arm, a disarm, the end of a run) changes the slot and then reads
-// the gate, and cancels that timer if it is closed. All of it is sequentially consistent, so no
-// timer escapes both.
+// The stop's handshake. A stop closes the gate, and then sweeps the slots and cancels their timers.
+// An add may publish its timer just behind that sweep. So it reads the gate afterwards, and cancels
+// the timer itself if the gate is closed. All of this is sequentially consistent, so no timer
+// escapes both.
+//
+// Stop::run_due spares the runs that are due. A move, a disarm or the start of a run could turn
+// such a timer into one that must not be spared, so these read the gate in the same way. A quiet
+// postponement does not: the timer thread sweeps once more, when it has handed out the spared runs.
 
 #include <atomic>
 #include <belfry/policy.hpp>
@@ -16,35 +20,39 @@ namespace belfry::detail {
 
 class StopGate {
  public:
-  enum class Phase : std::uint8_t { open, reading_clocks, running_due, cancelling };
+  enum class Stage : std::uint8_t { open, reading_clocks, running_due, cancelling };
 
-  [[nodiscard]] Phase phase() const noexcept { return phase_.load(std::memory_order_seq_cst); }
-  [[nodiscard]] bool closed() const noexcept { return phase() != Phase::open; }
+  [[nodiscard]] Stage stage() const noexcept { return stage_.load(std::memory_order_seq_cst); }
+  [[nodiscard]] bool closed() const noexcept { return stage() != Stage::open; }
 
-  /// The first call fixes the mode, and what counts as due. Later ones wait until it has.
-  void close(Stop mode, const Clocks& clocks) noexcept {
-    Phase seen = Phase::open;
-    const Phase next = mode == Stop::run_due ? Phase::reading_clocks : Phase::cancelling;
-    if (phase_.compare_exchange_strong(seen, next, std::memory_order_seq_cst,
-                                       std::memory_order_seq_cst) &&
-        mode == Stop::run_due) {
-      cutoff_ = clocks.now();
-      phase_.store(Phase::running_due, std::memory_order_seq_cst);  // publishes the cutoff
+  /// The first call fixes the mode and what counts as due, and is the only one to give true.
+  [[nodiscard]] bool close(Stop mode, const Clocks& clocks) noexcept {
+    Stage seen = Stage::open;
+    const Stage next = mode == Stop::run_due ? Stage::reading_clocks : Stage::cancelling;
+    if (!stage_.compare_exchange_strong(seen, next, std::memory_order_seq_cst,
+                                        std::memory_order_seq_cst)) {
+      return false;
     }
-    while (phase() == Phase::reading_clocks) seam::back_off();
+    if (mode == Stop::run_due) {
+      cutoff_ = clocks.now();
+      stage_.store(Stage::running_due, std::memory_order_seq_cst);  // publishes the cutoff
+    }
+    return true;
   }
 
   /// Whether a run that is due at this time may still start.
-  [[nodiscard]] bool spares(ClockKind clock, Instant due) const noexcept {
-    const Phase seen = phase();
-    return seen == Phase::running_due ? due <= cutoff_[clock] : seen != Phase::cancelling;
+  [[nodiscard]] bool lets_run(ClockKind clock, Instant due) const noexcept {
+    const Stage seen = stage();
+    if (seen == Stage::open) [[likely]]
+      return true;
+    return seen == Stage::running_due ? due <= cutoff_[clock] : seen != Stage::cancelling;
   }
 
-  /// The readings that say what was due at the stop, for one who has seen Phase::running_due.
+  /// The readings that say what was due at the stop, for one who has seen Stage::running_due.
   [[nodiscard]] const PerClock<Instant>& cutoff() const noexcept { return cutoff_; }
 
  private:
-  seam::Atomic<Phase> phase_{Phase::open};
+  seam::Atomic<Stage> stage_{Stage::open};
   PerClock<Instant> cutoff_{};
 };
 

@@ -2,39 +2,43 @@
 
 #include <pthread.h>
 
-#include <algorithm>
 #include <atomic>
-#include <bit>
-#include <span>
+#include <cstddef>
+#include <memory>
+#include <new>
+#include <unordered_map>
 #include <utility>
 
 #include "engine/engine.hpp"
-#include "os/error.hpp"
-#include "os/library.hpp"
+#include "os/calls.hpp"
 #include "os/seam.hpp"
-#include "slots/scramble.hpp"
+#include "time/scramble.hpp"
 
 namespace belfry::detail {
+
+/// A thread's record in each scheduler that it has called. They keep no engine alive.
+struct Memberships {
+  std::unordered_map<Serial, std::shared_ptr<Caller>> records;
+  std::size_t prune_at = 0;
+};
+
 namespace {
 
 // A pthread key's destructor runs after those of thread_local objects, which may still use timers.
-// A call from a later key's destructor sets the key again, and so gets another turn.
+// A call from a later key's destructor sets the key again, and so this one runs again too.
 //
 // This holds the key plus one. It is made with no lock and no once-flag, as a fork could catch
 // either held, and a failure must be tried again.
 constinit std::atomic<std::uint64_t> exit_key{0};
 
-void make_exit_key() {
-  os::keep_library_loaded();
+void watch_for_exits_and_forks() {
+  const auto in_child = [] { seam::per_thread<ThisThread>().recent_scheduler = Serial::none; };
+  os::check(pthread_atfork(nullptr, nullptr, in_child), "pthread_atfork");
   pthread_key_t key{};
-  const auto at_exit = [](void* thread) { static_cast<ThisThread*>(thread)->leave_all(); };
+  const auto at_exit = [](void* thread) { static_cast<ThisThread*>(thread)->resign_all(); };
   os::check(pthread_key_create(&key, at_exit), "pthread_key_create");
   std::uint64_t none = 0;
   if (!exit_key.compare_exchange_strong(none, std::uint64_t{key} + 1)) pthread_key_delete(key);
-}
-
-bool watch_for_exit(ThisThread& thread) noexcept {
-  return pthread_setspecific(static_cast<pthread_key_t>(exit_key - 1), &thread) == 0;
 }
 
 ThreadId new_thread_id() noexcept {
@@ -49,60 +53,64 @@ Serial new_serial() noexcept {
   return Serial{scramble(reinterpret_cast<std::uintptr_t>(&count)) / 2 + ++count};
 }
 
-constexpr Library library{seam::per_thread<ThisThread>, watch_for_exit, new_thread_id, new_serial};
+/// Records of engines that are gone are dropped each time the table has doubled.
+Caller& find_or_enrol(ThisThread& thread, Engine& engine) {
+  if (thread.memberships == nullptr) {
+    if (pthread_setspecific(static_cast<pthread_key_t>(exit_key - 1), &thread) != 0) {
+      throw std::bad_alloc();
+    }
+    thread.memberships = new Memberships;
+  }
+  auto& [records, prune_at] = *thread.memberships;
+  if (records.size() >= prune_at) {
+    std::erase_if(records, [](auto& own) { return !own.second || own.second->callers.obsolete(); });
+    prune_at = records.size() * 2 + 2;
+  }
+  std::shared_ptr<Caller>& record = records[engine.serial];
+  if (!record) {
+    record = {engine.callers, &engine.callers->enrol()};
+    record->thread = thread.id;
+    record->own_thread = thread.owner == engine.serial;
+  }
+  return *record;
+}
+
+[[gnu::noinline]] Caller* look_up(Engine& engine) noexcept {
+  if (engine.inert()) return nullptr;
+  auto& thread = seam::per_thread<ThisThread>();
+  if (thread.id == ThreadId::none) thread.id = new_thread_id();
+  try {
+    thread.recent_record = &find_or_enrol(thread, engine);
+    thread.recent_scheduler = engine.serial;
+    return thread.recent_record;
+  } catch (const std::bad_alloc&) {
+    Caller& spare = engine.callers->take_spare();
+    spare.thread = thread.id;
+    return &spare;
+  }
+}
+
+Caller* find_record(Engine& engine) noexcept {
+  const ThisThread& thread = seam::per_thread<ThisThread>();
+  return thread.recent_scheduler == engine.serial ? thread.recent_record : look_up(engine);
+}
+
+constexpr Library library{find_record, seam::per_thread<ThisThread>, new_serial};
 
 }  // namespace
 
 const Library& Library::this_copy() {
-  if (exit_key == 0) make_exit_key();
+  if (exit_key == 0) watch_for_exits_and_forks();
   return library;
 }
 
-// Serials are consecutive, so their low bits seldom collide.
-Membership& ThisThread::entry_for(Serial scheduler) const noexcept {
-  for (auto position = static_cast<std::size_t>(scheduler);; ++position) {
-    Membership& entry = table_[position & (capacity_ - 1)];
-    if (entry.scheduler == scheduler || entry.scheduler == Serial::none) return entry;
+void ThisThread::resign_all() noexcept {
+  const std::unique_ptr<Memberships> all(std::exchange(memberships, nullptr));
+  recent_scheduler = Serial::none;
+  if (!all) return;
+  for (const auto& [scheduler, record] : all->records) {
+    if (record) record->callers.resign(*record);
   }
-}
-
-[[gnu::noinline]] Caller* ThisThread::look_up(Serial scheduler) noexcept {
-  Caller* const record = size_ == 0 ? nullptr : entry_for(scheduler).record;
-  if (record != nullptr) recent_scheduler_ = scheduler, recent_record_ = record;
-  return record;
-}
-
-// Schedulers that are gone are dropped whenever the table fills.
-void ThisThread::reserve() {
-  if (size_ < capacity_ / 2) return;
-  const std::span old(table_, capacity_);
-  const auto alive = [](const Membership& entry) { return !entry.engine.expired(); };
-  const auto needed = static_cast<std::size_t>(std::ranges::count_if(old, alive)) + 1;
-  table_ = new Membership[std::bit_ceil(needed * 3)];
-  capacity_ = std::bit_ceil(needed * 3);
-  size_ = 0;
-  for (Membership& entry : old) {
-    if (alive(entry)) join(std::move(entry));
-  }
-  delete[] old.data();
-}
-
-void ThisThread::join(Membership membership) noexcept {
-  Membership& entry = entry_for(membership.scheduler);
-  entry = std::move(membership);
-  ++size_;
-}
-
-void ThisThread::leave_all() noexcept {
-  const std::span old(std::exchange(table_, nullptr), std::exchange(capacity_, 0));
-  size_ = 0;
-  recent_scheduler_ = Serial::none;
-  for (const Membership& entry : old) {
-    if (const auto engine = entry.engine.lock(); engine && !engine->inert()) {
-      Callers::hand_back(*engine, *entry.record);
-    }
-  }
-  delete[] old.data();
 }
 
 }  // namespace belfry::detail

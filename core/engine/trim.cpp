@@ -1,22 +1,26 @@
-#include "engine/trim.hpp"
-
 #include <cstdint>
+#include <memory>
 #include <new>
 
-#include "engine/call_guard.hpp"
-#include "slots/trimmer.hpp"
+#include "engine/engine.hpp"
+#include "memory/trimmer.hpp"
 
 namespace belfry::detail {
 namespace {
 
-// A slot's last command is sent before it is freed. So once the timer thread has caught up, it has
-// let go of the nodes of the pages that are held here, and will not come back to them.
+// The command that unfiles a timer is sent before its slot is freed. So once the timer thread has
+// caught up, it has let go of the nodes of the pages that are held here, and will not come back to
+// them.
+//
+// While the pages are held, adders have to grow the pool. So the timer thread is first asked with
+// nothing held: that finds out if it is stuck, and leaves it little to do the second time.
 std::size_t trim_slots(Engine& engine) {
-  Trimmer slots(engine.storage.slots);
   const std::shared_ptr<Driver> driver = engine.driver.lock();
+  if (driver && !driver->catch_up()) return 0;
+  Trimmer slots(engine.storage.slots);
   if (!slots.holds_a_page() || (driver && !driver->catch_up())) return 0;
   return slots.discard([&](std::uint32_t first, std::uint32_t end) {
-    return engine.storage.nodes.discard(first, end);
+    return engine.storage.discard_beside(first, end);
   });
 }
 
@@ -26,7 +30,7 @@ std::size_t trim_blocks(Engine& engine) {
 
 }  // namespace
 
-std::size_t trim_storage(Engine& engine) noexcept {
+std::size_t trim(Engine& engine) noexcept {
   std::size_t bytes = 0;
   try {
     bytes += trim_blocks(engine);
@@ -35,14 +39,6 @@ std::size_t trim_storage(Engine& engine) noexcept {
     return bytes;
   }
   return bytes;
-}
-
-std::size_t trim(Engine& engine) noexcept {
-  const bool usable = with_call(engine, Held::yes, false, [&](CallGuard& call) {
-    engine.storage.flush(call.caller().caches);
-    return true;
-  });
-  return usable ? trim_storage(engine) : 0;
 }
 
 }  // namespace belfry::detail

@@ -8,18 +8,16 @@
 
 namespace belfry::detail {
 
-/// A step back of the system time by more than this is a correction, as it is for cron.
-inline constexpr std::chrono::hours largest_adjustment{3};
-
 /// Notices a correction, as a fall in how far the wall clock is ahead of the boot clock.
 class WallWatch {
  public:
   explicit WallWatch(const Clocks& clocks) noexcept
       : offset_(offset_of(clocks, clocks.now(ClockKind::wall)).count()) {}
 
-  /// After a deadline was set from this reading, which the timer thread may never have seen the
-  /// like of. True if the timer thread should be woken to look. Sequentially consistent: the timer
-  /// that was armed before this is found by the sweep that this causes.
+  /// Call this after setting a deadline from a wall-clock reading. The clock may have jumped
+  /// forward and back while the timer thread slept, so that only the caller saw the jump. True if
+  /// the timer thread should be woken to look. It is sequentially consistent, so that the sweep
+  /// which this causes finds the new deadline.
   [[nodiscard]] bool note(Duration offset) noexcept {
     Duration::rep seen = offset_.load(std::memory_order_seq_cst);
     while (offset - Duration{seen} > largest_adjustment) {
@@ -43,7 +41,7 @@ class WallWatch {
   }
 
  private:
-  /// Two real clocks are not read at one instant, so a step of just three hours may look larger.
+  /// Two real clocks are not read at one instant, so a jump of just three hours may look larger.
   static Duration reading_error(const Clocks& clocks) noexcept {
     return clocks.simulated() ? Duration::zero() : std::chrono::seconds{1};
   }

@@ -1,193 +1,124 @@
-// The Agenda's second job: from filed timers to due runs, and to the time of the next look.
-
 #include "ordering/agenda.hpp"
 
-#include <algorithm>
+#include <utility>
+
+#include "os/compiler.hpp"
 
 namespace belfry::detail {
 namespace {
 
-bool still_holds(const Node& node, State state) noexcept {
-  return state.is(Phase::armed) && state.deadline() == node.deadline();
+template <std::size_t... lines>
+std::array<Timeline, sizeof...(lines)> make_timelines(const Storage& storage,
+                                                      std::index_sequence<lines...> /*each*/) {
+  return {(static_cast<void>(lines), Timeline(storage))...};
 }
 
 }  // namespace
 
 Agenda::Agenda(Engine& engine) noexcept
     : engine_(engine),
-      nodes_(engine.storage.nodes),
-      recent_(engine.clocks.now()),
-      tracks_{Track(engine.storage), Track(engine.storage), Track(engine.storage),
-              Track(engine.storage)} {}
+      storage_(engine.storage),
+      simulated_(engine.clocks.simulated()),
+      now_(engine.clocks.now()),
+      timelines_(make_timelines(storage_, std::make_index_sequence<timeline_count>())) {}
 
-/// No further than any higher priority has looked, or a more urgent run might be passed over. And
-/// no further than the wall clock is now, as it may have been set back since the reading.
-PerClock<Instant> Agenda::collectable(Priority priority) const noexcept {
-  PerClock<Instant> time = on_all_clocks(never);
-  for (const Priority other : by_urgency) {
-    if (other < priority) break;
-    for (const ClockKind clock : all_clocks)
-      time[clock] = smaller(time[clock], tracks_[other].horizon.time[clock]);
+// Only this thread makes a timer Due, so a Due timer whose node is held back is that very run.
+BELFRY_HOT [[gnu::noinline]] void Agenda::look_again(SlotIndex index) noexcept {
+  Snapshot timer(engine_, index);
+  const Filed filed{index, &storage_.nodes[index]};
+  if (timer.state.is(Phase::due) && filed.node->place() == Place::held_back) return;
+  unfile(filed);
+  Instant deadline = timer.state.deadline();
+  for (; !timer.state.waiting(); timer.reload(), deadline = timer.state.deadline()) {
+    if (!timer.state.has(Flag::known)) return;
+    if (timer.state.is(Phase::due)) deadline = timer.following_deadline();
+    if (deadline > now_[timer.traits.clock()] && deadline < never && timer.is_current()) break;
+    if (timer.change(timer.state.without(Flag::known))) return;
   }
-  if (!tracks_[priority].timelines[ClockKind::wall].empty()) {
-    const Instant wall = smaller(time[ClockKind::wall], engine_.clocks.now(ClockKind::wall));
-    time[ClockKind::wall] = larger(wall, wall_due_until_);
-  }
-  return time;
+  file(filed, timer.traits, deadline);
 }
 
-inline std::optional<Filed> Agenda::most_overdue(Track& track, const PerClock<Instant>& time,
-                                                 Budget& budget) noexcept {
+// ---- Due runs ----
+
+[[gnu::noinline]] Filed Agenda::most_overdue(unsigned set, const PerClock<Instant>& time,
+                                             Budget& budget) noexcept {
   const auto rank = [&](Filed timer) {
     const Traits traits = timer.node->traits();
-    return Rank{Instant{timer.node->deadline() - time[traits.clock()]}, traits.sequence()};
+    return Rank{Instant{timer.node->deadline() - now_[traits.clock()]}, traits.sequence()};
   };
   Filed first;
-  for (const ClockKind clock : all_clocks) {
-    if (track.timelines[clock].empty()) continue;
-    const std::optional<Filed> timer = track.timelines[clock].first_due(time[clock], budget);
-    if (!timer) return std::nullopt;
-    if (*timer && (!first || rank(*timer) < rank(first))) first = *timer;
+  for (; set != 0; set &= set - 1) {
+    const unsigned line = first_in(set);
+    const Filed timer = timelines_[line].first_due(time[clock_of(line)], budget);
+    if (!timer && budget.spent()) return {};
+    if (timer && (!first || rank(timer) < rank(first))) first = timer;
   }
   return first;
 }
 
-/// Unfiles a timer whose filed deadline has come. True if that deadline still holds, and the timer
-/// is now Ready; otherwise it is filed as it now is.
-inline bool Agenda::expire(CallGuard& call, Filed filed) noexcept {
-  unfile(filed);
-  const bool ready =
-      with_pin(call, filed.index, engine_.storage.slots[filed.index], false, [&](Pinned& timer) {
-        State seen = timer.slot.state();
-        if (timer.traits != filed.node->traits() || !still_holds(*filed.node, seen)) return false;
-        // Before the step, for ticket_of and disarm_and_wait.
-        if (timer.traits.has(Flag::reusable)) {
-          timer.extras()->turns.fetch_add(1, std::memory_order_seq_cst);
-        }
-        if (timer.has_extras()) os::prefetch_to_read(&timer.block());
-        filed.node->set_generation(generation_of(timer.key));
-        return timer.slot.expire(seen);
-      });
-  if (!ready) refile(filed.index);
-  return ready;
+bool Agenda::has_none_due_by(const PerClock<Instant>& time) noexcept {
+  Budget budget;
+  return !most_overdue(in_use_, time, budget) && !budget.spent();
 }
 
-BELFRY_HOT bool Agenda::collect_some(Priority priority, Budget& budget) noexcept {
-  Track& track = tracks_[priority];
-  const PerClock<Instant> time = collectable(priority);
-  recent_[ClockKind::steady] = time[ClockKind::steady];
-  std::optional<CallGuard> call;
-  for (;;) {
-    const std::optional<Filed> timer = most_overdue(track, time, budget);
-    if (timer && !*timer) break;
-    if (!timer || budget.spent()) return false;
-    budget.spend();
-    if (!call) call.emplace(engine_, Held::yes);
-    Node& node = *timer->node;
-    if (node.ahead() != SlotIndex::none) {
-      prefetch_node(nodes_, node.ahead());
-      os::prefetch(&engine_.storage.slots[node.ahead()]);
-    }
-    if (!expire(*call, *timer)) continue;
-    if (node.deadline() == time[node.traits().clock()]) ++on_the_dot_;
-    track.due.push_back(nodes_, *timer, Place::due);
+// The wall clock may have been set back since `time` was read, and this deadline set after that.
+// What was due at a stop stays due.
+[[gnu::noinline]] bool Agenda::is_due_on_wall(Instant deadline, Instant& time) const noexcept {
+  if (!engine_.gate.closed()) time = smaller(time, engine_.clocks.now(ClockKind::wall));
+  return deadline <= time;
+}
+
+// ---- When to look again ----
+
+void Agenda::shrink() noexcept {
+  for (Timeline& timeline : timelines_) timeline.shrink();
+}
+
+/// Calls `visit(line)` for those that have timers, and notes which are empty afterwards.
+template <class Visit>
+void Agenda::for_each_timeline(unsigned set, const Visit& visit) noexcept {
+  for (; set != 0; set &= set - 1) {
+    const unsigned line = first_in(set);
+    if (!timelines_[line].empty()) visit(line);
+    if (timelines_[line].empty()) in_use_ &= ~(1U << line);
   }
-  track.behind = false;
-  return true;
 }
 
-std::optional<Priority> Agenda::most_urgent() const noexcept {
-  for (const Priority priority : by_urgency) {
-    if (has_due(priority)) return priority;
-  }
-  return std::nullopt;
-}
-
-bool Agenda::may_be_outranked(Priority priority) const noexcept {
-  for (const Priority higher : by_urgency) {
-    if (higher == priority) break;
-    const Track& track = tracks_[higher];
-    if (track.waiting != 0 || track.in_pass || !engine_.commands.silent(higher)) return true;
-  }
-  return false;
-}
-
-bool Agenda::has_waiting() const noexcept {
-  return std::ranges::any_of(tracks_.values, [](const Track& track) { return track.waiting != 0; });
-}
-
-Wake Agenda::wake(ClockKind clock) const noexcept {
+Wake Agenda::wake(ClockKind clock) noexcept {
   Wake first = Wake::none();
-  for (const Track& track : tracks_.values) {
-    if (track.waiting != 0 && !track.timelines[clock].empty())
-      first = smaller(first, track.timelines[clock].wake());
-  }
+  for_each_timeline(in_use_ & 0xFU << 4 * static_cast<unsigned>(clock), [&](unsigned line) {
+    first = smaller(first, timelines_[line].wake(calm(clock)));
+  });
   return first;
 }
 
-PerClock<Instant> Agenda::wake_times() const noexcept {
-  return {wake(ClockKind::steady).time(), wake(ClockKind::wall).time(),
-          wake(ClockKind::boot).time()};
-}
-
-Instant Agenda::exact_wake(Timeline& timeline, Budget& budget) noexcept {
-  for (;;) {
-    const Heap::Soonest soonest = timeline.exact_wake(budget);
-    const Filed timer = soonest.timer;
-    if (!timer || budget.spent() ||
-        still_holds(*timer.node, engine_.storage.slots[timer.index].state())) {
-      return soonest.wake.time();
-    }
-    budget.spend();
-    refile(timer.index);
+// The next deadline of a timer that is still Due or Running is not yet a run to wait for.
+inline Instant Agenda::exact_wake(unsigned line, Budget& budget) noexcept {
+  for (;; budget.spend()) {
+    const Heap::Soonest soonest = timelines_[line].exact_wake(calm(clock_of(line)), budget);
+    if (!soonest.timer || budget.spent()) return soonest.wake.time();
+    Snapshot timer(engine_, soonest.timer.index);
+    if (still_holds(*soonest.timer.node, timer)) return soonest.wake.time();
+    const bool in_hand = timer.state.has(Flag::known) && !timer.state.is(Phase::armed);
+    if (!in_hand || timer.change(timer.state.without(Flag::known))) look_again(timer.index);
   }
 }
 
 PerClock<Instant> Agenda::exact_wake_times(Budget budget) noexcept {
   PerClock<Instant> times = on_all_clocks(never);
-  for (const Priority priority : by_urgency) {
-    if (tracks_[priority].waiting == 0) continue;
-    for (const ClockKind clock : all_clocks) {
-      Timeline& timeline = tracks_[priority].timelines[clock];
-      if (!timeline.empty()) times[clock] = smaller(times[clock], exact_wake(timeline, budget));
-    }
-  }
+  for_each_timeline(in_use_, [&](unsigned line) {
+    times[clock_of(line)] = smaller(times[clock_of(line)], exact_wake(line, budget));
+  });
   return times;
 }
 
-Agenda::Loan Agenda::lend(Instant time) noexcept {
-  Budget budget;
-  for (const Priority priority : by_urgency) {
-    Timeline& timeline = tracks_[priority].timelines[ClockKind::steady];
-    const Filed timer =
-        timeline.empty() ? Filed{} : timeline.first_due(time, budget).value_or(Filed{});
-    if (!timer) continue;
-    if (timer.node->traits().slack() > Duration::zero() || timer.node->traits().has(Flag::jitter))
-      break;
-    if (timer.node->traits().route() != Route::usual) return {.run = {}, .routed_elsewhere = true};
-    CallGuard call(engine_, Held::yes);
-    if (expire(call, timer)) return {due_of(timer).run, priority};
-    break;
-  }
-  return {};
-}
-
-bool Agenda::has_none_due_by(const PerClock<Instant>& time) noexcept {
-  Budget budget;
-  return std::ranges::all_of(tracks_.values, [&](Track& track) {
-    const std::optional<Filed> first = most_overdue(track, time, budget);
-    return first && !*first;
+BELFRY_HOT std::optional<Duration> Agenda::time_to_next(Budget budget) noexcept {
+  Duration least = forever;
+  for_each_timeline(in_use_, [&](unsigned line) {
+    const Instant wake = exact_wake(line, budget);
+    if (wake != never) least = smaller(least, wake - now_[clock_of(line)]);
   });
-}
-
-// If the step fails, whoever changed the state sends any command that is needed.
-void Agenda::recall(DueRun lent) noexcept {
-  CallGuard call(engine_, Held::yes);
-  const bool recalled = with_pin(call, lent.key, false, [](Pinned& timer) {
-    State seen = timer.slot.state();
-    return seen.is(Phase::ready) && timer.slot.recall(seen);
-  });
-  if (recalled) refile(index_of(lent.key));
+  return in_use_ != 0 ? std::optional(larger(least, Duration::zero())) : std::nullopt;
 }
 
 }  // namespace belfry::detail

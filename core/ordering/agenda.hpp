@@ -1,212 +1,257 @@
 #pragma once
 
+// The timer thread's own notes on the slots: which timers wait, and in what order they come due.
+// "The timer thread" is whichever one thread drives the scheduler.
+//
+// A note may be out of date, as a postponement sends no command. So each is checked against its
+// slot when it comes up, and filed again if the two differ.
+//
+// As a run of a timer with a grid is handed out, its next deadline is filed at once, and its state
+// becomes `known`. The runner then has nothing to tell. If that deadline comes up before the run
+// is over, the flag is taken off again, and the runner sends a command after all.
+
+#include <array>
 #include <belfry/policy.hpp>
+#include <bit>
+#include <chrono>
 #include <cstddef>
-#include <cstdint>
 #include <optional>
-#include <span>
+#include <utility>
 
 #include "commands/budget.hpp"
-#include "engine/pinned.hpp"
 #include "ordering/node_list.hpp"
 #include "ordering/timeline.hpp"
-#include "slots/due_run.hpp"
-#include "slots/priority.hpp"
+#include "slot/priority.hpp"
+#include "timer/snapshot.hpp"
 
 namespace belfry::detail {
 
-/// What the timer thread reads before a pass over the commands. Once that pass is complete, all
-/// that was sent before the reading is filed. Collecting only up to there keeps a timer from
-/// starting ahead of one that its thread added before it.
-struct Reading {
-  PerClock<Instant> time = on_all_clocks(epoch);
-  std::uint64_t catch_up_requests = 0;
-};
-
-/// All that only the timer thread touches: it drains the commands, keeps the timers in order and
-/// decides which are due. "The timer thread" is whichever one thread drives the scheduler.
-///
-/// The priorities are kept apart, so that none waits for the bookkeeping of a lower one. Nothing
-/// here runs user code, or can fail for lack of memory.
+/// Each priority has a timeline for each clock, so that none waits for the bookkeeping of a lower
+/// one. Nothing here runs user code, or can fail for lack of memory.
 class Agenda {
  public:
   explicit Agenda(Engine& engine) noexcept;
 
-  // ---- Draining ----
-
-  /// Files a slice of the commands, in the pass that is under way or else in a new one. True if
-  /// that pass is complete. A pass that began without a reading makes nothing more collectable, so
-  /// it does not count for a caller that has one.
-  bool drain(Priority priority, const Reading* reading) noexcept {
-    Track& track = tracks_[priority];
-    if (track.in_pass || !engine_.commands.silent(priority)) return drain_slice(priority, reading);
-    if (reading != nullptr) track.complete(*reading);
-    return true;
+  /// The latest reading of the clocks.
+  [[nodiscard]] const PerClock<Instant>& now() const noexcept { return now_; }
+  void set_time(const PerClock<Instant>& now) noexcept {
+    if (std::exchange(busy_, false)) last_busy_ = now_;
+    now_ = now;
   }
 
-  /// Files every command sent before the call, unless `go_on(priority)` says false between slices.
-  template <class GoOn>
-  bool drain_all(const Reading* reading, const GoOn& go_on) noexcept {
-    for (const Priority priority : by_urgency) {
-      for (int passes = tracks_[priority].in_pass ? 2 : 1; passes > 0;) {
-        if (drain(priority, reading)) {
-          --passes;
-        } else if (!go_on(priority)) {
-          return false;
-        }
-      }
-    }
-    return true;
+  /// Makes a slot's node agree with its state.
+  void refile(const Snapshot& timer) noexcept {
+    if (timer.state.is(Phase::due) || timer.state.is(Phase::running)) [[unlikely]]
+      return look_again(timer.index);
+    const Filed filed{timer.index, &storage_.nodes[timer.index]};
+    unfile(filed);
+    if (timer.state.waiting()) file(filed, timer.traits, timer.state.deadline());
   }
-  void drain_all(const Reading* reading) noexcept {
-    drain_all(reading, [](Priority /*priority*/) { return true; });
-    if (reading != nullptr) filed_behind_ = false;
-  }
+  /// The same for any state, from a new snapshot.
+  void look_again(SlotIndex index) noexcept;
 
-  /// Makes a slot's node agree with its state. True if that filed a timer that is collectable.
-  bool refile(SlotIndex index) noexcept;
+  // ---- Due runs ----
+  //
+  // The caller looks at the first, makes a transition, and then takes it. If the transition fails,
+  // it only has to look again.
 
-  /// Whether a drain has filed something collectable since the last drain_all with a reading.
-  [[nodiscard]] bool filed_behind() const noexcept { return filed_behind_; }
-  /// The requests to catch up that every priority has met.
-  [[nodiscard]] std::uint64_t caught_up_to() const noexcept;
-  /// What was due at a stop stays due, even if the wall clock has been set back since.
-  void keep_due_until(Instant wall_time) noexcept { wall_due_until_ = wall_time; }
-  void shrink() noexcept;
-
-  // ---- Collecting ----
-
-  /// Makes Ready, and lists as due, the timers of this priority that the passes so far allow. False
-  /// if the budget ran out first.
-  bool collect(Priority priority, Budget& budget) noexcept {
-    Track& track = tracks_[priority];
-    if (track.waiting == 0) track.behind = false;
-    return !track.behind || collect_some(priority, budget);
-  }
-  /// Whether `collect` may have more to find.
-  [[nodiscard]] bool behind(Priority priority) const noexcept { return tracks_[priority].behind; }
-  /// How many timers were collected at their very deadline.
-  [[nodiscard]] std::size_t collected_on_the_dot() const noexcept { return on_the_dot_; }
-
-  /// Does ahead of time what would otherwise be a pause. False if the budget ran out first.
-  bool prepare(Priority priority, const PerClock<Instant>& now, Budget& budget) noexcept {
-    Track& track = tracks_[priority];
-    if (track.waiting <= slice) return true;
-    const auto done = [&](ClockKind clock) {
-      return track.timelines[clock].open_ahead(now[clock], budget);
-    };
-    return done(ClockKind::steady) && done(ClockKind::wall) && done(ClockKind::boot);
-  }
-
-  // ---- What is due, in the order that it came due ----
-
-  struct Due {
-    DueRun run;
-    Route route;
+  struct Candidate : Snapshot {
+    Node* node;
+    Timeline* timeline;  // null if it is held back
   };
-  [[nodiscard]] bool has_due(Priority priority) const noexcept {
-    return !tracks_[priority].due.empty();
+
+  /// Cheap, and may say true in vain.
+  [[nodiscard]] bool may_have_due(Priority priority) const noexcept {
+    return may_have_due(of(priority));
   }
-  [[nodiscard]] std::optional<Priority> most_urgent() const noexcept;
-  [[nodiscard]] Due first_due(Priority priority) const noexcept {
-    return due_of(tracks_[priority].due.front(nodes_));
-  }
-  void pop_due(Priority priority) noexcept { tracks_[priority].due.pop_front(nodes_); }
-
-  /// Runs that wait for room in a pool's queue stay here, where a cancel unlinks them.
-  void hold_back_first_due(Priority priority) noexcept {
-    Track& track = tracks_[priority];
-    track.held_back.push_back(nodes_, track.due.pop_front(nodes_), Place::held_back);
-  }
-  [[nodiscard]] bool has_held_back(Priority priority) const noexcept {
-    return !tracks_[priority].held_back.empty();
-  }
-  DueRun take_held_back(Priority priority) noexcept {
-    return due_of(tracks_[priority].held_back.pop_front(nodes_)).run;
-  }
-
-  /// Whether any higher priority has timers or commands.
-  [[nodiscard]] bool may_be_outranked(Priority priority) const noexcept;
-
-  // ---- When to look again ----
-
-  [[nodiscard]] bool has_waiting() const noexcept;
-  /// Cheap, and perhaps too early.
-  [[nodiscard]] Wake wake(ClockKind clock) const noexcept;
-  [[nodiscard]] PerClock<Instant> wake_times() const noexcept;
-  /// For a drained agenda. Exact, cancels and postponements included, as far as the budget goes.
-  [[nodiscard]] PerClock<Instant> exact_wake_times(Budget budget) noexcept;
-
-  // ---- Waking ahead of time ----
-
-  struct Loan {
-    std::optional<DueRun> run;
-    Priority priority{};
-    bool routed_elsewhere = false;
-  };
-  /// Takes out the first steady timer and makes it Ready early, if it is due by `time`, has no
-  /// slack or jitter and runs in the usual place. The caller must `recall` it before the next
-  /// collect, started or not.
-  [[nodiscard]] Loan lend(Instant time) noexcept;
-  void recall(DueRun lent) noexcept;
+  [[nodiscard]] bool may_have_due() const noexcept { return may_have_due(in_use_); }
   /// True only if a slice of work shows that no filed deadline is this early.
   [[nodiscard]] bool has_none_due_by(const PerClock<Instant>& time) noexcept;
 
- private:
-  /// One priority's.
-  struct Track {
-    explicit Track(const Storage& storage) noexcept
-        : timelines{Timeline(storage), Timeline(storage), Timeline(storage)} {}
+  /// The first timer that is Armed with a deadline up to `time`. There is none if the budget runs
+  /// out first. If the wall clock turns out to have been set back, `time` is lowered.
+  [[nodiscard]] inline std::optional<Candidate> first_due(Priority priority,
+                                                          PerClock<Instant>& time,
+                                                          Budget& budget) noexcept;
 
-    void complete(const Reading& reading) noexcept {
-      horizon = reading;
-      // The wall clock's may be due beyond its reading: see keep_due_until.
-      behind = waiting != 0 &&
-               (timelines[ClockKind::steady].may_have_due(reading.time[ClockKind::steady]) ||
-                !timelines[ClockKind::wall].empty() || !timelines[ClockKind::boot].empty());
+  /// Makes it Due, with these flags, and takes it.
+  [[nodiscard]] bool expire(Candidate& timer, Flag flags = Flag::none) noexcept {
+    const Instant next = timer.following_deadline();
+    const bool known = next < never && next > now_[timer.traits.clock()];
+    if (!timer.change(timer.state.expired().with(flags).with(Flag::known, known))) return false;
+    take(timer, next);
+    return true;
+  }
+  /// For a timer that was held back, or whose run this thread has started itself.
+  void take(const Candidate& timer) noexcept { take(timer, timer.state.deadline()); }
+
+  /// Runs that are Due but cannot be handed out yet stay here, in order, where a cancel unlinks
+  /// them.
+  bool hold_back(Candidate& timer) noexcept {
+    if (!timer.change(timer.state.expired())) return false;
+    take(timer);
+    held_back_[timer.traits.priority()].push_back(storage_.nodes, {timer.index, timer.node},
+                                                  Place::held_back);
+    return true;
+  }
+  [[nodiscard]] bool has_held_back(Priority priority) const noexcept {
+    return !held_back_[priority].empty();
+  }
+  [[nodiscard]] inline std::optional<Candidate> first_held_back(Priority priority,
+                                                                Budget& budget) noexcept;
+
+  // ---- When to look again ----
+
+  /// Does ahead of time what would otherwise be a pause. False if the budget ran out first.
+  bool prepare(Budget& budget) noexcept {
+    for (unsigned left = in_use_; left != 0; left &= left - 1) {
+      const unsigned line = first_in(left);
+      if (!timelines_[line].open_ahead(now_[clock_of(line)], budget)) return false;
     }
-
-    std::size_t waiting = 0;  // in the timelines
-    bool behind = false;
-    bool in_pass = false;
-    Reading horizon;  // that of the last complete pass
-    std::optional<Reading> pass_reading;
-    SlotIndex search_for_lost = SlotIndex::none;  // where that goes on
-    NodeList due;
-    NodeList held_back;
-    PerClock<Timeline> timelines;
-  };
-
-  static Due due_of(Filed timer) noexcept {
-    const Node& node = *timer.node;
-    return {{make_key(timer.index, node.generation()), node.deadline()}, node.traits().route()};
+    return true;
   }
-  Timeline& timeline_of(Traits traits) noexcept {
-    return tracks_[traits.priority()].timelines[traits.clock()];
+  void shrink() noexcept;
+
+  /// Whether a priority above this one may have timers.
+  [[nodiscard]] bool has_waiting_above(Priority priority) const noexcept {
+    const unsigned higher = 0xFU << (static_cast<unsigned>(priority) + 1) & 0xFU;
+    return (in_use_ & higher * on_every_clock) != 0;
   }
+  /// Cheap, and perhaps too early.
+  [[nodiscard]] Wake wake(ClockKind clock) noexcept;
+  /// Exact, postponements included, as far as the budget goes.
+  [[nodiscard]] PerClock<Instant> exact_wake_times(Budget budget) noexcept;
+  /// The same as a time from the latest reading. It is `forever` if no timer will ever come due,
+  /// and empty if none waits.
+  [[nodiscard]] std::optional<Duration> time_to_next(Budget budget) noexcept;
 
-  // ---- agenda_drain.cpp ----
-  bool drain_slice(Priority priority, const Reading* reading) noexcept;
-  void look_at(std::span<const SlotIndex> slots, Priority priority) noexcept;
-  void search_for_lost(Priority priority, Budget& budget) noexcept;
-  void stamp(SlotIndex index, Slot& slot) noexcept;
-  void unfile(Filed timer) noexcept;
+ private:
+  /// A busy scheduler shares one wake-up among the timers of up to this long.
+  static constexpr Duration longest_share = std::chrono::milliseconds{1};
 
-  // ---- agenda.cpp ----
-  bool collect_some(Priority priority, Budget& budget) noexcept;
-  [[nodiscard]] PerClock<Instant> collectable(Priority priority) const noexcept;
-  [[nodiscard]] std::optional<Filed> most_overdue(Track& track, const PerClock<Instant>& time,
-                                                  Budget& budget) noexcept;
-  [[nodiscard]] bool expire(CallGuard& call, Filed timer) noexcept;
-  [[nodiscard]] Instant exact_wake(Timeline& timeline, Budget& budget) noexcept;
+  // Timelines are numbered as by Traits::timeline, and a set of them has a bit for each.
+  static constexpr std::size_t timeline_count = highest_first.size() * all_clocks.size();
+  static constexpr unsigned on_every_clock = 0x111;
+  static unsigned first_in(unsigned set) noexcept {
+    return static_cast<unsigned>(__builtin_ctz(set));
+  }
+  static ClockKind clock_of(unsigned line) noexcept { return ClockKind(line / 4); }
+  [[nodiscard]] unsigned of(Priority priority) const noexcept {
+    return in_use_ & on_every_clock << static_cast<unsigned>(priority);
+  }
+  [[nodiscard]] bool may_have_due(unsigned set) const noexcept {
+    for (; set != 0; set &= set - 1) {
+      const unsigned line = first_in(set);
+      if (timelines_[line].may_have_due(now_[clock_of(line)])) return true;
+    }
+    return false;
+  }
+  template <class Visit>
+  void for_each_timeline(unsigned set, const Visit& visit) noexcept;
+
+  /// See wake.hpp.
+  [[nodiscard]] Instant calm(ClockKind clock) const noexcept {
+    return (busy_ ? now_ : last_busy_)[clock] + longest_share;
+  }
+  static bool still_holds(const Node& node, const Snapshot& timer) noexcept {
+    return timer.state.waiting() && timer.state.deadline() == node.deadline() &&
+           timer.traits.is_same_but_for_slack(node.traits());
+  }
+  inline void file(Filed filed, Traits traits, Instant deadline) noexcept;
+  inline void unfile(Filed filed) noexcept;
+  void take(const Candidate& timer, Instant next) noexcept {
+    busy_ = true;
+    if (timer.timeline != nullptr) {
+      timer.timeline->take_first({timer.index, timer.node});
+    } else {
+      unfile({timer.index, timer.node});
+    }
+    if (timer.state.has(Flag::known)) file({timer.index, timer.node}, timer.traits, next);
+  }
+  [[nodiscard]] Filed most_overdue(unsigned set, const PerClock<Instant>& time,
+                                   Budget& budget) noexcept;
+  [[nodiscard]] bool is_due_on_wall(Instant deadline, Instant& time) const noexcept;
+  [[nodiscard]] Instant exact_wake(unsigned line, Budget& budget) noexcept;
 
   Engine& engine_;
-  const Nodes& nodes_;
-  PerClock<Instant> recent_;  // a reading of the clocks, for the wheels' cursors
-  Instant wall_due_until_ = epoch;
-  bool filed_behind_ = false;
-  std::size_t on_the_dot_ = 0;
-  PerPriority<Track> tracks_;
+  const Storage& storage_;
+  const bool simulated_;
+  unsigned in_use_ = 0;  // the timelines that may have timers
+  PerClock<Instant> now_;
+  bool busy_ = false;  // a run has been handed out since the latest reading
+  PerClock<Instant> last_busy_ = on_all_clocks(epoch - longest_share);
+  PerPriority<NodeList> held_back_{};
+  std::array<Timeline, timeline_count> timelines_;
 };
+
+// A timer that shares wake-ups may wait for a thousandth of the time that it has left. A clock that
+// had no timers at the last reading was not read. Virtual time ignores slack, so that a test
+// repeats exactly.
+inline void Agenda::file(Filed filed, Traits traits, Instant deadline) noexcept {
+  const Instant now = now_[traits.clock()];
+  if (simulated_ || now == epoch) [[unlikely]] {
+    if (simulated_) traits = traits.with_slack_step(0);
+  } else if (traits.shares_wakeups()) {
+    constexpr Duration::rep shares_in_a_delay = 1024;
+    const Duration left =
+        smaller(larger(deadline - now, Duration::zero()), longest_share * shares_in_a_delay);
+    traits = traits.with_slack_step(static_cast<std::uint64_t>(left.count()) /
+                                    (shares_in_a_delay * Node::share_unit.count()));
+  }
+  filed.node->set_traits(traits);
+  filed.node->set_deadline(deadline);
+  in_use_ |= 1U << traits.timeline();
+  timelines_[traits.timeline()].insert(filed, now);
+}
+
+inline void Agenda::unfile(Filed filed) noexcept {
+  const Place place = filed.node->place();
+  if (place == Place::nowhere) return;
+  const Traits traits = filed.node->traits();
+  if (place == Place::held_back) [[unlikely]]
+    return held_back_[traits.priority()].erase(storage_.nodes, filed);
+  timelines_[traits.timeline()].erase(filed);
+}
+
+inline std::optional<Agenda::Candidate> Agenda::first_due(Priority priority,
+                                                          PerClock<Instant>& time,
+                                                          Budget& budget) noexcept {
+  while (!budget.spent()) {
+    const auto steady = static_cast<unsigned>(priority);
+    Timeline* timeline = &timelines_[steady];
+    const bool only_steady = of(priority) == 1U << steady;
+    const Filed filed = only_steady ? timeline->first_due(time[ClockKind::steady], budget)
+                                    : most_overdue(of(priority), time, budget);
+    if (!filed) break;
+    if (!only_steady) timeline = &timelines_[filed.node->traits().timeline()];
+    budget.spend();
+    prefetch_hinted(storage_, filed);
+    const Snapshot timer(engine_, filed.index);
+    if (!still_holds(*filed.node, timer)) [[unlikely]] {
+      look_again(filed.index);
+      continue;
+    }
+    if (timer.traits.clock() == ClockKind::wall) [[unlikely]] {
+      if (!is_due_on_wall(timer.state.deadline(), time[ClockKind::wall])) continue;
+    }
+    if (timer.traits.has(Trait::reusable)) [[unlikely]]
+      engine_.storage.issue_ticket(timer.index);
+    return Candidate{timer, filed.node, timeline};
+  }
+  return std::nullopt;
+}
+
+inline std::optional<Agenda::Candidate> Agenda::first_held_back(Priority priority,
+                                                                Budget& budget) noexcept {
+  while (has_held_back(priority) && !budget.spent()) {
+    budget.spend();
+    const Filed first = held_back_[priority].front(storage_.nodes);
+    prefetch_hinted(storage_, first);
+    const Snapshot timer(engine_, first.index);
+    if (timer.state.is(Phase::due)) return Candidate{timer, first.node, nullptr};
+    look_again(first.index);
+  }
+  return std::nullopt;
+}
 
 }  // namespace belfry::detail

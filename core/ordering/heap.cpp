@@ -3,8 +3,9 @@
 #include <algorithm>
 #include <utility>
 
+#include "os/compiler.hpp"
 #include "os/memory.hpp"
-#include "slots/scramble.hpp"
+#include "time/scramble.hpp"
 
 namespace belfry::detail {
 
@@ -30,18 +31,11 @@ inline void Heap::link_after(Filed earlier, Filed timer) noexcept {
   if (timer.node->next != SlotIndex::none) nodes_[timer.node->next].previous = timer.index;
 }
 
-[[gnu::noinline]] void Heap::push(Filed timer) noexcept {
-  assert(timer.node->place() == Place::nowhere);
-  const SlotIndex last = std::exchange(last_pushed_, timer.index);
-  if (last != SlotIndex::none && !(Rank::of(*timer.node) < Rank::of(nodes_[last]))) {
-    link_after(filed(last), timer);
-  } else if (make_room()) {
-    timer.node->set_place(Place::heap_entry);
-    timer.node->next = SlotIndex::none;
-    sift_up(end_++, {timer.node->deadline(), timer.index});
-  } else {
-    push_into_some_chain(timer);
-  }
+BELFRY_HOT [[gnu::noinline]] void Heap::push_entry(Filed timer) noexcept {
+  if (end_ >= first_segment_.size() && !make_room()) return push_into_some_chain(timer);
+  timer.node->set_place(Place::heap_entry);
+  timer.node->next = SlotIndex::none;
+  sift_up(end_++, {timer.node->deadline(), timer.index});
 }
 
 [[gnu::cold, gnu::noinline]] void Heap::push_into_some_chain(Filed timer) noexcept {
@@ -62,12 +56,11 @@ inline void Heap::link_after(Filed earlier, Filed timer) noexcept {
     }
     link_after(earlier, timer);
   }
-  if (timer.node->next != SlotIndex::none) last_pushed_ = SlotIndex::none;
+  if (timer.node->next != SlotIndex::none) last_pushed_ = {};
 }
 
-[[gnu::noinline]] void Heap::erase(Filed timer) noexcept {
+BELFRY_HOT [[gnu::noinline]] void Heap::unlink(Filed timer) noexcept {
   Node& node = *timer.node;
-  if (last_pushed_ == timer.index) last_pushed_ = SlotIndex::none;
   if (node.place() == Place::heap_chain) {
     nodes_[node.previous].next = node.next;
     if (node.next != SlotIndex::none) nodes_[node.next].previous = node.previous;
@@ -84,7 +77,6 @@ inline void Heap::link_after(Filed earlier, Filed timer) noexcept {
       rises ? sift_up(position, last) : sift_down(position, last);
     }
   }
-  node.set_place(Place::nowhere);
 }
 
 inline void Heap::place(Position position, Entry entry) noexcept {
@@ -114,23 +106,23 @@ inline void Heap::sift_down(Position position, Entry entry) noexcept {
   place(position, entry);
 }
 
-Heap::Soonest Heap::soonest() const noexcept {
+Heap::Soonest Heap::soonest(Instant calm) const noexcept {
   Soonest best;
-  search(root, best);
+  search(root, calm, best);
   return best;
 }
 
-void Heap::search(Position position, Soonest& best) const noexcept {
+void Heap::search(Position position, Instant calm, Soonest& best) const noexcept {
   if (position >= end_ || at(position).deadline >= best.wake.time()) return;
   for (SlotIndex index = at(position).index; index != SlotIndex::none; index = nodes_[index].next) {
     const Node& node = nodes_[index];
     if (node.deadline() >= best.wake.time()) break;
     const Wake wake =
-        ++best.looked_at > slack_search_limit ? Wake(node.deadline(), false) : Wake::of(node);
+        ++best.looked_at > slack_search_limit ? Wake(node.deadline()) : Wake::of(node, calm);
     if (wake < best.wake) best.wake = wake, best.timer = filed(index);
     if (node.deadline() >= best.wake.time()) break;
   }
-  for (Position child = 0; child < 4; ++child) search(first_child(position) + child, best);
+  for (Position child = 0; child < 4; ++child) search(first_child(position) + child, calm, best);
 }
 
 }  // namespace belfry::detail

@@ -5,10 +5,11 @@
 #include <cassert>
 #include <cstddef>
 #include <cstdint>
+#include <utility>
 
 #include "ordering/rank.hpp"
 #include "ordering/wake.hpp"
-#include "slots/storage.hpp"
+#include "slot/storage.hpp"
 
 namespace belfry::detail {
 
@@ -34,18 +35,40 @@ class Heap {
   }
 
   /// Without memory it is slower, and still exact.
-  void push(Filed timer) noexcept;
-  void erase(Filed timer) noexcept;
+  void push(Filed timer) noexcept {
+    assert(timer.node->place() == Place::nowhere);
+    const Filed last = std::exchange(last_pushed_, timer);
+    if (!last || is_before(*timer.node, *last.node)) return push_entry(timer);
+    timer.node->set_place(Place::heap_chain);
+    timer.node->previous = last.index;
+    timer.node->next = SlotIndex::none;
+    last.node->next = timer.index;
+  }
+  void erase(Filed timer) noexcept {
+    if (last_pushed_.node == timer.node) last_pushed_ = {};
+    unlink(timer);
+    timer.node->set_place(Place::nowhere);
+  }
+  void pop(Filed first) noexcept {
+    assert(first.index == top().index);
+    const SlotIndex next = first.node->next;
+    if (end_ != root + 1 || next == SlotIndex::none) return erase(first);
+    Node& heir = nodes_[next];  // of the only chain
+    heir.set_place(Place::heap_entry);
+    heir.heap_position = root;
+    first_segment_[root] = {heir.deadline(), next};
+    first.node->set_place(Place::nowhere);
+  }
   /// Frees the memory that it does not need now.
   void shrink() noexcept { free_from(segment_of(end_) + 1); }
 
-  /// The timer whose wake comes first.
+  /// The timer whose wake comes first. For `calm`, see wake.hpp.
   struct Soonest {
     Wake wake = Wake::none();
     Filed timer;
     std::size_t looked_at = 0;
   };
-  [[nodiscard]] Soonest soonest() const noexcept;
+  [[nodiscard]] Soonest soonest(Instant calm) const noexcept;
 
  private:
   struct Entry {
@@ -72,6 +95,8 @@ class Heap {
   static constexpr std::size_t slack_search_limit = 384;
 
   [[nodiscard]] Entry& at(Position position) const noexcept {
+    if (position < first_segment_.size()) [[likely]]
+      return segments_[0][position];
     const unsigned segment = segment_of(position);
     return segments_[segment][position - start_of(segment)];
   }
@@ -85,15 +110,17 @@ class Heap {
   [[nodiscard]] bool make_room() noexcept;
   void free_from(unsigned segment) noexcept;
   void link_after(Filed earlier, Filed timer) noexcept;
+  void push_entry(Filed timer) noexcept;
+  void unlink(Filed timer) noexcept;
   void push_into_some_chain(Filed timer) noexcept;
   void place(Position position, Entry entry) noexcept;
   void sift_up(Position position, Entry entry) noexcept;
   void sift_down(Position position, Entry entry) noexcept;
-  void search(Position position, Soonest& best) const noexcept;
+  void search(Position position, Instant calm, Soonest& best) const noexcept;
 
   const Nodes& nodes_;
   Position end_ = root;
-  SlotIndex last_pushed_ = SlotIndex::none;  // the end of its chain
+  Filed last_pushed_;  // the end of its chain
   std::array<Entry*, index_bits + 2 - first_bits> segments_{};
   alignas(cache_line) std::array<Entry, 1U << first_bits> first_segment_{};
 };

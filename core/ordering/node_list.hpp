@@ -3,20 +3,23 @@
 #include <array>
 #include <cassert>
 #include <cstdint>
+#include <utility>
 
 #include "ordering/rank.hpp"
 #include "os/memory.hpp"
-#include "slots/storage.hpp"
+#include "slot/storage.hpp"
 
 namespace belfry::detail {
 
-inline void prefetch_node(const Nodes& nodes, SlotIndex index) noexcept {
-  if (index == SlotIndex::none) return;
-  os::prefetch(&nodes[index]);
-  os::prefetch(&nodes[index] + 1);  // its end may lie on the next line
+/// Starts to fetch the node and the slot that a walk will need some way on.
+inline void prefetch_hinted(const Storage& storage, Filed timer) noexcept {
+  const SlotIndex ahead = timer.node->hint(timer.index);
+  storage.nodes[ahead].prefetch();
+  os::prefetch_to_read(&storage.slots[ahead]);
 }
 
-/// A doubly linked list of nodes: a bucket of the wheel, or runs that are due. All zeroes is empty.
+/// A doubly linked list of nodes: a bucket of the wheel, or runs that are held back. All zeroes is
+/// empty.
 ///
 /// A long list is mostly out of cache, and following it would take one miss at a time. So each node
 /// also names the one that was added `lookahead` later, for a walk to fetch ahead.
@@ -26,7 +29,7 @@ class NodeList {
 
   [[nodiscard]] bool empty() const noexcept { return size_ == 0; }
   [[nodiscard]] std::uint32_t size() const noexcept { return size_; }
-  [[nodiscard]] SlotIndex last() const noexcept { return last_; }
+  [[nodiscard]] const Node& back() const noexcept { return *last_node_; }
   [[nodiscard]] Filed front(const Nodes& nodes) const noexcept {
     assert(!empty());
     return {first_, &nodes[first_]};
@@ -37,35 +40,47 @@ class NodeList {
     added.node->set_place(place);
     added.node->previous = last_;
     added.node->next = SlotIndex::none;
-    (empty() ? first_ : nodes[last_].next) = added.index;
+    (empty() ? first_ : last_node_->next) = added.index;
     last_ = added.index;
+    last_node_ = added.node;
 
     SlotIndex& earlier = recent_[pushes_++ % lookahead];
-    if (size_++ >= lookahead) nodes[earlier].set_ahead(added.index);
+    if (size_++ >= lookahead) nodes[earlier].set_hint(added.index);
     earlier = added.index;
   }
 
   void erase(const Nodes& nodes, Filed removed) noexcept {
     Node& node = *removed.node;
-    SlotIndex& forward = node.previous == SlotIndex::none ? first_ : nodes[node.previous].next;
-    SlotIndex& backward = node.next == SlotIndex::none ? last_ : nodes[node.next].previous;
-    assert(!empty() && forward == removed.index && backward == removed.index);
-    forward = node.next;
-    backward = node.previous;
+    Node* const before = node.previous == SlotIndex::none ? nullptr : &nodes[node.previous];
+    assert(!empty() && (before != nullptr ? before->next : first_) == removed.index);
+    (before != nullptr ? before->next : first_) = node.next;
+    if (node.next != SlotIndex::none) {
+      nodes[node.next].previous = node.previous;
+    } else {
+      last_ = node.previous;
+      last_node_ = before;
+    }
     node.set_place(Place::nowhere);
     --size_;
   }
 
-  Filed pop_front(const Nodes& nodes) noexcept {
-    const Filed first = front(nodes);
-    prefetch_node(nodes, first.node->ahead());
-    erase(nodes, first);
-    return first;
+  /// Takes the first `count` nodes, and calls `visit(Filed)` for each. That may add to this list.
+  template <class Visit>
+  void take_front(const Nodes& nodes, std::uint32_t count, const Visit& visit) noexcept {
+    assert(!empty() && count <= size_);
+    for (Node* node = &nodes[first_]; count != 0; --count) {
+      const Filed first{std::exchange(first_, node->next), node};
+      if (--size_ != 0) node = &nodes[first_];
+      (empty() ? last_ : node->previous) = SlotIndex::none;
+      first.node->set_place(Place::nowhere);
+      visit(first);
+    }
   }
 
  private:
   SlotIndex first_ = SlotIndex::none;
   SlotIndex last_ = SlotIndex::none;
+  Node* last_node_ = nullptr;
   std::uint32_t size_ = 0;
   std::uint32_t pushes_ = 0;
   std::array<SlotIndex, lookahead> recent_{};

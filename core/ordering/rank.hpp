@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "slots/node.hpp"
+#include "slot/node.hpp"
 #include "time/instant.hpp"
 
 namespace belfry::detail {
@@ -18,6 +18,13 @@ struct Rank {
   Instant deadline;
   std::uint64_t sequence = 0;
 };
+
+/// Whether `a` ranks before `b`.
+inline bool is_before(const Node& a, const Node& b) noexcept {
+  if (a.deadline() != b.deadline()) [[likely]]
+    return a.deadline() < b.deadline();
+  return a.traits().sequence() < b.traits().sequence();
+}
 
 /// A filed timer.
 struct Filed {

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "os/compiler.hpp"
+
 namespace belfry::detail {
 namespace {
 
@@ -22,21 +24,23 @@ constexpr std::size_t looks_in_a_step = 16;
 
 // A bucket is opened only when it may hold something that comes before the heap's top, which keeps
 // the heap small however much is due.
-[[gnu::noinline]] std::optional<Filed> Timeline::open_until_known(Instant time,
-                                                                  Budget& budget) noexcept {
+[[gnu::noinline]] Filed Timeline::open_until_known(Instant time, Budget& budget) noexcept {
   for (;;) {
     const bool due = top_is_due(time);
-    if (due && Rank::of(*heap_.top().node) < wheel_floor_) return heap_.top();
+    if (due && is_below_wheel()) return heap_.top();
     const auto id = wheel_.advance(due ? heap_.top_deadline() : time);
-    if (!id) return due ? heap_.top() : Filed{};
-    if (budget.spent()) return std::nullopt;
+    if (!id) {
+      wheel_floor_ = larger(wheel_floor_, Rank{wheel_.earliest_start()});
+      return due ? heap_.top() : Filed{};
+    }
+    if (budget.spent()) return {};
     const Wheel::Bucket& bucket = wheel_[*id];
     open(*id, time, Target::next_level, bucket.sorted ? sorted_at_once : budget.left(), budget);
     if (!bucket.list.empty()) wheel_floor_ = wheel_.floor();
   }
 }
 
-bool Timeline::open_large(Instant now, Budget& budget) noexcept {
+[[gnu::noinline]] bool Timeline::open_large(Instant now, Budget& budget) noexcept {
   while (const auto id = wheel_.advance_for_large(now)) {
     if (budget.spent()) return false;
     open(*id, now, Target::next_level, budget.left(), budget);
@@ -44,45 +48,43 @@ bool Timeline::open_large(Instant now, Budget& budget) noexcept {
   return true;
 }
 
-BELFRY_HOT void Timeline::open(Wheel::BucketId id, Instant time, Target target, std::size_t most,
-                               Budget& budget) noexcept {
+BELFRY_HOT [[gnu::noinline]] void Timeline::open(Wheel::BucketId id, Instant time, Target target,
+                                                 std::size_t most, Budget& budget) noexcept {
   Wheel::Bucket& bucket = wheel_[id];
   const bool all_to_heap = target == Target::heap || id.level == 0;
   const Instant heap_until = all_to_heap     ? never
                              : bucket.sorted ? plus(time, near)
                                              : Instant::min();
-  const std::size_t count = std::min({most, budget.left(), std::size_t{bucket.list.size()}});
+  const auto count =
+      static_cast<std::uint32_t>(std::min({most, budget.left(), std::size_t{bucket.list.size()}}));
   budget.spend(count);
-  wheel_.mark_opened(id);
-  for (std::size_t i = 0; i < count; ++i) {
-    const Filed timer = wheel_.pop_front(id);
-    const bool postponed = id.level >= first_wide_level && follow_postponement(timer);
-    if (postponed || timer.node->deadline() > heap_until) {
-      insert(timer);
+  const bool wide = id.level >= first_wide_level;
+  wheel_.open(id, count, [&](Filed timer) {
+    if (wide) {
+      prefetch_hinted(storage_, timer);
+      if (follow_postponement(timer)) return insert(timer);
     } else {
-      // In a chain, each hint names the slot that is needed some way on; but none names the first
-      // few.
-      if (!bucket.sorted || i < NodeList::lookahead) os::prefetch(&storage_.slots[timer.index]);
-      heap_.push(timer);
+      storage_.nodes[timer.node->hint(timer.index)].prefetch();
     }
-  }
+    if (timer.node->deadline() > heap_until) return insert(timer);
+    if (!wide) os::prefetch(&storage_.slots[timer.index]);
+    heap_.push(timer);
+  });
 }
 
 // An earlier deadline comes with a command, and so does a new timer in this slot.
 inline bool Timeline::follow_postponement(Filed timer) const noexcept {
-  if (timer.node->ahead() != SlotIndex::none)
-    os::prefetch_to_read(&storage_.slots[timer.node->ahead()]);
   const State state = storage_.slots[timer.index].state();
-  if (!state.is(Phase::armed) || state.deadline() <= timer.node->deadline()) return false;
-  timer.node->set_deadline(smaller(state.deadline(), never));
+  if (!state.waiting() || state.deadline() <= timer.node->deadline()) return false;
+  timer.node->set_deadline(state.deadline());
   return true;
 }
 
-Heap::Soonest Timeline::exact_wake(Budget& budget) noexcept {
+[[gnu::noinline]] Heap::Soonest Timeline::search_for_wake(Instant calm, Budget& budget) noexcept {
   for (;;) {
-    const Heap::Soonest nearest = heap_.soonest();
+    const Heap::Soonest nearest = heap_.soonest(calm);
     budget.spend(nearest.looked_at / looks_in_a_step);
-    const Wheel::Soonest far = wheel_.soonest(nearest.wake);
+    const Wheel::Soonest far = wheel_.soonest(nearest.wake, calm);
     if (!far.bucket) return nearest;
     if (wheel_[*far.bucket].list.size() > budget.left()) return {far.wake, {}};
     open(*far.bucket, never, Target::heap, budget.left(), budget);

@@ -6,7 +6,7 @@
 #include "commands/budget.hpp"
 #include "ordering/heap.hpp"
 #include "ordering/wheel.hpp"
-#include "slots/storage.hpp"
+#include "slot/storage.hpp"
 
 namespace belfry::detail {
 
@@ -19,21 +19,27 @@ class Timeline {
 
   [[nodiscard]] bool empty() const noexcept { return heap_.empty() && wheel_.empty(); }
 
-  /// `now` is any recent reading of the clock.
+  /// `now` is any recent reading of the clock. Posts alone never need the wheel.
   void insert(Filed timer, Instant now) noexcept {
-    wheel_.pass_to(now);
+    if (timer.node->deadline() <= now && wheel_.empty()) return heap_.push(timer);
+    if (now != passed_) [[unlikely]]
+      wheel_.pass_to(passed_ = now);
     insert(timer);
   }
   void erase(Filed timer) noexcept {
     timer.node->place() >= Place::wheel ? wheel_.erase(timer) : heap_.erase(timer);
   }
 
-  /// The first timer in order, if its deadline is at most `time`; it stays filed. Empty if the
-  /// budget ran out before that was known.
-  [[nodiscard]] std::optional<Filed> first_due(Instant time, Budget& budget) noexcept {
-    if (top_is_due(time) && Rank::of(*heap_.top().node) < wheel_floor_) return heap_.top();
+  /// The first timer in order, if its deadline is at most `time`; it stays filed. There is none
+  /// either if the budget runs out before that is known.
+  [[nodiscard]] Filed first_due(Instant time, Budget& budget) noexcept {
+    if (top_is_due(time) && is_below_wheel()) [[likely]]
+      return heap_.top();
     return open_until_known(time, budget);
   }
+
+  /// Erases the timer that `first_due` has just given.
+  void take_first(Filed first) noexcept { heap_.pop(first); }
 
   /// Cheap, and may say true in vain.
   [[nodiscard]] bool may_have_due(Instant time) const noexcept {
@@ -45,11 +51,17 @@ class Timeline {
     return !wheel_.may_want_opening_by(now) || open_large(now, budget);
   }
 
-  /// When to look again. It is cheap, and may be too early.
-  [[nodiscard]] Wake wake() const noexcept { return wheel_.soonest(heap_.soonest().wake).wake; }
+  /// When to look again. It is cheap, and may be too early. For `calm`, see wake.hpp.
+  [[nodiscard]] Wake wake(Instant calm) const noexcept {
+    return wheel_.soonest(heap_.soonest(calm).wake, calm).wake;
+  }
 
   /// The same exactly, with the timer that sets it, if the budget covers the buckets in the way.
-  [[nodiscard]] Heap::Soonest exact_wake(Budget& budget) noexcept;
+  [[nodiscard]] Heap::Soonest exact_wake(Instant calm, Budget& budget) noexcept {
+    const std::optional<Instant> opening = wheel_.first_opening();
+    if (opening && heap_.empty() && budget.left() <= slice) return {Wake(*opening), {}};
+    return search_for_wake(calm, budget);
+  }
 
   void shrink() noexcept { heap_.shrink(); }
 
@@ -59,18 +71,24 @@ class Timeline {
   [[nodiscard]] bool top_is_due(Instant time) const noexcept {
     return !heap_.empty() && heap_.top_deadline() <= time;
   }
+  [[nodiscard]] bool is_below_wheel() const noexcept {
+    return heap_.top_deadline() < wheel_floor_.deadline ||
+           Rank::of(*heap_.top().node) < wheel_floor_;
+  }
   void insert(Filed timer) noexcept {
     if (!wheel_.insert(timer)) return heap_.push(timer);
     if (timer.node->deadline() <= wheel_floor_.deadline) wheel_floor_ = {timer.node->deadline()};
   }
+  [[nodiscard]] Heap::Soonest search_for_wake(Instant calm, Budget& budget) noexcept;
   [[nodiscard]] bool open_large(Instant now, Budget& budget) noexcept;
-  [[nodiscard]] std::optional<Filed> open_until_known(Instant time, Budget& budget) noexcept;
+  [[nodiscard]] Filed open_until_known(Instant time, Budget& budget) noexcept;
   void open(Wheel::BucketId id, Instant time, Target target, std::size_t most,
             Budget& budget) noexcept;
   [[nodiscard]] bool follow_postponement(Filed timer) const noexcept;
 
   const Storage& storage_;
-  Rank wheel_floor_{};  // nothing in the wheel ranks before this
+  Instant passed_ = epoch;  // the last reading that moved the wheel
+  Rank wheel_floor_{};      // nothing in the wheel ranks before this
   Wheel wheel_;
   Heap heap_;
 };

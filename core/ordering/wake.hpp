@@ -1,33 +1,59 @@
 #pragma once
 
+// When a timer needs the timer thread. When that time comes, all that is due by then runs with it.
+//
+// A timer with slack needs it at the end of that slack. A timer that shares wake-ups is given a
+// little slack by the agenda, but uses it only while the scheduler is busy. The scheduler is `calm`
+// from a millisecond after it last handed out a run, and from then on such a timer is on time.
+
+#include <chrono>
 #include <compare>
 #include <cstdint>
 
-#include "slots/node.hpp"
+#include "slot/node.hpp"
 #include "time/instant.hpp"
 
 namespace belfry::detail {
 
-/// When a timer needs the timer thread, and whether it asked to be precise. Earlier is less.
+/// Earlier is less.
 class Wake {
  public:
+  /// How much it is worth to be up on time: see dispatch/early_wake.hpp.
+  enum class Kind : std::uint8_t { precise, punctual, shared };
+
   Wake() noexcept = default;
-  constexpr Wake(Instant time, bool precise) noexcept
-      : word_(time.time_since_epoch().count() * 2 + (precise ? 0 : 1)) {}
+  constexpr explicit Wake(Instant time, Kind kind = Kind::punctual) noexcept
+      : word_(static_cast<std::uint64_t>(time.time_since_epoch().count()) << 2U |
+              static_cast<std::uint64_t>(kind)) {}
+  static constexpr Wake none() noexcept { return Wake(never, Kind::shared); }
 
-  /// Its deadline plus its slack. When that comes, all that is due by then runs with it.
-  static Wake of(const Node& node) noexcept {
-    return {plus(node.deadline(), node.traits().slack()), node.traits().has(Flag::precise)};
+  static Wake of(const Node& node, Instant calm) noexcept {
+    if (!node.traits().shares_wakeups()) return latest(node);
+    return smaller(latest(node), unless_busy(node.deadline(), calm));
   }
-  static constexpr Wake none() noexcept { return {never, false}; }
+  /// The two parts of that, for a bucket, which keeps the least of each.
+  static Wake latest(const Node& node) noexcept {
+    const Duration slack = node.slack();
+    const Kind kind = node.traits().shares_wakeups()
+                          ? (slack > longer_than_waking ? Kind::shared : Kind::punctual)
+                      : node.traits().has(Trait::precise) ? Kind::precise
+                                                          : Kind::punctual;
+    return Wake(plus(node.deadline(), slack), kind);
+  }
+  static Wake unless_busy(Instant deadline, Instant calm) noexcept {
+    return deadline >= calm ? Wake(deadline) : Wake(calm, Kind::shared);
+  }
 
-  [[nodiscard]] constexpr Instant time() const noexcept { return Instant{Duration{word_ / 2}}; }
-  [[nodiscard]] constexpr bool precise() const noexcept { return word_ % 2 == 0; }
+  [[nodiscard]] constexpr Instant time() const noexcept { return Instant{Duration{word_ >> 2U}}; }
+  [[nodiscard]] constexpr Kind kind() const noexcept { return Kind(word_ & 3U); }
 
   friend constexpr auto operator<=>(Wake, Wake) noexcept = default;
 
  private:
-  std::int64_t word_;
+  /// A timer that may wait less than this is no less punctual for it.
+  static constexpr std::chrono::microseconds longer_than_waking{30};
+
+  std::uint64_t word_;
 };
 
 }  // namespace belfry::detail

@@ -9,13 +9,20 @@ namespace belfry::detail {
   return buckets_ != nullptr;
 }
 
-void Wheel::occupy(BucketId id, Bucket& bucket) noexcept {
-  bucket.wake = Wake::none();
+[[gnu::noinline]] void Wheel::occupy(BucketId id, Bucket& bucket) noexcept {
+  bucket.latest_wake = Wake::none();
+  bucket.first_shared = never;
   bucket.sorted = true;
   bucket.opened = false;
   occupied_[position(id) / 64] |= std::uint64_t{1} << position(id) % 64;
   occupied_words_ |= 1U << position(id) / 64;
   earliest_start_ = smaller(earliest_start_, id.start());
+}
+
+[[gnu::noinline]] void Wheel::vacate(BucketId id) noexcept {
+  const std::uint32_t word = position(id) / 64;
+  occupied_[word] &= ~(std::uint64_t{1} << position(id) % 64);
+  if (occupied_[word] == 0) occupied_words_ &= ~(1U << word);
 }
 
 // A level wraps around: it holds the `level_size` ticks from the cursor's on.
@@ -49,7 +56,8 @@ template <class Visit>
 void Wheel::for_each_that_may_come_before(const Instant& limit, Instant no_opening_before,
                                           const Visit& visit) const noexcept {
   for_each_level([&](BucketId first) {
-    const Duration most_ahead = size_ > slice ? time_to_open(size_, first.level) : Duration::zero();
+    const Duration most_ahead =
+        size_ > slice ? time_to_open(size_ + opening_step, first.level) : Duration::zero();
     for (std::optional at = first; at; at = next_occupied(first.level, at->tick + 1)) {
       if (at->start() > limit && larger(at->start() - most_ahead, no_opening_before) > limit)
         return;
@@ -74,12 +82,13 @@ std::optional<Wheel::BucketId> Wheel::find_large(Instant now) noexcept {
   for_each_that_may_come_before(earliest_opening_, epoch, [&](BucketId id) {
     if (!(*this)[id].large() || opening_time(id) >= earliest_opening_) return;
     earliest_opening_ = opening_time(id);
+    first_to_open_ = &(*this)[id];
     large = id;
   });
   if (now < earliest_opening_) return std::nullopt;
   if (large->level == 0) return large;
 
-  // The finer level reaches its end from one width before its start.
+  // Its timers fit the finer level only once the cursor is within one width of its start.
   const Instant needed = plus(large->start(), -large->width());
   const std::optional<BucketId> first = find_first();
   pass_to(larger(needed, cursor_));
@@ -96,13 +105,15 @@ Rank Wheel::floor() const noexcept {
   return least;
 }
 
-Wheel::Soonest Wheel::soonest(Wake limit) const noexcept {
+Wheel::Soonest Wheel::soonest(Wake limit, Instant calm) const noexcept {
   Soonest best{limit, std::nullopt};
   Instant time = limit.time();
   if (smaller(earliest_start_, earliest_opening_) > time) return best;
   for_each_that_may_come_before(time, earliest_opening_, [&](BucketId id) {
     const Bucket& bucket = (*this)[id];
-    const Wake wake = bucket.large() ? Wake(opening_time(id), false) : bucket.wake;
+    const Wake wake =
+        bucket.large() ? Wake(opening_time(id))
+                       : smaller(bucket.latest_wake, Wake::unless_busy(bucket.first_shared, calm));
     if (wake >= best.wake) return;
     best = {wake, id};
     time = wake.time();

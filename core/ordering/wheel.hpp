@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <bit>
 #include <cassert>
 #include <chrono>
 #include <cstdint>
@@ -15,8 +16,8 @@ namespace belfry::detail {
 
 /// A hierarchical timing wheel: it parks a timer in O(1) until the timer is nearly due.
 ///
-/// A timer goes to the finest level that reaches its deadline from the cursor. Buckets are 4 us
-/// wide on level 0, then 524 us, 67 ms, 8.6 s and so on. When a bucket is opened, its timers move
+/// A timer goes to the finest level that reaches its deadline from the cursor. Buckets are 16 us
+/// wide on level 0, then 2 ms, 268 ms, 34 s and so on. When a bucket is opened, its timers move
 /// to finer levels or to the heap. Deadlines are never rounded, and the wheel does not tick: each
 /// bucket remembers when its first timer needs attention.
 ///
@@ -25,7 +26,7 @@ namespace belfry::detail {
 /// that; for more room the cursor runs ahead of the clock.
 class Wheel {
  public:
-  static constexpr unsigned finest_shift = 12;
+  static constexpr unsigned finest_shift = 14;
   static constexpr unsigned level_shift = 7;
   static constexpr unsigned levels = 7;  // enough for any Instant
   static constexpr std::uint32_t level_size = 2U << level_shift;
@@ -45,10 +46,11 @@ class Wheel {
     [[nodiscard]] bool large() const noexcept { return list.size() > slice; }
 
     NodeList list;
-    /// It is not raised when a timer leaves, so it can be too early, but never too late.
-    Wake wake;
-    bool sorted;  // its timers arrived in order
-    bool opened;  // and not yet emptied
+    // These are not raised when a timer leaves, so they can be too early, but never too late.
+    Wake latest_wake;
+    Instant first_shared;  // the first deadline of a timer that shares wake-ups
+    bool sorted;           // its timers arrived in order
+    bool opened;           // and not yet emptied
   };
 
   explicit Wheel(const Nodes& nodes) noexcept : nodes_(nodes) {}
@@ -70,20 +72,18 @@ class Wheel {
   /// False if the cursor has passed its deadline, or there is no memory for the buckets.
   [[nodiscard]] bool insert(Filed timer) noexcept {
     const Instant deadline = timer.node->deadline();
-    if ((buckets_ == nullptr && !allocate()) || deadline < cursor_) return false;
-    unsigned level = 0;
-    while (tick(deadline, level) - tick(cursor_, level) >= level_size) ++level;
-    assert(level < levels);
-    const BucketId id{level, tick(deadline, level)};
+    if (deadline < cursor_ || (buckets_ == nullptr && !allocate())) return false;
+    const BucketId id = bucket_for(deadline);
     Bucket& bucket = (*this)[id];
-    if (bucket.list.empty()) occupy(id, bucket);
-    bucket.sorted =
-        bucket.sorted &&
-        (bucket.list.empty() || !(Rank::of(*timer.node) < Rank::of(nodes_[bucket.list.last()])));
-    bucket.wake = smaller(bucket.wake, Wake::of(*timer.node));
-    bucket.list.push_back(nodes_, timer, Place(static_cast<unsigned>(Place::wheel) + level));
+    if (bucket.list.empty()) [[unlikely]] {
+      occupy(id, bucket);
+    } else if (bucket.sorted && is_before(*timer.node, bucket.list.back())) {
+      bucket.sorted = false;
+    }
+    if (deadline <= bucket.latest_wake.time()) note_wake(bucket, *timer.node);
+    bucket.list.push_back(nodes_, timer, Place(static_cast<unsigned>(Place::wheel) + id.level));
     ++size_;
-    if (bucket.large()) earliest_opening_ = smaller(earliest_opening_, opening_time(id));
+    if (bucket.large()) note_opening(id, bucket);
     return true;
   }
 
@@ -92,18 +92,23 @@ class Wheel {
         static_cast<unsigned>(timer.node->place()) - static_cast<unsigned>(Place::wheel);
     assert(level < levels);
     const BucketId id{level, tick(timer.node->deadline(), level)};
-    (*this)[id].list.erase(nodes_, timer);
-    note_removal(id);
+    NodeList& list = (*this)[id].list;
+    list.erase(nodes_, timer);
+    --size_;
+    if (list.empty()) [[unlikely]]
+      vacate(id);
   }
-  /// A large bucket that has been opened wants attention until it is large no more.
-  void mark_opened(BucketId id) noexcept {
-    (*this)[id].opened = true;
-    if ((*this)[id].large()) earliest_opening_ = epoch;
-  }
-  [[nodiscard]] Filed pop_front(BucketId id) noexcept {
-    const Filed first = (*this)[id].list.pop_front(nodes_);
-    note_removal(id);
-    return first;
+
+  /// Takes a bucket's first timers, and calls `visit(Filed)` for each. That may file them again.
+  /// A large bucket that has been opened wants attention until it is small.
+  template <class Visit>
+  void open(BucketId id, std::uint32_t count, const Visit& visit) noexcept {
+    Bucket& bucket = (*this)[id];
+    bucket.opened = true;
+    if (bucket.large()) earliest_opening_ = epoch;
+    bucket.list.take_front(nodes_, count, visit);
+    size_ -= count;
+    if (bucket.list.empty()) vacate(id);
   }
 
   /// The bucket that starts first, if it starts by `time`. The cursor moves up to that bucket or,
@@ -130,6 +135,17 @@ class Wheel {
     return earliest_opening_ <= now;
   }
 
+  /// A time that is no later than any wake, if finding a better one would take more than a slice.
+  [[nodiscard]] std::optional<Instant> first_opening() const noexcept {
+    const bool comes_first =
+        earliest_opening_ < earliest_start_ && first_to_open_ != nullptr && first_to_open_->large();
+    return comes_first ? std::optional(earliest_opening_) : std::nullopt;
+  }
+  /// No bucket starts before this.
+  [[nodiscard]] Instant earliest_start() const noexcept {
+    return empty() ? Instant::max() : earliest_start_;
+  }
+
   /// Nothing in the wheel ranks before this.
   [[nodiscard]] Rank floor() const noexcept;
 
@@ -138,8 +154,8 @@ class Wheel {
     Wake wake = Wake::none();
     std::optional<BucketId> bucket;
   };
-  /// Only what comes before `limit` is looked for.
-  [[nodiscard]] Soonest soonest(Wake limit) const noexcept;
+  /// Only what comes before `limit` is looked for. For `calm`, see wake.hpp.
+  [[nodiscard]] Soonest soonest(Wake limit, Instant calm) const noexcept;
 
  private:
   static constexpr std::uint32_t words_per_level = level_size / 64;
@@ -164,17 +180,39 @@ class Wheel {
   /// Of a large bucket.
   [[nodiscard]] Instant opening_time(BucketId id) const noexcept {
     const Bucket& bucket = (*this)[id];
-    return bucket.opened ? epoch : plus(id.start(), -time_to_open(bucket.list.size(), id.level));
+    const std::uint32_t size =
+        (bucket.list.size() + opening_step - 1) / opening_step * opening_step;
+    return bucket.opened ? epoch : plus(id.start(), -time_to_open(size, id.level));
   }
 
-  void note_removal(BucketId id) noexcept {
-    --size_;
-    if (!(*this)[id].list.empty()) return;
-    const std::uint32_t word = position(id) / 64;
-    occupied_[word] &= ~(std::uint64_t{1} << position(id) % 64);
-    if (occupied_[word] == 0) occupied_words_ &= ~(1U << word);
+  /// On the finest level that reaches the deadline. The distance tells that to within one.
+  [[nodiscard]] BucketId bucket_for(Instant deadline) const noexcept {
+    const std::uint64_t distance = tick(deadline, 0) - tick(cursor_, 0);
+    auto level =
+        static_cast<unsigned>(std::bit_width(distance | (level_size - 1)) - 2) / level_shift;
+    if (tick(deadline, level) - tick(cursor_, level) >= level_size) [[unlikely]]
+      ++level;
+    assert(level < levels);
+    return {level, tick(deadline, level)};
   }
 
+  /// A timer whose deadline is after the bucket's latest wake cannot change when that needs
+  /// attention.
+  static void note_wake(Bucket& bucket, const Node& node) noexcept {
+    bucket.latest_wake = smaller(bucket.latest_wake, Wake::latest(node));
+    if (node.traits().shares_wakeups())
+      bucket.first_shared = smaller(bucket.first_shared, node.deadline());
+  }
+  /// To save work, the time is brought forward in steps of this many timers.
+  static constexpr std::uint32_t opening_step = seam::tiny_budgets ? 1 : 16;
+  void note_opening(BucketId id, const Bucket& bucket) noexcept {
+    if (bucket.list.size() % opening_step != 1 % opening_step) [[likely]]
+      return;
+    const Instant time = opening_time(id);
+    if (time <= earliest_opening_) earliest_opening_ = time, first_to_open_ = &bucket;
+  }
+
+  void vacate(BucketId id) noexcept;
   [[nodiscard]] bool allocate() noexcept;
   void occupy(BucketId id, Bucket& bucket) noexcept;
   [[nodiscard]] std::optional<BucketId> next_occupied(unsigned level,
@@ -196,6 +234,7 @@ class Wheel {
   // No bucket starts, and no large one wants opening, before these.
   Instant earliest_start_ = Instant::max();
   Instant earliest_opening_ = Instant::max();
+  const Bucket* first_to_open_ = nullptr;  // the one that set that, which may be large no more
   std::array<std::uint64_t, std::size_t{levels} * words_per_level> occupied_{};
 };
 

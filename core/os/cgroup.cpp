@@ -1,4 +1,4 @@
-#include "os/cgroup.hpp"
+#include "os/cpus.hpp"
 
 #include <algorithm>
 #include <array>
@@ -9,7 +9,7 @@
 #include <initializer_list>
 #include <string_view>
 
-#include "os/cancellation.hpp"
+#include "os/calls.hpp"
 
 namespace belfry::detail::os {
 namespace {

@@ -8,8 +8,6 @@
 #include <array>
 #include <optional>
 
-#include "os/cgroup.hpp"
-
 namespace belfry::detail::os {
 
 using CpuSet = std::array<cpu_set_t, 8>;  // Linux supports at most 8,192 CPUs
@@ -28,6 +26,13 @@ struct Affinity {
 Affinity thread_affinity() noexcept;
 /// Linux keeps one only for each thread, so this is the main thread's.
 Affinity process_affinity() noexcept;
+
+/// More CPUs than any machine has.
+inline constexpr unsigned no_cpu_quota = 65'535;
+
+/// The least CPU quota of this process's cgroup and its visible ancestors, of version 1 or 2, in
+/// whole CPUs, rounded up. What cannot be read sets no limit. `root` goes in front of every path.
+unsigned read_cpu_quota(const char* root) noexcept;
 
 /// The CPU time that the process's cgroups allow it, in whole CPUs, rounded up, or `no_cpu_quota`.
 /// The answer may be up to a second old.

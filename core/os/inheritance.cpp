@@ -1,4 +1,4 @@
-#include "os/inheritance.hpp"
+#include "os/thread.hpp"
 
 #include <sched.h>
 #include <sys/prctl.h>

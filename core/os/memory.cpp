@@ -3,6 +3,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <array>
 #include <cstdlib>
 #include <memory>
 
@@ -36,6 +38,17 @@ constexpr int populate_write = 23;
 
 std::size_t page_size() noexcept { return static_cast<std::size_t>(sysconf(_SC_PAGESIZE)); }
 
+std::size_t resident_pages(char* first, std::size_t pages) noexcept {
+  std::size_t resident = 0;
+  std::array<unsigned char, 256> marks{};
+  for (std::size_t done = 0; done < pages; done += marks.size()) {
+    const std::size_t count = std::min(pages - done, marks.size());
+    if (mincore(first + done * page_size(), count * page_size(), marks.data()) != 0) return pages;
+    for (std::size_t i = 0; i < count; ++i) resident += marks[i] & 1U;
+  }
+  return resident;
+}
+
 }  // namespace
 
 // What calloc returned is kept just in front of the aligned block.
@@ -61,7 +74,8 @@ std::size_t discard(void* memory, std::size_t bytes) noexcept {
   const std::size_t page = page_size();
   if (std::align(page, page, memory, bytes) == nullptr) return 0;
   bytes -= bytes % page;
-  return madvise(memory, bytes, MADV_DONTNEED) == 0 ? bytes : 0;
+  const std::size_t resident = resident_pages(static_cast<char*>(memory), bytes / page) * page;
+  return madvise(memory, bytes, MADV_DONTNEED) == 0 ? resident : 0;
 }
 
 void populate(void* memory, std::size_t bytes) noexcept {

@@ -14,8 +14,8 @@ enum class Pages { small, huge };
 void* allocate_zeroed(std::size_t bytes, Pages pages) noexcept;
 void free_zeroed(void* memory, std::size_t bytes) noexcept;
 
-/// Gives the whole pages within a part of such a block back to the system, and counts their bytes.
-/// They stay readable, as zeroes.
+/// Gives the whole pages within a part of such a block back to the system, and counts the bytes
+/// that were resident. They stay readable, as zeroes.
 std::size_t discard(void* memory, std::size_t bytes) noexcept;
 
 /// As advice, makes resident and writable the pages that begin within this range.
@@ -24,12 +24,8 @@ void populate(void* memory, std::size_t bytes) noexcept;
 /// Starts to fetch a cache line that this thread is about to write.
 inline void prefetch(const void* address) noexcept { __builtin_prefetch(address, 1); }
 
-/// The same for an object of up to two lines, which another thread may be the one to use.
-template <class T>
-void prefetch_to_read(const T* object) noexcept {
-  __builtin_prefetch(object);
-  __builtin_prefetch(reinterpret_cast<const char*>(object) + sizeof(T) - 1);
-}
+/// The same for one that another thread may be the one to write.
+inline void prefetch_to_read(const void* address) noexcept { __builtin_prefetch(address); }
 
 }  // namespace os
 }  // namespace belfry::detail

@@ -11,14 +11,17 @@
 #include <cstdint>
 #include <span>
 
-#include "os/cancellation.hpp"
-#include "os/error.hpp"
+#include "os/calls.hpp"
 
 namespace belfry::detail::os {
 namespace {
 
 /// TFD_TIMER_CANCEL_ON_SET, which the headers of older C libraries lack.
 constexpr int expire_on_set = 2;
+
+/// A wall timerfd that has expired still reports each setting of the system time. This is no time
+/// that anybody asks for, so the next `arm` sets or disarms it, and until then `clear` looks at it.
+constexpr Instant expired_but_watching = Instant::min();
 
 constexpr auto bell_tag = static_cast<std::uint32_t>(all_clocks.size());
 
@@ -101,7 +104,9 @@ bool Poller::consume(int timeout_ms) noexcept {
   const int count = epoll_wait(fd(), events.data(), static_cast<int>(events.size()), timeout_ms);
   if (count < 0) return errno != EINTR;
   for (const epoll_event& event : std::span(events).first(static_cast<std::size_t>(count))) {
-    if (event.data.u32 != bell_tag) armed_[static_cast<ClockKind>(event.data.u32)] = never;
+    if (event.data.u32 == bell_tag) continue;
+    const auto clock = static_cast<ClockKind>(event.data.u32);
+    armed_[clock] = clock == ClockKind::wall ? expired_but_watching : never;
   }
   return true;
 }

@@ -12,9 +12,9 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "os/atomic_pair.hpp"
+#include "os/atomics.hpp"
+#include "os/calls.hpp"
 #include "os/memory.hpp"
-#include "os/waiting.hpp"
 
 namespace belfry::detail::seam {
 
@@ -24,23 +24,25 @@ inline constexpr bool tiny_budgets = false;
 template <class T>
 using Atomic = std::atomic<T>;
 using os::AtomicPair;
+using os::increment;
 
-/// Sleeps if `word` holds `expected`, for at most `limit`. It may return for no reason.
+/// Orders this thread's earlier stores before its later loads. It publishes nothing.
+inline void fence() noexcept { os::fence(); }
+/// The same on every thread of the process at once, for those that cannot afford their own.
+inline void fence_all_threads() noexcept { os::fence_all_threads(); }
+
+/// Sleeps if `word` holds `expected`. It may return for no reason.
 inline void wait(Atomic<std::uint32_t>& word, std::uint32_t expected) noexcept {
   os::futex_wait(&word, expected);
-}
-inline void wait(Atomic<std::uint32_t>& word, std::uint32_t expected,
-                 std::chrono::nanoseconds limit) noexcept {
-  os::futex_wait(&word, expected, limit);
 }
 inline void wake(Atomic<std::uint32_t>& word, int threads) noexcept {
   os::futex_wake(&word, threads);
 }
 
-/// One step of a wait for another thread, off the lock-free paths.
-inline void back_off() noexcept { os::nap(os::brief_nap); }
+/// A pause in a wait for another thread, off the lock-free paths.
+inline void back_off(std::chrono::nanoseconds length = os::brief_nap) noexcept { os::nap(length); }
 
-/// One step of a short wait for the clock.
+/// A pause in a short wait for the clock.
 inline void spin() noexcept {}
 
 /// An array of objects whose every byte is zero, or null without memory.

@@ -14,6 +14,9 @@ class SpinLock {
     while (held_.exchange(true, std::memory_order_acquire)) [[unlikely]]
       wait();
   }
+  [[nodiscard]] bool try_lock() noexcept {
+    return !held_.exchange(true, std::memory_order_acquire);
+  }
   void unlock() noexcept { held_.store(false, std::memory_order_release); }
 
  private:

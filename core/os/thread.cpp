@@ -5,9 +5,7 @@
 #include <memory>
 #include <mutex>
 
-#include "os/cancellation.hpp"
-#include "os/error.hpp"
-#include "os/inheritance.hpp"
+#include "os/calls.hpp"
 
 namespace belfry::detail::os {
 namespace {
@@ -50,7 +48,7 @@ void* enter_thread(void* argument) {
   return nullptr;
 }
 
-// Faults stay deliverable, so that crash handlers work, and so does the profiler's signal.
+// Faults and the profiler's signal are left out, so that crash handlers and profilers work.
 sigset_t asynchronous_signals() noexcept {
   sigset_t signals;
   sigfillset(&signals);
@@ -60,11 +58,12 @@ sigset_t asynchronous_signals() noexcept {
   return signals;
 }
 
-// A thread inherits its creator's mask, so it never exists with a signal unblocked.
+// A thread inherits its creator's mask, so it never exists with a signal unblocked. The mask is
+// only added to: a program that waits for a signal with sigwait needs it blocked on every thread.
 int create_with_signals_blocked(pthread_t& handle, ThreadStart& start) noexcept {
   const sigset_t blocked = asynchronous_signals();
   sigset_t before;
-  pthread_sigmask(SIG_SETMASK, &blocked, &before);
+  pthread_sigmask(SIG_BLOCK, &blocked, &before);
   start.creator_mask = ordinary_mask != nullptr ? *ordinary_mask : before;
   const int error = pthread_create(&handle, nullptr, enter_thread, &start);
   pthread_sigmask(SIG_SETMASK, &before, nullptr);

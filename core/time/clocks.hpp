@@ -8,6 +8,9 @@
 
 namespace belfry::detail {
 
+/// If the system time is set back by more than this, that is a correction, as it is for cron.
+inline constexpr std::chrono::hours largest_adjustment{3};
+
 inline Instant read_system_clock(ClockKind clock) noexcept {
   static constexpr PerClock<clockid_t> ids{CLOCK_MONOTONIC, CLOCK_REALTIME, CLOCK_BOOTTIME};
   timespec time;
@@ -23,7 +26,9 @@ class Clocks {
   [[nodiscard]] bool simulated() const noexcept { return simulated_; }
 
   [[nodiscard]] Instant now(ClockKind clock) const noexcept {
-    return simulated_ ? simulated_now_[clock].load() : read_system_clock(clock);
+    if (simulated_) [[unlikely]]
+      return simulated_now_[clock].load();
+    return read_system_clock(clock);
   }
 
   [[nodiscard]] PerClock<Instant> now() const noexcept {
@@ -43,7 +48,8 @@ class Clocks {
   /// As now(), but the other two read as their epochs until either has had a timer.
   [[nodiscard]] PerClock<Instant> read_those_in_use() const noexcept {
     const Instant steady = now(ClockKind::steady);
-    if (steady_only()) return {steady, epoch, epoch};
+    if (steady_only()) [[likely]]
+      return {steady, epoch, epoch};
     return {steady, now(ClockKind::wall), now(ClockKind::boot)};
   }
 

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <belfry/time.hpp>
-#include <bit>
 #include <cstdint>
 
 // Durations in ten bits, for slack and for the lateness histogram: sixteen steps for each power of
@@ -11,7 +10,7 @@ namespace belfry::detail::log_scale {
 /// The step that holds a duration from zero to `forever`.
 constexpr std::uint64_t step_of(Duration duration) noexcept {
   const auto count = static_cast<std::uint64_t>(duration.count());
-  const auto shift = static_cast<std::uint64_t>(std::bit_width(count >> 5U));
+  const auto shift = static_cast<std::uint64_t>((63 ^ __builtin_clzll(count | 16U)) - 4);
   return shift * 16 + (count >> shift);
 }
 

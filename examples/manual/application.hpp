@@ -6,10 +6,13 @@
 #include <sys/epoll.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <asio/awaitable.hpp>
-#include <asio/experimental/awaitable_operators.hpp>
+#include <asio/co_spawn.hpp>
+#include <asio/detached.hpp>
 #include <asio/io_context.hpp>
 #include <asio/local/stream_protocol.hpp>
+#include <asio/redirect_error.hpp>
 #include <asio/strand.hpp>
 #include <asio/use_awaitable.hpp>
 #include <atomic>
@@ -70,6 +73,7 @@ inline void report(std::size_t bytes) { Scene::current().bytes_trimmed += bytes;
 inline void handle_io(const epoll_event& /*event*/) { Scene::current().act(&Scene::io_events); }
 
 inline void search(const std::stop_token& token) {
+  Scene::current().before_search(token);
   while (!token.stop_requested() && Scene::current().steps_to_find-- > 0) {
     Scene::current().timers.advance(1ms);
   }
@@ -91,12 +95,6 @@ struct ThreadPool {
 
   std::mutex mutex;
   std::vector<std::function<void()>> jobs;
-};
-
-struct FiberScheduler {
-  void schedule(std::function<void()> job) { fibers.emplace_back(std::move(job)); }
-
-  std::vector<boost::fibers::fiber> fibers;
 };
 
 struct Coroutine {

@@ -183,19 +183,4 @@ namespace virtual_time {
 TEST(virtual_time, AnHourlyTimerRunsTwentyFourTimes) { EXPECT_EQ(runs_in_a_day(), 24); }
 }  // namespace virtual_time
 
-namespace stepping {
-TEST(stepping, AHandlerSeesItsOwnTimeAndWhatItAddsKeepsItsPlace) {
-  asio::io_context io;
-  Scene scene;
-  const auto on_io = scene.timers.after(1s).via(belfry::asio_executor(io.get_executor()));
-  on_io.after(5s).run(flush);
-  on_io.run([&on_io] {
-    flush();
-    on_io.run(flush);
-  });
-  play(io, scene.timers);
-  EXPECT_EQ(scene.flushes, (Times{1s, 2s, 5s}));
-}
-}  // namespace stepping
-
 }  // namespace

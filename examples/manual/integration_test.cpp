@@ -26,25 +26,39 @@ std::optional<bool> result_of(asio::awaitable<bool> coroutine, asio::io_context&
   return result;
 }
 
-namespace asio_sleep {
-TEST(asio_sleep, DoublesThePauseUntilItConnects) {
-  asio::io_context io;
+namespace asio_timer {
+TEST(asio_timer, PingsEveryFiveSecondsOfAVirtualDay) {
   Scene scene;
   Peer peer;
-  scene.refusals = 2;
-  EXPECT_EQ(result_of(connect(scene.timers, peer), io, scene), true);
-  EXPECT_EQ(scene.attempts, (Times{0ms, 100ms, 300ms}));
+  test_a_day(scene.timers, peer);
+  ASSERT_EQ(scene.pings.size(), 24h / 5s);
+  EXPECT_EQ(scene.pings.front(), 5s);
+  EXPECT_EQ(scene.pings.back(), 24h);
+  EXPECT_EQ(scene.timers.size(), 0U);
 }
 
-TEST(asio_sleep, GivesUpWhenThePausePassesASecond) {
+TEST(asio_timer, AHandlerSeesItsOwnTimeAndWhatItAddsKeepsItsPlace) {
   asio::io_context io;
   Scene scene;
-  Peer peer;
-  scene.refusals = 100;
-  EXPECT_EQ(result_of(connect(scene.timers, peer), io, scene), false);
-  EXPECT_EQ(scene.elapsed(), 1500ms);
+  const auto on_io = scene.timers.after(1s).via(belfry::asio_executor(io.get_executor()));
+  on_io.after(5s).run(flush);
+  on_io.run([&on_io] {
+    flush();
+    on_io.run(flush);
+  });
+  play(io, scene.timers, 1h);
+  EXPECT_EQ(scene.flushes, (Times{1s, 2s, 5s}));
 }
-}  // namespace asio_sleep
+
+TEST(asio_timer, AHeartbeatOfFiveSecondsBeatsFiveTimesInTwentyNine) {
+  asio::io_context io;
+  Scene scene;
+  scene.timers.every(5s).via(belfry::asio_executor(io.get_executor())).run(flush);
+  play(io, scene.timers, 29s);
+  EXPECT_EQ(scene.flushes, (Times{5s, 10s, 15s, 20s, 25s}));
+  EXPECT_EQ(scene.elapsed(), 29s);
+}
+}  // namespace asio_timer
 
 namespace asio_time_limit {
 TEST(asio_time_limit, EndsWithTheDataOrTheLimitWhicheverIsFirst) {
@@ -56,7 +70,7 @@ TEST(asio_time_limit, EndsWithTheDataOrTheLimitWhicheverIsFirst) {
     Scene scene;
     scene.timers.run_after(arrival, [&far] { far.send(asio::buffer("x")); });
     EXPECT_EQ(result_of(readable_in_time(scene.timers, near), io, scene), arrival < 5s);
-    EXPECT_EQ(scene.elapsed(), arrival);  // a sleep that lost was cancelled
+    EXPECT_EQ(scene.elapsed(), arrival);  // a limit that was not needed has ended
   }
 }
 }  // namespace asio_time_limit

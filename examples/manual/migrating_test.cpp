@@ -1,11 +1,34 @@
 #include <gtest/gtest.h>
 
-#include <boost/fiber/operations.hpp>
-
 #include "application.hpp"
 
 namespace {
 #include "migrating.inc"
+
+namespace from_asio_shared {
+TEST(from_asio_shared, PingsUnlessTheLastReferenceHasGone) {
+  asio::io_context io;
+  Scene scene;
+  const auto play = [&] {
+    scene.timers.advance(1min, [&io] {
+      io.restart();
+      io.poll();
+    });
+  };
+  // The deleter lets the timer run after the last reference has gone, as another thread could.
+  std::shared_ptr<Pinger> pinger(new Pinger(scene.timers, asio::make_strand(io)),
+                                 [&](Pinger* dying) {
+                                   play();
+                                   delete dying;
+                                 });
+  pinger->on_read();
+  play();
+  pinger->on_read();
+  pinger.reset();
+  EXPECT_EQ(scene.timers.stats().runs, 2U);
+  EXPECT_EQ(scene.pings, Times{10s});
+}
+}  // namespace from_asio_shared
 
 namespace from_asio {
 TEST(from_asio, AReadPostponesARunThatIsAlreadyQueuedOnTheStrand) {
@@ -32,35 +55,5 @@ TEST(from_asio, AQueuedRunNeverStartsOnceTheSessionHasGone) {
   EXPECT_TRUE(scene.closes.empty());
 }
 }  // namespace from_asio
-
-namespace from_sylar {
-TEST(from_sylar, TwoTasksYieldToEachOtherAndTheLoopEndsCleanly) {
-  std::string order;
-  belfry::TimerLoop timers;
-  for (const char letter : {'a', 'b'}) {
-    timers.post([&order, letter] {
-      order += letter;
-      boost::this_fiber::yield();
-      order += letter;
-    });
-  }
-  FiberScheduler scheduler;
-  dispatch_due(timers, scheduler);
-  for (boost::fibers::fiber& fiber : scheduler.fibers) fiber.join();
-  EXPECT_EQ(order, "abab");
-  EXPECT_EQ(timers.size(), 0U);
-}
-}  // namespace from_sylar
-
-namespace from_mutty {
-TEST(from_mutty, RunsThreeTimesAndMakesUpForAStall) {
-  Scene scene;
-  probe(scene.timers, std::make_shared<Peer>());
-  scene.timers.advance(2s);
-  scene.timers.stall(8s);
-  scene.timers.advance(1h);
-  EXPECT_EQ(scene.pings, (Times{2s, 10s, 10s}));
-}
-}  // namespace from_mutty
 
 }  // namespace

@@ -6,6 +6,7 @@
 #include <functional>
 #include <future>
 #include <mutex>
+#include <stop_token>
 #include <thread>
 #include <vector>
 
@@ -38,6 +39,7 @@ class Scene {
 
   /// What each action does, once it is recorded.
   std::function<void()> work = [] {};
+  std::function<void(const std::stop_token&)> before_search = [](const std::stop_token&) {};
   int refusals = 0;
   int steps_to_find = 0;
 

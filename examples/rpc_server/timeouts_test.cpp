@@ -57,8 +57,7 @@ struct RpcTimeouts : testing::Test {
 
   /// Plays timers and handlers in their true order, for this long.
   void play(belfry::Duration duration) {
-    const belfry::TimerId end = timers.run_after(duration, [] {});
-    for (run_handlers(); timers.remaining(end); run_handlers()) timers.advance_to_next();
+    timers.advance(duration, [this] { run_handlers(); });
   }
 
   belfry::VirtualTimers timers;

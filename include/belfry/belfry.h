@@ -30,8 +30,12 @@ typedef struct belfry_timers belfry_timers;
  * names none. */
 typedef uint64_t belfry_id;
 
+/** Owns a timer that can be armed any number of times: see belfry_timer_new. */
+typedef struct belfry_timer belfry_timer;
+
 typedef void belfry_fn(void* arg);
 
+/** What a cancel found. belfry_timer_disarm gives these its own meanings. */
 typedef enum {
   BELFRY_CANCELLED, /**< No run is in progress and none will start. `release` has been called. */
   BELFRY_RUNNING,   /**< A run is in progress, and it is the last. */
@@ -78,6 +82,29 @@ bool belfry_reset(belfry_timers* timers, belfry_id id, int64_t delay_ns);
  * if no run is ahead. */
 bool belfry_refresh(belfry_timers* timers, belfry_id id);
 
+/** Makes an idle timer, which calls `run(arg)` when its deadline comes. Arming it again replaces
+ * that deadline.
+ *
+ * `release` may be NULL. It is called with `arg` once, when belfry_timer_free or belfry_free ends
+ * the timer, and is not called if this fails. `*out` is written before `run` or `release` can be
+ * called, and is NULL on failure. */
+int belfry_timer_new(belfry_timers* timers, belfry_fn* run, belfry_fn* release, void* arg,
+                     belfry_timer** out);
+
+/** Sets the next run to `delay_ns` from now, in place of any run that is ahead. During a run it
+ * sets the one after, and the two do not overlap. The run never starts inside this call, and sees
+ * what this thread did before it. False for NULL, and once the scheduler is stopped. */
+bool belfry_timer_arm(belfry_timer* timer, int64_t delay_ns);
+
+/** Takes away the run that is ahead. It never waits, and does not call `release`. The result is
+ * BELFRY_RUNNING if a run is in progress, or else BELFRY_CANCELLED if one was ahead, or else
+ * BELFRY_GONE. The timer can be armed again in each case. */
+belfry_cancel_result belfry_timer_disarm(belfry_timer* timer);
+
+/** Ends the timer as belfry_cancel_and_wait does, and frees the handle. Call it before or after
+ * belfry_free, or from the timer's own callback. NULL is fine. */
+void belfry_timer_free(belfry_timer* timer);
+
 /** A descriptor that is readable when belfry_loop_run_due should be called. Poll it; never read or
  * close it. -EINVAL for a service. */
 int belfry_loop_fd(belfry_timers* timers);
@@ -85,6 +112,11 @@ int belfry_loop_fd(belfry_timers* timers);
 /** Runs up to `max` of the timers that are due, and gives the number of runs: 0 for a service. One
  * thread at a time may call it. */
 size_t belfry_loop_run_due(belfry_timers* timers, size_t max);
+
+/** The milliseconds until belfry_loop_run_due should be called, rounded up, for poll or epoll_wait.
+ * It is -1 if no run is ahead, and for a service or NULL. Only belfry_loop_fd notices what another
+ * thread adds during the wait. One thread at a time may call this and belfry_loop_run_due. */
+int belfry_loop_timeout_ms(belfry_timers* timers);
 
 #pragma GCC visibility pop
 #ifdef __cplusplus

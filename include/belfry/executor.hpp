@@ -7,35 +7,64 @@
 #include <belfry/task.hpp>
 #include <concepts>
 #include <cstddef>
+#include <memory>
 #include <type_traits>
 #include <utility>
 
 namespace belfry {
 
+class Schedule;
+
 namespace detail {
 
-/// What the copies of an Executor share. It is aligned so that its count has a line to itself, and
-/// so that a pointer to it has spare bits.
+class ExecutorScope;
+
+/// What the copies of an Executor share. It is aligned so that its count has a line to itself.
 class alignas(64) ExecutorTarget {
  public:
   ExecutorTarget() = default;
   ExecutorTarget(const ExecutorTarget&) = delete;
   ExecutorTarget& operator=(const ExecutorTarget&) = delete;
+  virtual ~ExecutorTarget() = default;
 
   virtual void submit(Task task) = 0;
 
-  /// Relaxed: the caller has a reference already.
-  void retain() noexcept { references_.fetch_add(1, std::memory_order_relaxed); }
-  /// Each holder releases its use, and the last acquires them all.
-  void release() noexcept {
-    if (references_.fetch_sub(1, std::memory_order_acq_rel) == 1) delete this;
-  }
-
- protected:
-  virtual ~ExecutorTarget() = default;
+  /// Null for an ordinary executor. It is fixed before the executor is first used.
+  std::shared_ptr<ExecutorScope> scope;
 
  private:
+  friend class TargetRef;
+
   std::atomic<std::size_t> references_{1};
+};
+
+/// A counted reference in one word. A std::shared_ptr takes two, which would make each timer's side
+/// block 112 bytes instead of 96.
+class TargetRef {
+ public:
+  TargetRef() noexcept = default;
+  explicit TargetRef(ExecutorTarget* fresh) noexcept : target_(fresh) {}
+  /// Relaxed: the caller has a reference already.
+  TargetRef(const TargetRef& other) noexcept : target_(other.target_) {
+    if (target_ != nullptr) target_->references_.fetch_add(1, std::memory_order_relaxed);
+  }
+  TargetRef(TargetRef&& other) noexcept : target_(std::exchange(other.target_, nullptr)) {}
+  TargetRef& operator=(TargetRef other) noexcept {
+    std::swap(target_, other.target_);
+    return *this;
+  }
+  /// Each holder releases its use, and the last acquires them all.
+  ~TargetRef() {
+    if (target_ != nullptr && target_->references_.fetch_sub(1, std::memory_order_acq_rel) == 1) {
+      delete target_;
+    }
+  }
+
+  explicit operator bool() const noexcept { return target_ != nullptr; }
+  ExecutorTarget* operator->() const noexcept { return target_; }
+
+ private:
+  ExecutorTarget* target_ = nullptr;
 };
 
 template <class F>
@@ -64,29 +93,24 @@ class Executor {
   Executor(F submit) {
     if (detail::is_empty(submit))
       detail::refuse_argument("executor", "is a null or empty callable");
-    target_ = new detail::ExecutorOf<F>(std::move(submit));
+    target_ = detail::TargetRef(new detail::ExecutorOf<F>(std::move(submit)));
   }
 
   /// Runs the callback at once on the timer thread, with no Task: for callbacks of microseconds.
   [[nodiscard]] static Executor direct() noexcept { return {}; }
 
-  Executor(const Executor& other) noexcept : target_(other.target_) {
-    if (target_ != nullptr) target_->retain();
-  }
-  Executor& operator=(Executor other) noexcept {
-    std::swap(target_, other.target_);
-    return *this;
-  }
-  ~Executor() {
-    if (target_ != nullptr) target_->release();
-  }
+  /// There is no move, so an Executor that was moved from still works.
+  Executor(const Executor& other) noexcept = default;
+  Executor& operator=(const Executor& other) noexcept = default;
+  ~Executor() = default;
 
  private:
-  friend struct detail::Access;
+  friend class detail::ExecutorScope;
+  friend class Schedule;
 
   Executor() noexcept = default;
 
-  detail::ExecutorTarget* target_ = nullptr;  // null for direct()
+  detail::TargetRef target_;  // empty for direct()
 };
 
 }  // namespace belfry

@@ -34,10 +34,10 @@ struct Options {
   /// producers share. 0 leaves the built-in limit of about 268 million.
   std::size_t max_timers = 0;
 
-  /// Gets what a callback, `executor` or `on_thread_start` throws, on the thread that caught it,
-  /// so perhaps on several at once. The id is empty for `on_thread_start`. The default prints one
-  /// line on stderr, with the timer's label or the type of its callable, unless that is a lambda,
-  /// as happens with whatever this throws.
+  /// Gets what a callback, a calendar, an executor or `on_thread_start` throws, on the thread that
+  /// caught it, so perhaps on several at once. The id is empty for `on_thread_start`. The default
+  /// prints one line on stderr, with the timer's label or the type of its callable, unless that is
+  /// a lambda. If on_error itself throws, that is printed too.
   std::function<void(TimerId, std::exception_ptr)> on_error{};
 
   /// Called first on each of the service's threads: for affinity, scheduling class or tracing.
@@ -47,7 +47,7 @@ struct Options {
   /// Linux's 15 characters.
   std::string name = "belfry";
 
-  /// Of the jitter. The default is random, but fixed for VirtualTimers.
+  /// Seeds the jitter. The default is random, but fixed for VirtualTimers.
   std::optional<std::uint64_t> seed{};
 
   /// Lets a TimerService wake some microseconds before a deadline and wait out the rest, which

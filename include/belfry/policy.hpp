@@ -27,7 +27,7 @@ enum class From {
 enum class Stop {
   /// No further run starts.
   cancel_pending,
-  /// What is due at the call first runs, once. With an executor, stop waits for it to do so.
+  /// Runs that are due at the call still run, once. The stop waits for executors to call them.
   run_due,
 };
 

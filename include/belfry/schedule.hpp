@@ -12,7 +12,6 @@
 #include <belfry/timer_id.hpp>
 #include <cstdint>
 #include <memory>
-#include <optional>
 #include <stop_token>
 #include <utility>
 
@@ -22,99 +21,178 @@ namespace belfry {
 /// returns a changed copy, setters chain in any order, and one Schedule can add any number of
 /// timers, from any thread, while its scheduler lives. A setter throws std::invalid_argument for a
 /// bad argument.
+///
+/// Each member has a second form for a temporary, which moves what the first would copy.
 class [[nodiscard]] BELFRY_API Schedule {
  public:
+  Schedule(const Schedule&) = default;
+  [[gnu::always_inline]] Schedule(Schedule&&) = default;
+  Schedule& operator=(const Schedule&) = default;
+  Schedule& operator=(Schedule&&) = default;
+  [[gnu::always_inline]] ~Schedule() = default;
+
   /// The first run, counted from the call of run(). Without after or at, it is one period away.
-  Schedule after(AnyDuration delay) const;
+  Schedule after(AnyDuration delay) const& { return copy().after(delay); }
+  Schedule after(AnyDuration delay) &&;
+
   /// The first run. If that is past it comes due at once, and later runs keep the grid of `when`.
-  Schedule at(AnyTime when) const;
+  Schedule at(AnyTime when) const& { return copy().at(when); }
+  Schedule at(AnyTime when) &&;
+
   /// Repeats the timer. The period must be above zero.
-  Schedule every(AnyDuration period, Repeat repeat = Repeat::skip_missed) const;
+  Schedule every(AnyDuration period, Repeat repeat = Repeat::skip_missed) const& {
+    return copy().every(period, repeat);
+  }
+  Schedule every(AnyDuration period, Repeat repeat = Repeat::skip_missed) &&;
+
   /// Ends the timer after this many runs: at least 1, and more only if it repeats.
-  Schedule at_most(std::uint64_t runs) const;
-  Schedule priority(Priority priority) const;
-  /// Lets a run start this much later, so that timers share a wake-up.
-  Schedule slack(AnyDuration slack) const;
+  Schedule at_most(std::uint64_t runs) const& { return copy().at_most(runs); }
+  Schedule at_most(std::uint64_t runs) &&;
+
+  /// Of the runs that are due, those of a higher priority start first.
+  Schedule priority(Priority priority) const& { return copy().priority(priority); }
+  Schedule priority(Priority priority) &&;
+
+  /// Lets a run start this much later, so that timers share a wake-up. Without slack or precise, a
+  /// busy scheduler allows a timer of normal or low priority a thousandth of its delay, up to 1 ms.
+  Schedule slack(AnyDuration slack) const& { return copy().slack(slack); }
+  Schedule slack(AnyDuration slack) &&;
+
   /// Adds a random delay of up to this, drawn anew for each run and move. The grid does not drift.
-  Schedule jitter(AnyDuration jitter) const;
+  Schedule jitter(AnyDuration jitter) const& { return copy().jitter(jitter); }
+  Schedule jitter(AnyDuration jitter) &&;
+
   /// A hint to a TimerService: spend a short spin to start closer to the deadline.
-  Schedule precise() const;
+  Schedule precise() const& { return copy().precise(); }
+  Schedule precise() &&;
+
   /// Holds `owner` during each run. Once it has expired, the timer ends unrun at its next deadline.
-  Schedule guard(std::weak_ptr<const void> owner) const;
+  Schedule guard(std::weak_ptr<const void> owner) const& { return copy().guard(std::move(owner)); }
+  Schedule guard(std::weak_ptr<const void> owner) &&;
+
   /// A stop request cancels the timer. If the token is stopped already, run() adds nothing and
   /// gives an empty id.
-  Schedule stop_on(std::stop_token token) const {
-    return with_token(std::move(token), detail::listen<>);
+  Schedule stop_on(std::stop_token token) const& { return copy().stop_on(std::move(token)); }
+  Schedule stop_on(std::stop_token token) && {
+    plan_.has_extras = true;
+    plan_.token = std::move(token);
+    plan_.listen = detail::listen<>;
+    return std::move(*this);
   }
+
   /// Runs the callback on `executor`, in place of where the scheduler's callbacks run.
-  Schedule via(Executor executor) const;
+  Schedule via(const Executor& executor) const& { return copy().via(executor); }
+  Schedule via(const Executor& executor) && {
+    plan_.executor = executor.target_;
+    plan_.has_extras = plan_.has_extras || plan_.executor;
+    plan_.traits =
+        plan_.traits.with(plan_.executor ? detail::Route::executor : detail::Route::direct);
+    return std::move(*this);
+  }
+
   /// Makes the timer a member of `group`, which must be of the same scheduler.
-  Schedule in(TimerGroup& group) const;
-  /// A hint for delays on the steady clock: one may count from up to `resolution` after the call,
-  /// which then need not read the clock. The timer is never early, but keeps no order with others
-  /// within the resolution. That must be above zero.
-  Schedule coarse(AnyDuration resolution) const;
+  Schedule in(TimerGroup& group) const& { return copy().in(group); }
+  Schedule in(TimerGroup& group) && {
+    if (group.group_ && group.engine_ != engine_) {
+      detail::refuse_argument("group", "belongs to another scheduler");
+    }
+    plan_.has_extras = plan_.grouped = true;
+    plan_.group = group.group_;
+    return std::move(*this);
+  }
+
+  /// Lets a steady delay count from up to `resolution` after the call, so that the call need not
+  /// read the clock. The timer is never early, but keeps no order with others within the
+  /// resolution. `resolution` must be above zero.
+  Schedule coarse(AnyDuration resolution) const& { return copy().coarse(resolution); }
+  Schedule coarse(AnyDuration resolution) &&;
+
   /// Names the timer for Scheduler::inspect and error lines. `text` must outlive the scheduler.
-  Schedule label(const char* text) const;
+  Schedule label(const char* text) const& { return copy().label(text); }
+  Schedule label(const char* text) &&;
 
   /// Adds a timer, with the guarantees and errors of Scheduler::run_after. `args` are stored and
   /// passed as lvalues, as std::invoke would; a Tick&, if the callback takes one, comes last.
+  // NOLINTBEGIN(*-nodiscard): it is normal to add a timer and forget it
   template <class F, class... Args>
-  TimerId run(F callback, Args... args) const {  // NOLINT(*-nodiscard): fire and forget is normal
-    return add(detail::AtLimit::fail, callback, args...);
+  TimerId run(F callback, Args... args) const& {
+    return add(*this, detail::AtLimit::fail, callback, args...);
+  }
+  template <class F, class... Args>
+  TimerId run(F callback, Args... args) && {
+    return add(std::move(*this), detail::AtLimit::fail, callback, args...);
   }
 
   /// As run, but gives an empty id in place of TooManyTimers.
   template <class F, class... Args>
-  TimerId try_run(F callback, Args... args) const {  // NOLINT(*-nodiscard): as for run
-    return add(detail::AtLimit::give_empty_id, callback, args...);
+  TimerId try_run(F callback, Args... args) const& {
+    return add(*this, detail::AtLimit::give_empty_id, callback, args...);
   }
+  template <class F, class... Args>
+  TimerId try_run(F callback, Args... args) && {
+    return add(std::move(*this), detail::AtLimit::give_empty_id, callback, args...);
+  }
+  // NOLINTEND(*-nodiscard)
 
   /// As run, but the handle owns the timer.
   template <class F, class... Args>
-  [[nodiscard]] ScopedTimer run_scoped(F callback, Args... args) const {
-    const auto add_owned = [this](detail::CallableSource source) {
-      ScopedTimer handle;
-      handle.id_ = add_source(source, detail::AtLimit::fail, &handle.share_);
-      return handle;
-    };
-    return detail::with_source(add_owned, callback, args...);
+  [[nodiscard]] ScopedTimer run_scoped(F callback, Args... args) const& {
+    return {detail::Hold(*engine_), add(*this, detail::AtLimit::fail, callback, args...)};
+  }
+  template <class F, class... Args>
+  [[nodiscard]] ScopedTimer run_scoped(F callback, Args... args) && {
+    return {detail::Hold(*engine_),
+            add(std::move(*this), detail::AtLimit::fail, callback, args...)};
   }
 
-  /// Makes an idle Timer, with the errors of run. A Schedule with at_most or a calendar is refused.
+  /// Makes an idle Timer, with the errors of run. A Schedule with at_most is refused.
   template <class F, class... Args>
-  [[nodiscard]] Timer make_timer(F callback, Args... args) const {
-    return detail::with_source([this](auto source) { return add_idle(source); }, callback, args...);
+  [[nodiscard]] Timer make_timer(F callback, Args... args) const& {
+    return detail::with_source([this](auto from) { return copy().add_idle(from); }, callback,
+                               args...);
+  }
+  template <class F, class... Args>
+  [[nodiscard]] Timer make_timer(F callback, Args... args) && {
+    return detail::with_source([this](auto from) { return add_idle(from); }, callback, args...);
   }
 
  private:
   friend class Scheduler;
 
-  Schedule(detail::Engine& engine, std::optional<detail::When> first) noexcept
-      : engine_(&engine), plan_(first) {}
-
-  Schedule with_token(std::stop_token token, detail::Listen listen) const;
-
-  template <class F, class... Args>
-  TimerId add(detail::AtLimit at_limit, F& callback, Args&... args) const {
-    return detail::with_source(
-        [&](detail::CallableSource source) { return add_source(source, at_limit, nullptr); },
-        callback, args...);
+  explicit Schedule(detail::Engine& engine) noexcept : engine_(&engine) {}
+  Schedule(detail::Engine& engine, detail::When first) noexcept : engine_(&engine) {
+    set_first(first);
   }
-  /// The first branch lets the compiler leave out the plan of `after(delay).run(f)` altogether.
-  [[nodiscard, gnu::always_inline]] TimerId add_source(detail::CallableSource source,
-                                                       detail::AtLimit at_limit,
-                                                       detail::Share* share) const {
-    if (at_limit == detail::AtLimit::fail && plan_.is_only_a_delay()) {
-      return add_after(*engine_, plan_.first->value, source, share);
-    }
-    return add_planned(source, at_limit, share);
+
+  [[nodiscard]] Schedule copy() const { return *this; }
+  void set_first(detail::When first) noexcept {
+    first.resolution = plan_.first.resolution;
+    plan_.first = first;
+    plan_.has_first = true;
+    plan_.traits = plan_.traits.with(first.clock);
   }
-  [[nodiscard]] static TimerId add_after(detail::Engine& engine, Duration delay,
-                                         detail::CallableSource source, detail::Share* share);
-  [[nodiscard]] TimerId add_planned(detail::CallableSource source, detail::AtLimit at_limit,
-                                    detail::Share* share) const;
-  [[nodiscard]] Timer add_idle(detail::CallableSource source) const;
+
+  /// With the first branches, the compiler never builds the plan of `after(delay).run(f)`.
+  template <class Self, class F, class... Args>
+  [[gnu::always_inline]] static TimerId add(Self&& self, detail::AtLimit at_limit, F& callback,
+                                            Args&... args) {
+    const auto add_from = [&](detail::CallableSource unchecked) __attribute__((always_inline)) {
+      const detail::CallableSource source = detail::checked(unchecked);
+      const detail::Plan& plan = self.plan_;
+      if (at_limit != detail::AtLimit::fail || !plan.is_brief()) {
+        return Schedule(std::forward<Self>(self)).add_planned(source, at_limit);
+      }
+      if (plan.first.resolution == detail::Resolution::zero() && plan.first.is_delay &&
+          plan.traits == detail::Traits()) {
+        return detail::add_after(*self.engine_, plan.first.value, source);
+      }
+      return detail::add_brief(*self.engine_, plan.first, plan.traits, source);
+    };
+    return detail::with_source(add_from, callback, args...);
+  }
+  // These two move from the plan.
+  [[nodiscard]] TimerId add_planned(detail::CallableSource source, detail::AtLimit at_limit);
+  [[nodiscard]] Timer add_idle(detail::CallableSource source);
 
   detail::Engine* engine_;
   detail::Plan plan_;

@@ -22,6 +22,10 @@
 
 namespace belfry {
 
+namespace detail {
+class SchedulerLink;
+}
+
 /// What application code takes: the part that TimerService, TimerLoop and VirtualTimers share.
 /// Every member is safe from any thread, from a callback and from a capture's destructor, but not
 /// from a signal handler.
@@ -84,17 +88,16 @@ class BELFRY_API Scheduler {
   /// Makes an idle Timer on the steady clock. It has no interval, and its arm() is due now.
   template <class F>
   [[nodiscard]] Timer make_timer(F callback) {
-    return Schedule(*engine_, std::nullopt).make_timer(std::move(callback));
+    return Schedule(*engine_).make_timer(std::move(callback));
   }
 
   /// Ends the timer, or makes the run in progress its last. It never waits for a run, and works
   /// without memory.
   CancelResult cancel(TimerId id) noexcept;
 
-  /// As cancel, but returns only when no run is in progress and the callable is destroyed, whoever
-  /// destroys it, and its Executor is released. It does not wait for what is on this thread's own
-  /// stack. It deadlocks under a lock that the callback takes, or when two callbacks wait for each
-  /// other.
+  /// As cancel, but returns only when no run is in progress, the callable is destroyed and its
+  /// Executor is released. It does not wait for what is on this thread's own stack. It deadlocks
+  /// under a lock that the callback takes, or when two callbacks wait for each other.
   CancelResult cancel_and_wait(TimerId id) noexcept;
 
   /// Moves the next run to now + delay, or to `when` converted to the timer's clock.
@@ -156,17 +159,23 @@ class BELFRY_API Scheduler {
 
  protected:
   Scheduler(const Options& options, detail::TimeSource time);
-  [[nodiscard]] const std::shared_ptr<detail::Engine>& engine() const noexcept { return engine_; }
+  [[nodiscard]] detail::Engine* engine() const noexcept { return engine_; }
 
  private:
+  friend class detail::SchedulerLink;
   friend class ScopedTimer;
   friend class TimerGroup;
 
-  TimerId add(AnyDuration delay, detail::CallableSource source);
-  TimerId add(AnyTime when, detail::CallableSource source);
+  TimerId add(AnyDuration delay, detail::CallableSource source) {
+    return detail::add_after(*engine_, detail::checked(delay).value, detail::checked(source));
+  }
+  TimerId add(AnyTime when, detail::CallableSource source) {
+    return detail::add_brief(*engine_, detail::checked(when), detail::Traits().with(when.clock()),
+                             detail::checked(source));
+  }
   [[nodiscard]] Duration read_clock(detail::ClockKind clock) const noexcept;
 
-  std::shared_ptr<detail::Engine> engine_;
+  detail::Engine* engine_;
 };
 
 }  // namespace belfry

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <belfry/detail/export.hpp>
-#include <belfry/detail/share.hpp>
+#include <belfry/detail/hold.hpp>
 #include <belfry/timer_id.hpp>
 #include <utility>
 
@@ -17,17 +17,17 @@ class BELFRY_API ScopedTimer {
   ScopedTimer() noexcept = default;
   ScopedTimer(Scheduler& scheduler, TimerId id) noexcept;
   ScopedTimer(ScopedTimer&& other) noexcept
-      : share_(std::move(other.share_)), id_(std::exchange(other.id_, {})) {}
+      : hold_(std::move(other.hold_)), id_(std::exchange(other.id_, {})) {}
   /// Ends the timer held so far, as the destructor does.
   ScopedTimer& operator=(ScopedTimer&& other) noexcept {
     ScopedTimer old(std::move(other));  // it ends last, since its callable may own either handle
-    std::swap(share_, old.share_);
+    std::swap(hold_, old.hold_);
     std::swap(id_, old.id_);
     return *this;
   }
   /// Scheduler::cancel_and_wait, so do not hold a lock that the callback takes.
   ~ScopedTimer() {
-    if (share_) end();
+    if (hold_) end();
   }
 
   /// Scheduler::cancel: it does not wait. The handle keeps the id, so its destructor still does.
@@ -41,9 +41,11 @@ class BELFRY_API ScopedTimer {
  private:
   friend class Schedule;
 
+  ScopedTimer(detail::Hold hold, TimerId id) noexcept : hold_(std::move(hold)), id_(id) {}
+
   void end() noexcept;
 
-  detail::Share share_;
+  detail::Hold hold_;
   TimerId id_;
 };
 

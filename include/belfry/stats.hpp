@@ -14,8 +14,8 @@ class Lateness;
 inline constexpr std::size_t histogram_buckets = std::size_t{59} * 16;
 }  // namespace detail
 
-/// A distribution of durations. count, sum and max are exact; the rest come from buckets that are
-/// at most 1/16 of their value wide.
+/// A distribution of durations. count and max are exact, and so is sum until it saturates. The rest
+/// come from buckets that are at most 1/16 of their value wide.
 class BELFRY_API Histogram {
  public:
   [[nodiscard]] std::uint64_t count() const noexcept;
@@ -51,7 +51,7 @@ struct Stats {
   std::uint64_t runs = 0;
   /// Runs that were skipped, under Repeat::skip_missed or with a dropped Task.
   std::uint64_t missed = 0;
-  /// Exceptions from callbacks, the executor and on_thread_start.
+  /// Exceptions from callbacks, calendars, executors and on_thread_start.
   std::uint64_t errors = 0;
   /// Of a TimerService's timer thread.
   std::uint64_t wakeups = 0;

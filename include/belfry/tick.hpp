@@ -42,17 +42,25 @@ class BELFRY_API Tick {
  private:
   friend struct detail::Access;
 
-  Tick(detail::Engine& engine, TimerId id) noexcept : engine_(&engine), id_(id) {}
+  Tick(detail::Engine& engine, TimerId id, TimePoint deadline, std::uint64_t count,
+       std::uint64_t missed, bool repeats, bool reusable) noexcept
+      : engine_(&engine),
+        id_(id),
+        deadline_(deadline),
+        count_(count),
+        missed_(missed),
+        repeats_(repeats),
+        reusable_(reusable) {}
 
   bool again_at(const detail::When& when);
 
   detail::Engine* engine_;
   TimerId id_;
   TimePoint deadline_;
-  std::uint64_t count_ = 1;
-  std::uint64_t missed_ = 0;
-  bool repeats_ = false;
-  bool reusable_ = false;
+  std::uint64_t count_;
+  std::uint64_t missed_;
+  bool repeats_;
+  bool reusable_;
 };
 
 }  // namespace belfry

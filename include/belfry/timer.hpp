@@ -1,14 +1,18 @@
 #pragma once
 
 #include <belfry/detail/export.hpp>
-#include <belfry/detail/share.hpp>
+#include <belfry/detail/hold.hpp>
 #include <belfry/detail/when.hpp>
 #include <belfry/time.hpp>
 #include <belfry/timer_id.hpp>
+#include <memory>
 #include <optional>
-#include <utility>
 
 namespace belfry {
+
+namespace detail {
+class TimersCalendar;
+}
 
 /// Owns a timer that is made idle, by make_timer, and can be armed any number of times. After a run
 /// it is idle again; with a period it repeats until it is disarmed. The callable stays until the
@@ -16,16 +20,12 @@ namespace belfry {
 ///
 /// It may outlive its scheduler, and its own callback may destroy it. Any threads may call its
 /// members at once, apart from moving, assigning and destroying. Arming and disarming are
-/// lock-free.
+/// lock-free, except for arm() with a calendar.
 class BELFRY_API Timer {
  public:
   /// Empty: arm is false, and disarm gives `gone`.
-  Timer() noexcept = default;
-  Timer(Timer&& other) noexcept
-      : share_(std::move(other.share_)),
-        id_(std::exchange(other.id_, {})),
-        first_(other.first_),
-        resolution_(other.resolution_) {}
+  Timer() noexcept;
+  Timer(Timer&& other) noexcept;
   /// Ends the timer held so far, as the destructor does.
   Timer& operator=(Timer&& other) noexcept;
   /// Scheduler::cancel_and_wait, so do not hold a lock that the callback takes.
@@ -34,9 +34,18 @@ class BELFRY_API Timer {
   /// Sets the next run: where the Schedule would put a first run, after `delay`, or at `when`. That
   /// replaces any run that is ahead, due or not; during a run it sets the one after. The run sees
   /// what this thread did before. The interval stays. False only once the timer has ended.
+  ///
+  /// Once a timer with `at` and `every` has run, arm() takes the first point of its grid after the
+  /// present. With a calendar it calls `next(now)`, and leaves the timer idle if that gives
+  /// nothing. It throws if `next` throws, or gives a time that is not later.
   bool arm();
   bool arm(AnyDuration delay);
   bool arm(AnyTime when);
+
+  /// Makes sure that a run is due within `delay`, plus any jitter. It is arm(delay), except that a
+  /// run ahead that is due sooner stays where it is. Either way, the next run to start sees what
+  /// this thread did before.
+  bool arm_within(AnyDuration delay);
 
   /// Takes away the run that is ahead. `cancelled` if there was one and none is in progress,
   /// `running` if one is in progress, and `gone` if the timer was idle or has ended.
@@ -55,10 +64,10 @@ class BELFRY_API Timer {
  private:
   friend class Schedule;
 
-  detail::Share share_;
-  TimerId id_;  // its slot is pinned for as long as this is set
+  detail::Hold hold_;
+  TimerId id_;
   detail::When first_;
-  Duration resolution_{};
+  std::unique_ptr<std::weak_ptr<detail::TimersCalendar>> calendar_;  // one word, as few have one
 };
 
 }  // namespace belfry

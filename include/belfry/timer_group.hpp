@@ -1,7 +1,6 @@
 #pragma once
 
 #include <belfry/detail/export.hpp>
-#include <belfry/detail/share.hpp>
 #include <cstddef>
 #include <memory>
 
@@ -10,11 +9,12 @@ namespace belfry {
 class Scheduler;
 
 namespace detail {
+struct Engine;
 class Group;
-}
+}  // namespace detail
 
 /// Timers that end together; they join through Schedule::in. It may outlive its scheduler, and a
-/// member's callback may destroy it. Any threads may call its members at once, apart from moving,
+/// member's callback may destroy it. Any threads may call its functions at once, apart from moving,
 /// assigning and destroying. Each call costs in proportion to the group, not to the scheduler.
 ///
 /// An add to a group that is closed, moved from or destroyed gives an empty id or handle, and one
@@ -42,7 +42,7 @@ class BELFRY_API TimerGroup {
  private:
   friend class Schedule;
 
-  detail::Share share_;
+  detail::Engine* engine_;
   std::shared_ptr<detail::Group> group_;
 };
 

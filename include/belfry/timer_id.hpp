@@ -45,6 +45,7 @@ class TimerId {
 };
 
 /// What a cancel found. It took effect in the call, whichever thread added the timer.
+/// Timer::disarm uses the same names for the run that is ahead, and ends nothing.
 enum class CancelResult {
   /// No run is in progress and none will start, even if the timer was due and waiting for a
   /// worker. The callable was destroyed inside the call.

@@ -29,7 +29,7 @@ class BELFRY_API TimerLoop : public Scheduler {
 
   /// Poll this for reading; do not read or close it. It is readable when run_due or take_due should
   /// be called, and quiet after that call if nothing is due. Only this notices another thread's
-  /// add, or a step of the wall clock, during a wait. Until it is first called, the loop makes no
+  /// add, or a jump of the wall clock, during a wait. Until fd() is first called, a turn makes no
   /// system call.
   [[nodiscard]] int fd() const noexcept;
 

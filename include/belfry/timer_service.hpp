@@ -15,9 +15,10 @@ class SharedService;
 
 /// A scheduler with its own threads: one timer thread, and a pool of workers.
 ///
-/// Idle, it makes no wake-ups. Its threads block asynchronous signals but for SIGPROF. It holds
-/// five descriptors, all close-on-exec. In a forked child it is inert: stopped, empty and safe to
-/// destroy, and its callables are neither run nor destroyed there.
+/// Idle, it makes no wake-ups. Its threads block the signals that its creator blocks, and all
+/// asynchronous ones but for SIGPROF. It holds five descriptors, all close-on-exec. In a forked
+/// child it is inert: stopped, empty and safe to destroy, and its callables are neither run nor
+/// destroyed there.
 class BELFRY_API TimerService : public Scheduler {
  public:
   /// Throws std::system_error, naming the call, when there are no descriptors or threads.
@@ -40,7 +41,10 @@ class BELFRY_API TimerService : public Scheduler {
  private:
   friend class detail::SharedService;
 
-  struct ForTheProcess {};
+  /// It is no aggregate, or clang could take `{.workers = 0}` in a template for one of these.
+  struct ForTheProcess {
+    explicit ForTheProcess() = default;
+  };
   explicit TimerService(ForTheProcess /*tag*/);
 
   std::shared_ptr<detail::Service> service_;

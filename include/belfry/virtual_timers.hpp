@@ -5,6 +5,7 @@
 #include <belfry/scheduler.hpp>
 #include <belfry/time.hpp>
 #include <cstddef>
+#include <functional>
 #include <memory>
 #include <optional>
 
@@ -39,11 +40,16 @@ class BELFRY_API VirtualTimers : public Scheduler {
   /// re-add themselves for max_rounds at one instant.
   std::size_t advance(AnyDuration duration);
 
+  /// As advance(duration), but calls `between` first, and again after the runs of each deadline.
+  /// Timers that it adds are run too, and what it throws leaves through this call. Use it to run an
+  /// event loop's handlers at their true times. Throws std::invalid_argument if it is empty.
+  std::size_t advance(AnyDuration duration, const std::function<void()>& between);
+
   /// The time to the next deadline: zero if a run is due, empty if none is ahead.
   [[nodiscard]] std::optional<Duration> next_due();
 
-  /// Advances to the next deadline, and runs what is due there. False, with nothing moved, if no
-  /// run is ahead but for never.
+  /// Advances to the next deadline, and runs what is due there. It returns false, and leaves the
+  /// clocks alone, if no run is ahead or every deadline is "never".
   bool advance_to_next();
 
   /// All clocks move and nothing runs. A callback may call it, to be slow.

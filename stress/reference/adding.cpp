@@ -41,6 +41,8 @@ void Lockstep::admit(const Model::Spec& spec, Entry& entry, Draw& draw, const Ca
   const auto script = std::make_shared<Script>(
       Script{*this, entries_.size(), {draw.next(), draw.magnitude}, 1 + draw.below(most_runs)});
   entry.capture = script;
+  entry.clock = spec.clock;
+  entry.max_jitter = spec.max_jitter;
   try {
     entry.id = draw.one_in(2)   ? call(Callback<24>{script})
                : draw.one_in(4) ? call(Callback<72>{script})
@@ -64,6 +66,7 @@ void Lockstep::admit(const Model::Spec& spec, Entry& entry, Draw& draw, const Ca
   }
   trace_ << (spec.reusable ? ", idle" : "") << (spec.via ? ", via" : "")
          << (spec.calendar ? ", by a calendar" : "");
+  if (spec.max_jitter > 0ns) trace_ << ", jitter up to " << spec.max_jitter.count();
   if (!spec.reusable) adopt_jitter(serial);
 }
 
@@ -109,10 +112,10 @@ belfry::Schedule Lockstep::any_period(const belfry::Schedule& plan, Draw& draw, 
   return plan.every(*spec.interval, *spec.repeat);
 }
 
-belfry::Schedule Lockstep::any_jitter(const belfry::Schedule& plan, Draw& draw, Entry& entry) {
+belfry::Schedule Lockstep::any_jitter(const belfry::Schedule& plan, Draw& draw, Model::Spec& spec) {
   if (!draw.one_in(3)) return plan;
-  entry.max_jitter = std::min<Duration>(any_duration(draw), 1000h);
-  return plan.jitter(entry.max_jitter);
+  spec.max_jitter = std::min<Duration>(any_duration(draw), 1000h);
+  return plan.jitter(spec.max_jitter);
 }
 
 belfry::Schedule Lockstep::any_options(belfry::Schedule plan, Draw& draw, Model::Spec& spec,
@@ -139,7 +142,7 @@ void Lockstep::add_scheduled(Draw& draw, bool repeats) {
   Model::Spec spec;
   Entry entry;
   belfry::Schedule plan = any_options(any_start(draw, spec), draw, spec, entry);
-  plan = repeats ? any_period(plan, draw, spec) : any_jitter(plan, draw, entry);
+  plan = any_jitter(repeats ? any_period(plan, draw, spec) : plan, draw, spec);
   if (repeats) spec.at_most = draw.below(most_runs);
   if (repeats && spec.at_most != 0) plan = plan.at_most(spec.at_most);
 
@@ -150,26 +153,35 @@ void Lockstep::add_scheduled(Draw& draw, bool repeats) {
   });
 }
 
-/// Its times are the multiples of a step, up to an end.
-void Lockstep::add_calendar(Draw& draw) {
+/// Its times are the multiples of a step, up to an end. With jitter it has no end, as the model
+/// then cannot know which time the library will reach.
+belfry::Schedule Lockstep::any_calendar(Draw& draw, Model::Spec& spec, Entry& entry) {
   const Duration step = std::max(any_duration(draw), 1ns);
-  const Duration end = model_.now(wall) + step * (step < 8'760h ? 1 + draw.below(6) : 1);
-  Model::Spec spec;
+  const Duration jitter = draw.one_in(3) ? std::min<Duration>(any_duration(draw), 1000h) : 0ns;
+  const Duration span = step * (step < 8'760h ? 1 + draw.below(6) : 1);
+  const Duration end = jitter > 0ns ? never : model_.now(wall) + span;
+  entry.calendar = true;
   spec.clock = wall;
+  spec.max_jitter = jitter;
   spec.calendar = [step, end](Duration after) {
     const Duration next = after - after % step + step;
     return next <= end ? std::optional(next) : std::nullopt;
   };
-  const auto in_wall_time = [next = spec.calendar](belfry::WallTime after) {
+  spec.first = *spec.calendar(model_.now(wall));
+  const auto in_wall_time = [next = spec.calendar, answer = entry.answer](belfry::WallTime after) {
     const std::optional<Duration> time = next(after.time_since_epoch());
+    *answer = time.value_or(never);
     return time ? std::optional(belfry::WallTime{*time}) : std::nullopt;
   };
+  return timers_.calendar(in_wall_time).jitter(jitter);
+}
+
+void Lockstep::add_calendar(Draw& draw) {
+  Model::Spec spec;
   Entry entry;
-  entry.calendar = true;
-  belfry::Schedule plan = any_options(timers_.calendar(in_wall_time), draw, spec, entry);
+  belfry::Schedule plan = any_options(any_calendar(draw, spec, entry), draw, spec, entry);
   spec.at_most = draw.below(most_runs);
   if (spec.at_most != 0) plan = plan.at_most(spec.at_most);
-  spec.first = *spec.calendar(model_.now(wall));
   admit(spec, entry, draw, [&](auto callback) { return plan.run(std::move(callback)); });
 }
 
@@ -181,9 +193,11 @@ void Lockstep::make_timer(Draw& draw) {
   std::optional<belfry::Schedule> plan;
   if (draw.one_in(4)) {
     spec.first_delay = 0ns;
+  } else if (draw.one_in(4)) {
+    plan = any_options(any_calendar(draw, spec, entry), draw, spec, entry);
   } else {
     plan = any_options(any_start(draw, spec), draw, spec, entry);
-    plan = draw.one_in(3) ? any_period(*plan, draw, spec) : any_jitter(*plan, draw, entry);
+    plan = any_jitter(draw.one_in(2) ? any_period(*plan, draw, spec) : *plan, draw, spec);
   }
   admit(spec, entry, draw, [&](auto callback) {
     entry.handle =
@@ -204,6 +218,7 @@ Detached Lockstep::sleep(Duration delay) {
   const bool elapsed = co_await sleep;
   in_callback([&] {
     trace_ << "\n  resume #" << serial;
+    adopt_later_draws();
     model_.start(serial);
     compare_clocks();
     agree(elapsed != token.stop_requested(), "the result of a sleep");
@@ -213,12 +228,14 @@ Detached Lockstep::sleep(Duration delay) {
 
 void Lockstep::run(Serial serial, belfry::Tick& tick, Draw& draw, std::uint64_t last_run) {
   trace_ << "\n  run #" << serial << ": ";
-  const Model::Tick expected = model_.start(serial);
+  adopt_later_draws(&tick);
+  const Model::Tick expected = model_.start(serial, tick.missed());
   compare_clocks();
   agree(tick.id() == entries_[serial].id, "Tick::id");
   agree(tick.deadline().time_since_epoch() == expected.deadline, "Tick::deadline");
   agree(tick.count() == expected.count, "Tick::count");
   agree(tick.missed() == expected.missed, "Tick::missed");
+  adopt_jitter_in_run(serial);
 
   // Few runs add or arm a timer, so that their number dies down.
   if (!model_.in_doubt() && draw.one_in(4)) {

@@ -1,5 +1,7 @@
 // The part of Lockstep that arms and disarms Timers, and calls, holds and drops Tasks.
 
+#include <algorithm>
+
 #include "reference/lockstep.hpp"
 
 namespace stress {
@@ -15,11 +17,21 @@ void Lockstep::arm(Serial serial, Draw& draw) {
   trace_ << " arm #" << serial;
   belfry::Timer& handle = entries_[serial].handle;
   if (draw.one_in(3)) return compare_move(serial, handle.arm(), model_.arm(serial));
+  if (draw.one_in(3)) return arm_within(serial, draw);
 
   const Duration delay = any_delay(draw);
   trace_ << " in " << delay.count();
   const bool armed = draw.one_in(2) ? handle.arm(delay)
                                     : handle.arm(time_on(draw.pick({steady, wall, boot}), delay));
+  compare_move(serial, armed, model_.arm(serial, delay));
+}
+
+void Lockstep::arm_within(Serial serial, Draw& draw) {
+  const Duration delay = any_delay(draw);
+  if (model_.too_close_to_call(serial, delay)) return;
+  trace_ << " within " << delay.count();
+  const bool armed = entries_[serial].handle.arm_within(delay);
+  if (model_.due_within(serial, delay)) return agree(armed, "the result of arm_within");
   compare_move(serial, armed, model_.arm(serial, delay));
 }
 
@@ -36,6 +48,7 @@ belfry::Executor Lockstep::any_executor(Draw& draw) {
   return [this, serial = entries_.size(), random = draw.split()](belfry::Task task) mutable {
     in_callback([&] {
       trace_ << "\n  submit #" << serial << ": ";
+      adopt_later_draws();
       HeldTask held{std::move(task), model_.hand_over(serial)};
       compare_clocks();
       if (random.one_in(2)) return held_.push_back(std::move(held));
@@ -62,12 +75,15 @@ void Lockstep::call_task(const HeldTask& held) {
   held.task();
   if (mismatch_in_callback_) throw Mismatch(*mismatch_in_callback_);
   model_.end_call();
+  adopt_later_draws();
 }
 
 void Lockstep::drop_task(HeldTask& held) {
   trace_ << " drop a Task of #" << held.claim.serial;
+  const std::uint64_t with_this_run = timers_.stats().missed + 1;
   held.task = {};
-  model_.drop(held.claim);
+  model_.drop(held.claim, std::max(timers_.stats().missed, with_this_run) - with_this_run);
+  adopt_later_draws();
 }
 
 }  // namespace stress

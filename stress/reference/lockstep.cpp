@@ -151,15 +151,6 @@ void Lockstep::compare_move(Serial serial, bool real, bool modelled) {
   if (real) adopt_jitter(serial);
 }
 
-void Lockstep::adopt_jitter(Serial serial) {
-  const Entry& entry = entries_[serial];
-  if (entry.max_jitter == 0ns || model_.remaining(serial) == never) return;
-  const Duration jitter = timers_.remaining(entry.id).value_or(-1ns) - *model_.remaining(serial);
-  agree(jitter >= 0ns && jitter <= entry.max_jitter, "the range of the jitter");
-  trace_ << ", jitter " << jitter.count();
-  model_.set_jitter(serial, jitter);
-}
-
 void Lockstep::request_stop() {
   trace_ << "request_stop";
   std::exchange(stop_source_, {}).request_stop();
@@ -234,6 +225,7 @@ void Lockstep::move_time(Kind kind, Draw& draw) {
     trace_ << "step_wall_clock " << step.count();
     timers_.step_wall_clock(step);
     model_.jump(step, 0ns);
+    adopt_later_draws();
   }
 }
 
@@ -244,6 +236,7 @@ std::uint64_t Lockstep::follow_advance(Duration duration, const Call& call) {
   model_.begin_advance(duration);
   call();
   if (mismatch_in_callback_) throw Mismatch(*mismatch_in_callback_);
+  adopt_later_draws();
   model_.end_advance();
   return model_.dispatched() - before;
 }

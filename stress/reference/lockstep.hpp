@@ -37,6 +37,9 @@ class Lockstep {
     belfry::TimerId id;  // empty for a sleep
     std::weak_ptr<void> capture;
     Duration max_jitter{};
+    ClockIndex clock = steady;
+    /// What its calendar last gave the library.
+    std::shared_ptr<Duration> answer = std::make_shared<Duration>();
     bool on_token = false;
     bool guarded = false;
     bool in_group = false;
@@ -69,7 +72,6 @@ class Lockstep {
   void reset(Serial serial, Draw& draw);
   void set_interval(Serial serial, Draw& draw);
   void compare_move(Serial serial, bool real, bool modelled);
-  void adopt_jitter(Serial serial);
   void request_stop();
   void expire_guard();
   void close_group(Draw& draw);
@@ -86,9 +88,15 @@ class Lockstep {
   void compare_inspect();
   void compare_info(Serial serial, const belfry::TimerInfo& info) const;
 
+  // ---- jitter.cpp: what the library has drawn ----
+  void adopt_jitter(Serial serial);
+  void adopt_jitter_in_run(Serial serial);
+  void adopt_later_draws(const belfry::Tick* starting = nullptr);
+
   // ---- arming.cpp: Timers and Tasks ----
   Serial any_reusable(Draw& draw) const;
   void arm(Serial serial, Draw& draw);
+  void arm_within(Serial serial, Draw& draw);
   void disarm(Serial serial, Draw& draw);
   belfry::Executor any_executor(Draw& draw);
   void use_held_task(Draw& draw);
@@ -100,9 +108,10 @@ class Lockstep {
   void add_scheduled(Draw& draw, bool repeats);
   void add_calendar(Draw& draw);
   void make_timer(Draw& draw);
+  belfry::Schedule any_calendar(Draw& draw, Model::Spec& spec, Entry& entry);
   belfry::Schedule any_start(Draw& draw, Model::Spec& spec);
   belfry::Schedule any_period(const belfry::Schedule& plan, Draw& draw, Model::Spec& spec);
-  belfry::Schedule any_jitter(const belfry::Schedule& plan, Draw& draw, Entry& entry);
+  belfry::Schedule any_jitter(const belfry::Schedule& plan, Draw& draw, Model::Spec& spec);
   belfry::Schedule any_options(belfry::Schedule plan, Draw& draw, Model::Spec& spec, Entry& entry);
   template <class Call>
   void admit(const Model::Spec& spec, Entry& entry, Draw& draw, const Call& call);

@@ -1,25 +1,15 @@
+// The part of Model that answers questions, and follows the calls on timers.
+
 #include "reference/model.hpp"
 
 #include <algorithm>
 #include <utility>
-#include <vector>
 
 namespace stress {
 
 using belfry::CancelResult;
 using belfry::Repeat;
 using namespace std::chrono_literals;
-
-namespace {
-
-Duration plus(Duration time, Duration delay) {
-  return time == never || delay == never ? never : time + delay;
-}
-
-/// The system time is corrected when it is set back by more than this.
-constexpr Duration largest_small_step = 3h;
-
-}  // namespace
 
 // ---- Questions ----
 
@@ -68,6 +58,19 @@ std::optional<Duration> Model::next_wait() const {
 bool Model::in_doubt() const {
   return std::ranges::any_of(
       due_, [this](const auto& due) { return timers_.at(due.second).guard_expired; });
+}
+
+bool Model::too_close_to_call(Serial serial, Duration delay) const {
+  const Timer* const timer = with_run_ahead(serial);
+  if (timer == nullptr) return false;
+  const Duration left = *remaining(serial);
+  if (!timer->deadline) return timer->calendar || delay >= left;
+  return left >= std::max(delay, 0ns) && left <= plus(std::max(delay, 0ns), timer->max_jitter);
+}
+
+bool Model::due_within(Serial serial, Duration delay) const {
+  const std::optional<Duration> left = remaining(serial);
+  return left && timers_.at(serial).deadline && *left < delay;
 }
 
 // ---- Calls ----
@@ -121,9 +124,35 @@ bool Model::arm(Serial serial) {
   Timer& timer = timers_.at(serial);
   if (timer.first_delay) return arm(serial, *timer.first_delay);
   if (!wake(serial)) return false;
-  move(serial, timer.first);
-  place_first(timer, timer.first);
+  const Duration late = now(timer.clock) - timer.first;
+  if (timer.calendar) {
+    arm_by_calendar(serial);
+  } else if (timer.repeat && timer.last_point && late >= 0ns) {
+    move(serial, now(timer.clock) + *timer.interval - late % *timer.interval);
+  } else {
+    move(serial, timer.first);
+    place_first(timer, timer.first);
+  }
   return true;
+}
+
+void Model::arm_by_calendar(Serial serial) {
+  const std::optional<Duration> next = next_by_rule(timers_.at(serial), now(wall));
+  if (!next) return run_out(serial, stats_.cancelled);
+  follow_rule(serial, *next);
+}
+
+/// Puts the next run where the timer's own calendar or grid says, which does not count as a move.
+void Model::follow_rule(Serial serial, Duration next) {
+  move(serial, next);
+  timers_.at(serial).moved_since = false;
+  timers_.at(serial).earliest_answer = next;
+}
+
+/// Its calendar has no further time. That ends a plain timer, and leaves a belfry::Timer idle.
+void Model::run_out(Serial serial, std::uint64_t& counter) {
+  if (!timers_.at(serial).reusable) return end(serial, counter);
+  disarm(serial);
 }
 
 bool Model::arm(Serial serial, Duration delay) { return wake(serial) && reset(serial, delay); }
@@ -171,6 +200,7 @@ bool Model::move(Serial serial, Duration wanted) {
   Timer& timer = timers_.at(serial);
   timer.deadline = timer.point = std::max(wanted, now(timer.clock));
   timer.jitter = 0ns;
+  timer.held_until = Duration::min();
   timer.moved_since = true;
   file(serial);
   return true;
@@ -179,6 +209,29 @@ bool Model::move(Serial serial, Duration wanted) {
 void Model::set_jitter(Serial serial, Duration jitter) {
   unfile(serial);
   timers_.at(serial).jitter = jitter;
+  file(serial);
+}
+
+void Model::set_drawn_in_run(Serial serial, Duration due) {
+  const Timer* const timer = with_run_ahead(serial);
+  if (timer != nullptr && timer->deadline) set_drawn(serial, due, {});
+}
+
+void Model::note_undrawn(Serial serial) {
+  const Timer& timer = timers_.at(serial);
+  if (timer.max_jitter > 0ns && timer.deadline != never) undrawn_.push_back(serial);
+}
+
+void Model::set_drawn(Serial serial, Duration due, Duration answer) {
+  unfile(serial);
+  Timer& timer = timers_.at(serial);
+  if (timer.calendar && !timer.moved_since) {
+    agree(answer >= timer.earliest_answer, "a time of a calendar is run for again or too late");
+    agree(answer <= *timer.deadline, "jitter skipped a time of a calendar");
+    timer.deadline = timer.point = answer;
+  }
+  timer.jitter = due - *timer.deadline;
+  agree(timer.jitter >= 0ns && timer.jitter <= timer.max_jitter, "the jitter of a later run");
   file(serial);
 }
 
@@ -222,188 +275,6 @@ void Model::collect() {
       waiting.erase(waiting.begin());
     }
   }
-}
-
-// ---- Time ----
-
-void Model::stall(Duration duration) {
-  for (Duration& time : now_) time += duration;
-  collect();
-}
-
-void Model::jump(Duration wall_step, Duration boot_step) {
-  now_[wall] += wall_step;
-  now_[boot] += boot_step;
-  ++jumps_;
-  collect();
-  ++jumps_;
-  if (wall_step >= -largest_small_step) return;
-  std::vector<Serial> waiting;
-  for (const auto& [key, timer] : waiting_[wall]) waiting.push_back(key.second);
-  for (const Serial serial : waiting) correct(serial);
-}
-
-/// The system time was wrong, and has been set back. A run that is due stays so.
-void Model::correct(Serial serial) {
-  Timer& timer = timers_.at(serial);
-  const bool on_grid =
-      timer.repeat == Repeat::skip_missed && timer.last_point && !timer.moved_since;
-  if (!timer.calendar && !on_grid) return;
-  const std::optional<Duration> next = first_after_correction(timer);
-  if (!next) return end(serial, stats_.cancelled);
-  move(serial, *next);
-  timer.moved_since = false;
-}
-
-std::optional<Duration> Model::first_after_correction(const Timer& timer) const {
-  const auto first_after = [&](Duration time) -> std::optional<Duration> {
-    if (timer.calendar) return timer.calendar(time);
-    const Duration period = *timer.interval;
-    return time + period - ((time - timer.point) % period + period) % period;
-  };
-  const std::optional<Duration> next = first_after(now(wall));
-  return next && next == timer.last_point ? first_after(*next) : next;
-}
-
-/// Whether the time was corrected between the deadline of the timer's run and now.
-bool Model::corrected_since_due(const Timer& timer) const {
-  return timer.point - now(timer.clock) > largest_small_step;
-}
-
-void Model::begin_advance(Duration duration) { target_ = now(steady) + duration; }
-
-void Model::end_advance() {
-  agree(!reach_next_run(), "advance left a due timer unrun");
-  stall(std::max(target_ - now(steady), 0ns));
-}
-
-/// Moves the clocks until something must run. False if nothing does within this advance.
-bool Model::reach_next_run() {
-  for (;;) {
-    for (const auto& [turn, serial] : due_) {
-      if (within_advance(turn) && !timers_.at(serial).guard_expired) return true;
-    }
-    for (auto next = due_.begin(); next != due_.end();) {
-      const auto [turn, serial] = *next++;
-      if (within_advance(turn)) end(serial, stats_.cancelled);
-    }
-    const std::optional<Duration> wait = next_wait();
-    if (!wait || *wait > target_ - now(steady)) return false;
-    stall(*wait);
-  }
-}
-
-// ---- Runs ----
-
-/// `advance` has come to this timer.
-void Model::take_due(Serial serial) {
-  agree(reach_next_run(), "a timer ran when none was due");
-  agree(live(serial), "a timer ran after its end");
-  Timer& timer = timers_.at(serial);
-  agree(timer.turn && within_advance(*timer.turn), "a timer ran that was not due");
-  agree(!timer.guard_expired, "a timer ran without its guard");
-  check_order(timer);
-  unfile(serial);
-  ++dispatched_;
-}
-
-Model::Claim Model::hand_over(Serial serial) {
-  take_due(serial);
-  Timer& timer = timers_.at(serial);
-  timer.handed = true;
-  return {serial, timer.ticket};
-}
-
-bool Model::valid(Claim claim) const {
-  return live(claim.serial) && timers_.at(claim.serial).ticket == claim.ticket;
-}
-
-void Model::begin_call(Claim claim) {
-  if (valid(claim)) called_ = claim.serial;
-}
-
-void Model::drop(Claim claim) {
-  if (!valid(claim)) return;
-  ++stats_.missed;
-  take_turn(claim.serial);
-  end_turn(claim.serial, stats_.cancelled);
-}
-
-Model::Tick Model::start(Serial serial) {
-  if (live(serial) && timers_.at(serial).via) {
-    agree(std::exchange(called_, std::nullopt) == serial, "a timer ran without a valid Task");
-  } else {
-    take_due(serial);
-  }
-  Timer& timer = timers_.at(serial);
-  ++stats_.runs;
-  const Duration late = std::max(now(timer.clock) - *timer.deadline - timer.jitter, 0ns);
-  return {now(steady) - late, ++timer.runs, take_turn(serial)};
-}
-
-/// Returns how many later points of the grid are reached.
-std::uint64_t Model::take_turn(Serial serial) {
-  unfile(serial);
-  Timer& timer = timers_.at(serial);
-  timer.phase = ++timer.turns == timer.at_most ? Phase::last : Phase::running;
-  if (timer.reusable && !timer.repeat) timer.phase = Phase::resting;
-  timer.last_point = timer.point;
-  timer.moved_since = false;
-  return plan_next_run(timer);
-}
-
-// A run that is made up has an old deadline but has only just been armed. The contract lets it go
-// either before or behind those that were due already.
-void Model::check_order(const Timer& timer) const {
-  for (const auto& [turn, serial] : due_) {
-    const Timer& other = timers_.at(serial);
-    if (other.guard_expired || !within_advance(turn)) continue;
-    agree(other.priority <= timer.priority, "a timer ran before one of a higher priority");
-    const bool earlier = turn < *timer.turn && other.due_since <= timer.due_since;
-    agree(other.priority < timer.priority || !earlier, "a timer ran before one that was due first");
-  }
-}
-
-std::uint64_t Model::plan_next_run(Timer& timer) {
-  timer.deadline.reset();
-  if (!timer.repeat || timer.repeat == Repeat::fixed_delay) return 0;
-  if (timer.repeat == Repeat::skip_missed && corrected_since_due(timer)) {
-    timer.deadline = timer.point = *first_after_correction(timer);
-    return 0;
-  }
-  const Duration period = *timer.interval;
-  const auto reached = std::max(now(timer.clock) - timer.point, 0ns) / period;
-  const auto skipped = timer.repeat == Repeat::skip_missed ? reached : 0;
-  stats_.missed += static_cast<std::uint64_t>(skipped);
-  timer.deadline = timer.point += (skipped + 1) * period;
-  return static_cast<std::uint64_t>(reached);
-}
-
-void Model::stop(Serial serial) {
-  Timer& timer = timers_.at(serial);
-  if (timer.reusable) disarm(serial);
-  if (timer.phase == Phase::running) timer.phase = Phase::last;
-}
-
-void Model::finish(Serial serial) { end_turn(serial, stats_.finished); }
-
-void Model::end_turn(Serial serial, std::uint64_t& if_last) {
-  Timer& timer = timers_.at(serial);
-  if (timer.phase == Phase::last) return end(serial, if_last);
-  if (timer.phase == Phase::cut) return end(serial, stats_.cancelled);
-  if (timer.phase != Phase::running) {
-    timer.phase = Phase::idle;
-    return;
-  }
-  if (!timer.deadline && timer.calendar) {
-    timer.deadline = corrected_since_due(timer) ? first_after_correction(timer)
-                                                : timer.calendar(std::max(timer.point, now(wall)));
-    if (!timer.deadline) return end(serial, if_last);
-    timer.point = *timer.deadline;
-  }
-  if (!timer.deadline) timer.deadline = after(timer.clock, *timer.interval);
-  timer.phase = Phase::pending;
-  file(serial);
 }
 
 }  // namespace stress

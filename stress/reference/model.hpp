@@ -12,6 +12,8 @@
 #include <optional>
 #include <stdexcept>
 #include <tuple>
+#include <utility>
+#include <vector>
 
 namespace stress {
 
@@ -23,6 +25,13 @@ enum ClockIndex : std::size_t { steady, wall, boot };
 using Serial = std::size_t;
 
 inline constexpr Duration never = Duration::max();
+
+/// The system time is corrected when it is set back by more than this.
+inline constexpr Duration largest_small_step = std::chrono::hours{3};
+
+inline Duration plus(Duration time, Duration delay) {
+  return time == never || delay == never ? never : time + delay;
+}
 
 /// The library and the model differ.
 class Mismatch : public std::runtime_error {
@@ -47,9 +56,11 @@ class Model {
     std::optional<belfry::Repeat> repeat;
     std::uint64_t at_most = 1;
     belfry::Priority priority = belfry::Priority::normal;
+    Duration max_jitter{};
     /// Each due run goes to an Executor, as a Task.
     bool via = false;
-    /// It is a belfry::Timer. Its arm() counts `first_delay` from then, or else takes `first`.
+    /// It is a belfry::Timer. Its arm() asks its calendar, counts `first_delay` from then, or else
+    /// takes `first`.
     bool reusable = false;
     std::optional<Duration> first_delay;
     /// The first wall time after its argument, in place of a period.
@@ -89,6 +100,12 @@ class Model {
   [[nodiscard]] std::optional<Duration> next_wait() const;
   /// Whether a timer with an expired guard is due. It ends unseen, so nobody can tell just when.
   [[nodiscard]] bool in_doubt() const;
+  /// Whether arm_within would meet a run ahead that may or may not count as sooner: one at or
+  /// within the jitter of the new deadline, or one whose time depends on when the run in progress
+  /// ends.
+  [[nodiscard]] bool too_close_to_call(Serial serial, Duration delay) const;
+  /// Whether arm_within leaves the run ahead where it is. Otherwise it is an arm.
+  [[nodiscard]] bool due_within(Serial serial, Duration delay) const;
 
   Serial add(const Spec& spec);
   void reject() { ++stats_.rejected; }
@@ -104,6 +121,13 @@ class Model {
   bool set_interval(Serial serial, Duration interval, belfry::From from);
   /// The library draws it, after an add or a move.
   void set_jitter(Serial serial, Duration jitter);
+  /// The run after the one in progress is due then, on the timer's clock.
+  void set_drawn_in_run(Serial serial, Duration due);
+  /// The timers with jitter whose next run the library has placed by itself since the last call.
+  /// Each needs `set_drawn` before the model goes on.
+  std::vector<Serial> take_undrawn() { return std::exchange(undrawn_, {}); }
+  /// `due` is that run's time on the timer's clock. `answer` is what its calendar last gave.
+  void set_drawn(Serial serial, Duration due, Duration answer);
   void expire_guard(Serial serial);
 
   void begin_advance(Duration duration);
@@ -111,8 +135,10 @@ class Model {
   /// Its Task is about to be called. Then `end_call` checks that it ran if it had to.
   void begin_call(Claim claim);
   void end_call() const { agree(!called_, "a Task did not run its timer"); }
-  void drop(Claim claim);
-  Tick start(Serial serial);
+  /// With jitter the contract allows a range of counts for the points that a late run has missed.
+  /// These two take the one that is nearest to the library's, `missed`.
+  void drop(Claim claim, std::uint64_t missed);
+  Tick start(Serial serial, std::uint64_t missed = 0);
   void stop(Serial serial);
   void finish(Serial serial);
   void end_advance();
@@ -134,6 +160,13 @@ class Model {
     /// The point of the grid that the deadline stands for.
     Duration point{};
     Duration jitter{};
+    /// The latest time at which a run came due since the last move. The next run waits for that
+    /// one.
+    Duration held_until = Duration::min();
+    /// How long jitter held back the last run, by its own draw or by that of a run before it.
+    Duration held_for{};
+    /// The earliest time that its calendar may have given for the run ahead.
+    Duration earliest_answer{};
     std::optional<Turn> turn;
     /// It is due, and its Task is out.
     bool handed = false;
@@ -143,6 +176,8 @@ class Model {
     std::uint64_t turns = 0;
     /// The deadline of the last of those: the oldest point that it stood for.
     std::optional<Duration> last_point;
+    /// The same for the last run that no move had set.
+    std::optional<Duration> last_own_point;
     bool moved_since = false;
     /// How many runs of any timer had been dispatched when it came due.
     std::uint64_t due_since = 0;
@@ -154,12 +189,17 @@ class Model {
   [[nodiscard]] bool valid(Claim claim) const;
   void place_first(Timer& timer, Duration first) const;
   bool wake(Serial serial);
+  void arm_by_calendar(Serial serial);
+  void follow_rule(Serial serial, Duration next);
+  void run_out(Serial serial, std::uint64_t& counter);
+  void note_undrawn(Serial serial);
+  [[nodiscard]] std::optional<Duration> ask_after_run(Timer& timer) const;
   bool move(Serial serial, Duration wanted);
   void correct(Serial serial);
-  [[nodiscard]] std::optional<Duration> first_after_correction(const Timer& timer) const;
-  [[nodiscard]] bool corrected_since_due(const Timer& timer) const;
+  [[nodiscard]] static std::optional<Duration> next_by_rule(const Timer& timer, Duration present);
+  [[nodiscard]] static bool corrected_since_due(const Timer& timer, Duration present);
   void take_due(Serial serial);
-  std::uint64_t take_turn(Serial serial);
+  std::uint64_t take_turn(Serial serial, std::uint64_t missed);
   void end_turn(Serial serial, std::uint64_t& if_last);
   void file(Serial serial);
   void unfile(Serial serial);
@@ -167,7 +207,7 @@ class Model {
   void collect();
   bool reach_next_run();
   void check_order(const Timer& timer) const;
-  std::uint64_t plan_next_run(Timer& timer);
+  std::uint64_t plan_next_run(Timer& timer, std::uint64_t missed);
 
   std::array<Duration, 3> now_;
   Duration target_{};
@@ -175,6 +215,7 @@ class Model {
   std::uint64_t dispatched_ = 0;
   Serial last_serial_ = 0;
   std::optional<Serial> called_;
+  std::vector<Serial> undrawn_;
   std::map<Serial, Timer> timers_;
   std::array<std::map<std::pair<Duration, Serial>, Timer*>, 3> waiting_;
   std::map<Turn, Serial> due_;

@@ -8,9 +8,9 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "os/atomic_pair.hpp"
+#include "os/atomics.hpp"
+#include "os/calls.hpp"
 #include "os/memory.hpp"
-#include "os/waiting.hpp"
 #include "seam/step.hpp"
 
 namespace belfry::detail::seam {
@@ -52,8 +52,9 @@ class Atomic {
 class AtomicPair {
  public:
   [[nodiscard]] Pair load() const noexcept { return Step{}, value_.load(); }
-  void store(Pair value) noexcept { Step{}, value_.store(value); }
-  [[nodiscard]] bool compare_exchange(Pair& expected, Pair value) noexcept {
+  [[nodiscard]] std::uint64_t load_high() const noexcept { return Step{}, value_.load_high(); }
+  void store(Pair value, std::memory_order order) noexcept { Step{}, value_.store(value, order); }
+  [[nodiscard]] bool compare_exchange(Pair expected, Pair value) noexcept {
     return Step{}, value_.compare_exchange(expected, value);
   }
 
@@ -64,15 +65,18 @@ class AtomicPair {
 inline void wait(Atomic<std::uint32_t>& word, std::uint32_t expected) noexcept {
   Step{}, os::futex_wait(&word, expected);
 }
-inline void wait(Atomic<std::uint32_t>& word, std::uint32_t expected,
-                 std::chrono::nanoseconds limit) noexcept {
-  Step{}, os::futex_wait(&word, expected, limit);
-}
 inline void wake(Atomic<std::uint32_t>& word, int threads) noexcept {
   Step{}, os::futex_wake(&word, threads);
 }
 
-inline void back_off() noexcept { os::nap(os::brief_nap); }
+inline void increment(Atomic<std::uint64_t>& count) noexcept {
+  count.store(count.load(std::memory_order_relaxed) + 1, std::memory_order_release);
+}
+
+inline void fence() noexcept { os::fence(); }
+inline void fence_all_threads() noexcept { Step{}, os::fence_all_threads(); }
+
+inline void back_off(std::chrono::nanoseconds length = os::brief_nap) noexcept { os::nap(length); }
 inline void spin() noexcept {}
 
 template <class T>

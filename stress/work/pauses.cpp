@@ -185,7 +185,7 @@ INSTANTIATE_TEST_SUITE_P(, Pauses,
 Steps lateness_of_the_first(std::size_t size) {
   belfry::TimerLoop loop;
   Crowd(loop, CLOCK_MONOTONIC, size, [] {}).add(10s, 0s);
-  loop.run_due();
+  while (loop.next_due() == 0s) loop.run_due();  // each call files only so many commands
   jump(CLOCK_MONOTONIC, 10s);
   Steps steps = 0;
   while (loop.size() == size) steps += steps_of([&] { loop.run_due(1); });

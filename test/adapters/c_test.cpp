@@ -1,16 +1,18 @@
 // The C interface. examples/c_timers.c shows that it compiles as C.
 #include <belfry/belfry.h>
-#include <poll.h>
 #include <sys/resource.h>
 
 #include <atomic>
 #include <cerrno>
+#include <climits>
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <optional>
 #include <stdexcept>
 #include <thread>
 
+#include "adapters/c_fixture.hpp"
 #include "support/captures.hpp"
 #include "support/testing.hpp"
 #include "support/waiting.hpp"
@@ -18,69 +20,7 @@
 namespace belfry::test {
 namespace {
 
-constexpr std::int64_t ns(Duration duration) { return duration.count(); }
-
-/// The `arg` of a timer.
-struct Probe {
-  static void run(void* arg) {
-    auto& probe = *static_cast<Probe*>(arg);
-    probe.on_run();
-    ++probe.runs;
-  }
-  static void release(void* arg) {
-    auto& probe = *static_cast<Probe*>(arg);
-    probe.on_release();
-    ++probe.releases;
-  }
-  int add_after(belfry_timers* timers, Duration delay) {
-    return belfry_run_after(timers, ns(delay), run, release, this, &id);
-  }
-  int add_every(belfry_timers* timers, Duration period) {
-    return belfry_run_every(timers, ns(period), run, release, this, &id);
-  }
-
-  belfry_id id = 0;
-  Count runs = 0;
-  Count releases = 0;
-  std::function<void()> on_run = nothing;
-  std::function<void()> on_release = nothing;
-};
-
-bool fd_is_readable(belfry_timers* loop, int timeout_ms) {
-  pollfd watch{belfry_loop_fd(loop), POLLIN, 0};
-  return poll(&watch, 1, timeout_ms) == 1;
-}
-
-/// The parameter is the number of workers of a service, or empty for a loop.
-class CInterface : public testing::TestWithParam<std::optional<int>> {
- protected:
-  void SetUp() override {
-    ASSERT_EQ(GetParam() ? belfry_service_new(*GetParam(), &timers) : belfry_loop_new(&timers), 0);
-  }
-  void TearDown() override { belfry_free(timers); }
-
-  void free_now() {
-    belfry_free(timers);
-    timers = nullptr;
-  }
-  void run_until(const std::function<bool()>& condition) {
-    if (GetParam()) return eventually(condition);
-    while (!condition()) {
-      if (fd_is_readable(timers, 1)) belfry_loop_run_due(timers, SIZE_MAX);
-    }
-  }
-  void run_until_released() {
-    run_until([&] { return probe.releases > 0; });
-  }
-
-  Probe probe;
-  belfry_timers* timers = nullptr;
-};
-
-INSTANTIATE_TEST_SUITE_P(On, CInterface, testing::Values(std::nullopt, -1, 0, 2), [](auto& test) {
-  if (!test.param) return std::string("Loop");
-  return *test.param < 0 ? "DefaultWorkers" : "Workers" + std::to_string(*test.param);
-});
+INSTANTIATE_TEST_SUITE_P(On, CInterface, testing::Values(std::nullopt, -1, 0, 2), name_of_driver);
 
 TEST_P(CInterface, AOneShotRunsOnceNeverEarlyAndIsThenReleased) {
   const TimePoint start = Clock::now();
@@ -196,6 +136,28 @@ TEST_P(CInterface, FreeReleasesWhatIsPendingAndRefusesItsAdds) {
   EXPECT_EQ(late.releases, 0);
 }
 
+TEST(CLoop, TheTimeoutIsTheTimeToTheNextRun) {
+  belfry_timers* loop = nullptr;
+  ASSERT_EQ(belfry_loop_new(&loop), 0);
+  Probe probe;
+  ASSERT_EQ(probe.make_timer(loop), 0);
+  EXPECT_EQ(belfry_loop_timeout_ms(loop), -1);
+  const TimePoint start = Clock::now();
+  belfry_timer_arm(probe.timer, ns(1h));
+  const std::chrono::milliseconds timeout(belfry_loop_timeout_ms(loop));
+  EXPECT_GE(timeout, 1h - (Clock::now() - start));
+  EXPECT_LE(timeout, 1h + 1ms);
+  belfry_timer_arm(probe.timer, ns(1000h));
+  EXPECT_EQ(belfry_loop_timeout_ms(loop), INT_MAX);
+  belfry_timer_arm(probe.timer, 0);
+  EXPECT_EQ(belfry_loop_timeout_ms(loop), 0);
+  EXPECT_EQ(probe.runs, 0);
+  EXPECT_EQ(belfry_loop_run_due(loop, SIZE_MAX), 1U);
+  EXPECT_EQ(belfry_loop_timeout_ms(loop), -1);
+  belfry_timer_free(probe.timer);
+  belfry_free(loop);
+}
+
 TEST(CLoop, ACallbackMayFreeItsLoop) {
   belfry_timers* loop = nullptr;
   ASSERT_EQ(belfry_loop_new(&loop), 0);
@@ -292,6 +254,7 @@ TEST(CService, IsNoLoop) {
   ASSERT_EQ(belfry_service_new(0, &service), 0);
   EXPECT_EQ(belfry_loop_fd(service), -EINVAL);
   EXPECT_EQ(belfry_loop_run_due(service, 1), 0U);
+  EXPECT_EQ(belfry_loop_timeout_ms(service), -1);
   belfry_free(service);
 }
 
@@ -308,6 +271,10 @@ TEST(CArguments, NullHandlesAndBadNumbersAreRefused) {
   EXPECT_FALSE(belfry_refresh(nullptr, 1));
   EXPECT_EQ(belfry_loop_fd(nullptr), -EINVAL);
   EXPECT_EQ(belfry_loop_run_due(nullptr, 1), 0U);
+  EXPECT_EQ(belfry_loop_timeout_ms(nullptr), -1);
+  EXPECT_FALSE(belfry_timer_arm(nullptr, 0));
+  EXPECT_EQ(belfry_timer_disarm(nullptr), BELFRY_GONE);
+  belfry_timer_free(nullptr);
   belfry_free(nullptr);
 }
 

@@ -118,5 +118,48 @@ TEST_F(VirtualTime, ManyRunsAtOneInstantAreNoEndlessLoop) {
   EXPECT_EQ(timers.advance(0s), many);
 }
 
+TEST_F(VirtualTime, BetweenIsCalledFirstAndAfterTheRunsOfEachDeadline) {
+  timers.run_after(1s, write('a'));
+  timers.run_after(1s, write('b'));
+  timers.run_after(2h, write('c'));
+  timers.cancel(timers.run_after(1h, forbidden));
+  const auto between = [this] {
+    order += '|';
+    runs.push_back(elapsed());
+  };
+  EXPECT_EQ(timers.advance(3h, between), 3U);
+  EXPECT_EQ(order, "|ab|c|");
+  EXPECT_EQ(runs, (Times{0s, 1s, 2h}));
+  EXPECT_EQ(elapsed(), 3h);
+}
+
+TEST_F(VirtualTime, TimersThatBetweenAddsRunUpToTheEndAndNoFurther) {
+  const auto beat_again = [this] { timers.run_after(5s, record()); };
+  EXPECT_EQ(timers.advance(29s, beat_again), 5U);
+  EXPECT_EQ(runs, (Times{5s, 10s, 15s, 20s, 25s}));
+  EXPECT_EQ(elapsed(), 29s);
+}
+
+TEST_F(VirtualTime, ATimerThatBetweenPostsAtTheVeryEndStillRuns) {
+  timers.run_after(1s, write('a'));
+  timers.advance(1s, [this] {
+    if (order == "a") timers.post(write('b'));
+  });
+  EXPECT_EQ(order, "ab");
+}
+
+TEST_F(VirtualTime, ABetweenThatThrowsOrNeverLetsTimePassEndsTheAdvance) {
+  timers.run_after(1s, record());
+  const auto fail_after_a_run = [this] {
+    if (!runs.empty()) throw std::runtime_error("handler");
+  };
+  EXPECT_TRUE(throws<std::runtime_error>("handler", [&] { timers.advance(1h, fail_after_a_run); }));
+  EXPECT_EQ(elapsed(), 1s);
+
+  const auto post_again = [this] { timers.post(nothing); };
+  EXPECT_TRUE(throws<std::logic_error>("100000 rounds", [&] { timers.advance(1s, post_again); }));
+  EXPECT_TRUE(refuses("between", [&] { timers.advance(1s, nullptr); }));
+}
+
 }  // namespace
 }  // namespace belfry::test

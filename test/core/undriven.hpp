@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/stop.hpp"
+#include "admin/stop.hpp"
 #include "support/testing.hpp"
 
 namespace belfry::detail {
@@ -12,8 +12,8 @@ class Undriven : public Scheduler {
   ~Undriven() override { stop(core(), Stop::cancel_pending); }
 
   [[nodiscard]] Engine& core() const { return *engine(); }
-  [[nodiscard]] Phase phase_of(TimerId id) const {
-    return core().storage.slots[index_of(key_of(id))].state().phase();
+  [[nodiscard]] State state_of(TimerId id) const {
+    return core().storage.slots[index_of(key_of(id))].state();
   }
   void pass(Duration time) const {
     for (const ClockKind clock : all_clocks) core().clocks.move(clock, time);

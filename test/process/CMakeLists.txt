@@ -28,6 +28,9 @@ belfry_test(quota process "${whole_library};belfry_internals" quota/*.cpp)
 target_link_options(quota_test PRIVATE LINKER:--wrap=fopen,--wrap=sched_getaffinity
                                        LINKER:--wrap=timerfd_settime)
 
+# The lines on stderr, whatever that is (messages/sink.hpp).
+belfry_test(messages process "${whole_library};belfry_internals" messages/*.cpp)
+
 # A host and its plugins. The host exports its symbols, so the open plugin runs a mixture of its own
 # copy of the library and the host's, and the thin one needs no copy.
 add_library(copy_calls OBJECT plugins/copy.cpp)

@@ -2,6 +2,7 @@
 #include <unistd.h>
 
 #include <csignal>
+#include <set>
 #include <string_view>
 
 #include "process/child.hpp"
@@ -47,6 +48,48 @@ TEST(Signals, MainGetsOneThatItBlocksAfterCreatingTheService) {
     int received = 0;
     EXPECT_EQ(sigwait(&wanted, &received), 0);
     EXPECT_EQ(received, SIGUSR1);
+  }));
+}
+
+sigset_t block_every_signal() {
+  sigset_t all;
+  sigfillset(&all);
+  sigdelset(&all, SIGALRM);  // the hang guard's
+  pthread_sigmask(SIG_BLOCK, &all, nullptr);
+  return all;
+}
+
+TEST(Signals, WhatTheCreatorBlockedStaysBlockedAndNothingElseIsAdded) {
+  on_threads(1, [](int /*thread*/) {
+    sigset_t own;
+    sigemptyset(&own);
+    for (const int signal : {SIGPROF, SIGTRAP}) sigaddset(&own, signal);
+    pthread_sigmask(SIG_SETMASK, &own, nullptr);
+    Count threads = 0;
+    const auto check_mask = [&](std::string_view /*name*/) {
+      for (const int signal : {SIGPROF, SIGTRAP, SIGTERM})
+        EXPECT_TRUE(is_blocked(signal)) << signal;
+      for (const int signal : {SIGSEGV, SIGABRT}) EXPECT_FALSE(is_blocked(signal)) << signal;
+      ++threads;
+    };
+    TimerService({.workers = 2, .on_thread_start = check_mask}).stop();
+    EXPECT_EQ(threads, 3);
+    EXPECT_FALSE(is_blocked(SIGTERM));
+  });
+}
+
+// The signals are pending from the start, so a thread that unblocked one for a moment would die.
+TEST(Signals, AProgramThatBlocksThemAllGetsEachFromSigwait) {
+  EXPECT_TRUE(succeeds_in_a_child([] {
+    const sigset_t all = block_every_signal();
+    for (const int signal : {SIGABRT, SIGPROF}) kill(getpid(), signal);
+    TimerService timers;
+    await_a_run(timers);
+    on_threads(1, [](int /*thread*/) { await_a_run(shared()); });
+    std::set<int> received;
+    for (int signal = 0; received.size() < 2 && sigwait(&all, &signal) == 0;)
+      received.insert(signal);
+    EXPECT_EQ(received, (std::set{SIGABRT, SIGPROF}));
   }));
 }
 

@@ -1,31 +1,65 @@
 #pragma once
 
-#include <belfry/detail/asio_context_gate.hpp>
+#include <belfry/detail/asio_inbox.hpp>
+#include <belfry/detail/asio_tenants.hpp>
+#include <belfry/detail/executor_scope.hpp>
 #include <concepts>
 #include <memory>
+#include <utility>
 
-// In the asio_*.hpp headers, the parameter `Asio` is StandaloneAsio from <belfry/asio.hpp> or
-// BoostAsio from <belfry/boost_asio.hpp>. Each gives one library's names, and holds no logic.
 namespace belfry::detail {
 
-/// Owns a context's gate, and closes it when the context shuts down. Services shut down newest
-/// first, so that is before the context empties its queue.
+/// What Belfry keeps for one Asio context. Timers and executors share it, so it may outlive the
+/// context.
 template <class Asio>
-class GateService final : public Asio::Context::service {
+struct ContextState {
+  explicit ContextState(typename Asio::Queue& handlers)
+      : queue(handlers), inbox(std::make_shared<Inbox<Asio>>(handlers)) {}
+
+  /// The timers end while the inbox is still open. Otherwise the timer thread would drop a run that
+  /// came due, and so destroy that timer's callable itself.
+  void shut_down() noexcept {
+    scope->end_timers();
+    inbox->close();
+    tenants.evict_all();
+  }
+
+  /// Only for a thread that knows the context to be alive, such as a tenant's before its eviction.
+  typename Asio::Queue& queue;
+  const std::shared_ptr<Inbox<Asio>> inbox;
+  const std::shared_ptr<ExecutorScope> scope = std::make_shared<ExecutorScope>();
+  Tenants tenants;
+};
+
+/// Tells the state of its context's shutdown. Services shut down newest first, and the context's
+/// queue is older than this one, so the queue is emptied after Belfry's last use of it.
+template <class Asio>
+class ContextService final : public Asio::Context::service {
  public:
-  using key_type = GateService;
+  using key_type = ContextService;
   static inline typename Asio::Context::id id;  // the key where there is no RTTI
 
-  explicit GateService(typename Asio::Context& owner) : Asio::Context::service(owner) {}
-  ~GateService() override { gate_->close(); }  // one made during the shutdown is not shut down
+  explicit ContextService(typename Asio::Context& owner)
+      : Asio::Context::service(owner),
+        state_(std::make_shared<ContextState<Asio>>(
+            Asio::template service<typename Asio::Queue>(owner))) {}
+  ~ContextService() override { shutdown(); }  // Asio skips one that is made during the shutdown
 
-  [[nodiscard]] const std::shared_ptr<ContextGate>& gate() const noexcept { return gate_; }
+  [[nodiscard]] const std::shared_ptr<ContextState<Asio>>& state() const noexcept { return state_; }
 
  private:
-  void shutdown() override { gate_->close(); }
+  void shutdown() override {
+    if (!std::exchange(shut_down_, true)) state_->shut_down();
+  }
 
-  std::shared_ptr<ContextGate> gate_ = std::make_shared<ContextGate>();
+  std::shared_ptr<ContextState<Asio>> state_;
+  bool shut_down_ = false;
 };
+
+template <class Asio>
+const std::shared_ptr<ContextState<Asio>>& state_of(typename Asio::Context& context) {
+  return Asio::template service<ContextService<Asio>>(context).state();
+}
 
 template <class E, class Asio>
 concept HasContext = Asio::template can_query_context<E> || requires(const E& executor) {
@@ -33,12 +67,19 @@ concept HasContext = Asio::template can_query_context<E> || requires(const E& ex
 };
 
 template <class Asio, HasContext<Asio> E>
-std::shared_ptr<ContextGate> gate_of(const E& executor) {
+typename Asio::Context& context_of(const E& executor) {
   if constexpr (Asio::template can_query_context<E>) {
-    return Asio::template service<GateService<Asio>>(Asio::query_context(executor)).gate();
+    return Asio::query_context(executor);
   } else {
-    return Asio::template service<GateService<Asio>>(executor.context()).gate();
+    return executor.context();
   }
 }
+
+/// The fallback that Asio gives back when it is asked for the executor of a handler that has none.
+struct NoExecutor {};
+
+/// Whether a handler, or an operation's initiation, names an executor that has a context.
+template <class T, class Asio>
+concept HasExecutor = HasContext<typename Asio::template ExecutorOf<T, NoExecutor>, Asio>;
 
 }  // namespace belfry::detail

@@ -1,50 +1,68 @@
 #pragma once
 
 #include <belfry/detail/asio_context.hpp>
-#include <belfry/detail/asio_context_gate.hpp>
+#include <belfry/detail/executor_scope.hpp>
 #include <belfry/executor.hpp>
 #include <belfry/task.hpp>
 #include <memory>
+#include <mutex>
 #include <optional>
 #include <utility>
 
 namespace belfry::detail {
 
-/// Posts tasks to an Asio executor while its context lives, and drops them after that.
+/// The `submit` of an asio_executor. It sends each run through the context's inbox to the executor.
 template <class Asio, class E>
 class Poster {
  public:
-  explicit Poster(const E& executor)
-      : gate_(gate_of<Asio>(executor)), target_(std::make_shared<Target>(executor)) {
-    if (!gate_->add(target_)) target_->discard();
+  Poster(std::shared_ptr<ContextState<Asio>> context, const E& executor)
+      : context_(std::move(context)), target_(std::make_shared<Target>(executor)) {
+    if (!context_->tenants.add(target_)) target_->evict();
   }
   Poster(Poster&&) noexcept = default;
   Poster& operator=(Poster&&) = delete;
   ~Poster() {
-    if (target_) gate_->remove(*target_, [this] { target_->discard(); });
+    if (!target_) return;
+    target_->evict();
+    context_->tenants.remove(*target_);
   }
 
-  void operator()(Task task) const {
-    gate_->pass([&] { Asio::post(*target_->executor, std::move(task)); });
-  }
+  void operator()(Task run) const { context_->inbox->send(target_, {std::move(run), {}}); }
 
  private:
-  /// Even the destructor of a strand needs its context.
-  struct Target final : ContextGate::Entry {
-    explicit Target(const E& to) : executor(to) {}
-    void discard() noexcept override { executor.reset(); }
+  /// It is a tenant because even the destructor of a strand needs its context.
+  class Target final : public Tenant, public ExpiryReceiver {
+   public:
+    explicit Target(const E& executor) : executor_(executor) {}
 
-    std::optional<E> executor;
+    void evict() noexcept override {
+      const std::lock_guard lock(mutex_);
+      executor_.reset();
+    }
+
+    void receive(Expiry expiry) override {
+      std::unique_lock lock(mutex_);
+      const std::optional<E> executor = executor_;
+      lock.unlock();  // a post that drops the run may end the timer, and so evict this
+      if (executor) Asio::post(*executor, std::move(expiry.run));
+    }
+
+   private:
+    std::mutex mutex_;
+    std::optional<E> executor_;
   };
 
-  std::shared_ptr<ContextGate> gate_;
+  std::shared_ptr<ContextState<Asio>> context_;
   std::shared_ptr<Target> target_;
 };
 
 template <class Asio, class E>
 Executor posting_to(const E& executor) {
   if constexpr (HasContext<E, Asio>) {
-    return Executor(Poster<Asio, E>(executor));
+    const auto& context = state_of<Asio>(context_of<Asio>(executor));
+    Executor poster(Poster<Asio, E>(context, executor));
+    ExecutorScope::adopt(context->scope, poster);
+    return poster;
   } else {
     return Executor([executor](Task task) { Asio::post(executor, std::move(task)); });
   }

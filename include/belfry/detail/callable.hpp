@@ -1,5 +1,7 @@
 #pragma once
 
+#include <belfry/detail/traits.hpp>
+#include <belfry/detail/when.hpp>
 #include <belfry/tick.hpp>
 #include <belfry/timer_id.hpp>
 #include <concepts>
@@ -28,6 +30,8 @@ struct CallableOps {
   const char* (*name)() noexcept = nullptr;
   /// Whether `storage` must be a side block.
   bool needs_block = false;
+  /// Zero if there is neither anything to destroy nor a side block.
+  Trait cleanup = Trait::cleanup;
 };
 
 template <class Named>
@@ -40,6 +44,11 @@ struct CallableSource {
   const CallableOps* ops = nullptr;
   void* object = nullptr;
 };
+
+inline CallableSource checked(CallableSource callback) {
+  if (callback.ops == nullptr) refuse_argument("callback", "is a null or empty callable");
+  return callback;
+}
 
 template <class F, class... Args>
 concept VoidCall =
@@ -65,9 +74,11 @@ struct InPlace {
   }
   static void invoke(void* storage, Tick& tick) { detail::call(get(storage), tick); }
   static void destroy(void* storage) noexcept { get(storage).~F(); }
-  static constexpr CallableOps ops{construct, invoke,
-                                   std::is_trivially_destructible_v<F> ? nullptr : destroy,
-                                   name_of<Named>, (sizeof(F) > inline_size)};
+  static constexpr bool trivial = std::is_trivially_destructible_v<F>;
+  static constexpr bool large = sizeof(F) > inline_size;
+  static constexpr CallableOps ops{
+      construct,      invoke, trivial ? nullptr : destroy,
+      name_of<Named>, large,  trivial && !large ? Trait::none : Trait::cleanup};
 };
 
 template <class F, class Named>
@@ -105,7 +116,8 @@ CallableSource source_of(F& callable) noexcept {
 
 /// Checks the callback, binds its arguments and gives it to `add`, which moves from it.
 template <class Add, class F, class... Args>
-auto with_source(const Add& add, F& callback, Args&... args) -> decltype(add(CallableSource{})) {
+[[gnu::always_inline]] inline auto with_source(const Add& add, F& callback, Args&... args)
+    -> decltype(add(CallableSource{})) {
   static_assert(Callback<F, Args...>,
                 "belfry: a callback must return void and take nothing or a belfry::Tick& "
                 "(after its stored arguments, if it has any)");

@@ -35,7 +35,7 @@ void correction_against_add_and_run() {
   const WallTime wrong = timers.now<std::chrono::system_clock>() + clock_error / 2;
   const belfry::Schedule schedule = wrong_calendar(timers, asks);
   const Caller corrector([] {
-    for (unsigned turns = choose(32); turns > 0; --turns) yield();
+    dawdle(32);
     step_wall_clock(-clock_error);
   });
   schedule.run([&] {
@@ -54,9 +54,9 @@ void correction_against_cancel_and_wait() {
   Witness timer;
   Service timers(choose(2));
   const belfry::TimerId id = wrong_calendar(timers, asks).run(timer.callback());
-  for (unsigned turns = choose(16); turns > 0; --turns) yield();
+  dawdle(16);
   step_wall_clock(-clock_error);
-  for (unsigned turns = choose(8); turns > 0; --turns) yield();
+  dawdle(8);
   timers.cancel_and_wait(id);
   asks.set(0);  // a race, if the calendar is still being asked
   require(timer.destroyed(), "cancel_and_wait returns after the destruction");

@@ -12,8 +12,8 @@ namespace {
 
 using namespace std::chrono_literals;
 
-void dawdle() {
-  for (unsigned turns = choose(4); turns > 0; --turns) yield();
+void linger() {
+  dawdle(4);
   pass(choose(3) * 1ms);
 }
 
@@ -26,12 +26,12 @@ void coarse_adds_against_stall() {
   Service timers(choose(2));
   const belfry::Schedule coarse = timers.after(4ms).coarse(2ms);
   timers.run_after(1h, far.callback(1h));
-  dawdle();
+  linger();
   coarse.run(first.callback(4ms));
-  dawdle();
+  linger();
   coarse.run(second.callback(4ms));
   first.wait_for_runs(1);
-  dawdle();
+  linger();
   coarse.run(third.callback(4ms));
   second.wait_for_runs(1);
   third.wait_for_runs(1);
@@ -49,7 +49,7 @@ void coarse_arms_against_stall() {
   Service timers(0);
   belfry::Timer timer = timers.after(10ms).coarse(2ms).make_timer(runs.callback(10ms));
   timer.arm();
-  dawdle();
+  linger();
   if (choose(2) == 0) timer.disarm();
   due = elapsed() + 10ms;
   timer.arm();
@@ -62,7 +62,7 @@ void move_against_stamp() {
   Witness timer;
   Service timers(0);
   const belfry::TimerId id = timers.after(1h).coarse(10min).run(timer.callback(1ms));
-  for (unsigned turns = choose(4); turns > 0; --turns) yield();
+  dawdle(4);
   require(timers.reset(id, 1ms), "a timer can be moved before, during and after its stamp");
   timer.wait_for_runs(1);
 }

@@ -37,7 +37,7 @@ void cancels_of_what_is_held_back() {
   timers.post(ordinary.callback());
   std::array<TimerId, Service::queue_capacity + 1> urgent;
   for (TimerId& id : urgent) id = timers.after(0s).priority(Priority::high).run([] {});
-  for (unsigned turns = choose(32); turns > 0; --turns) yield();
+  dawdle(32);
   timers.cancel(urgent.back());
   release.add();
   ordinary.wait_for_runs(1);
@@ -76,13 +76,13 @@ void calls_against_early_wake() {
   Witness other;
   Service timers(1, Service::Waking::early);
   const TimerId id = timers.after(1ms).precise().run(timer.callback(50us));
-  for (unsigned turns = choose(32); turns > 0; --turns) yield();
+  dawdle(32);
   timers.after(20us).precise().run(other.callback(20us));
   const auto new_deadline = elapsed() + 50us;
   const bool moved = timers.reset(id, 50us);
   timer.wait_for_runs(1);
   other.wait_for_runs(1);
-  require(!moved || timer.last_start() >= new_deadline, "a move holds for a run that was lent");
+  require(!moved || timer.last_start() >= new_deadline, "a move holds for a run that was offered");
 }
 
 TEST(Dispatch, CallsAgainstEarlyWake) { check_at_random<calls_against_early_wake>(4000); }
@@ -93,16 +93,48 @@ void slack_against_early_wake() {
   Service timers(1, Service::Waking::early);
   const belfry::TimePoint deadline = timers.now() + 1ms;
   timers.at(deadline).precise().run(strict.callback());
-  // With an alarm inside its slack, only the loan gives the last add a reason to ring.
+  // With an alarm inside its slack, the last add has no reason to ring.
   if (choose(2) == 0) timers.run_at(deadline + 100ms, [] {});
-  for (unsigned turns = choose(64); turns > 0; --turns) yield();
+  dawdle(64);
   timers.at(deadline - 10us).slack(1s).run(relaxed.callback());
   const bool in_time = timers.now() < deadline - 10us;
   strict.wait_for_runs(1);
-  require(!in_time || relaxed.runs() == 1, "a lent run does not overtake one with slack");
+  require(!in_time || relaxed.runs() == 1, "an offered run does not overtake one with slack");
 }
 
 TEST(Dispatch, SlackAgainstEarlyWake) { check_at_random<slack_against_early_wake>(4000); }
+
+// The earlier timer is filed already, but on another clock, and its slack gives no reason to wake.
+void offer_against_other_clock() {
+  Witness relaxed;
+  Witness strict;
+  Service timers(1, Service::Waking::early);
+  drift(2us);  // the timer thread waits this one out by going round its loop
+  timers.at(timers.now<std::chrono::system_clock>() + 970us).slack(1s).run(relaxed.callback());
+  timers.after(1ms).precise().run(strict.callback(1ms));
+  strict.wait_for_runs(1);
+  require(relaxed.runs() == 1, "an offered run does not overtake one on another clock");
+}
+
+TEST(Dispatch, OfferAgainstOtherClock) { check_at_random<offer_against_other_clock>(1000); }
+
+// The earlier timer's command may still be in the queue when the offered run's time comes.
+void offer_against_earlier_add() {
+  Witness earlier;
+  Witness offered;
+  Service timers(1, Service::Waking::early);
+  const belfry::TimePoint deadline = timers.now() + 1ms;
+  timers.at(deadline).precise().run(offered.callback(1ms));
+  while (timers.now() < deadline - 100us && choose(64) != 0) yield();
+  dawdle(32);
+  const belfry::Schedule schedule = timers.at(deadline - 1us);
+  (choose(2) == 0 ? schedule : schedule.priority(Priority::high)).run(earlier.callback());
+  const bool in_time = timers.now() < deadline - 1us;
+  offered.wait_for_runs(1);
+  require(!in_time || earlier.runs() == 1, "an offered run does not overtake an earlier one");
+}
+
+TEST(Dispatch, OfferAgainstEarlierAdd) { check_at_random<offer_against_earlier_add>(2000); }
 
 }  // namespace
 }  // namespace model

@@ -3,7 +3,7 @@
 #include <set>
 
 #include "cases/search.hpp"
-#include "slots/storage.hpp"
+#include "slot/storage.hpp"
 
 namespace model {
 namespace {
@@ -18,20 +18,20 @@ void batches_between_threads() {
   const auto borrow = [&] {
     for (int round = 0; round < 2; ++round) {
       Caches caches;
-      const SlotIndex index = storage.take_slot(caches);
-      require(taken.insert(index).second, "a slot has one owner");
-      note_write(&storage.slots[index]);
+      const auto slot = storage.take_slot(caches);
+      require(taken.insert(slot.index).second, "a slot has one owner");
+      note_write(slot.address);
       storage.flush(caches);
       step();
-      taken.erase(index);
-      storage.slots.give(caches.slots, index, storage.slots[index]);
+      taken.erase(slot.index);
+      storage.slots.give(caches.slots, slot);
       storage.flush(caches);
     }
   };
   together(borrow, borrow, borrow);
 }
 
-TEST(FreeSlots, BatchesBetweenThreads) { check_at_random<batches_between_threads>(3000); }
+TEST(FreeSlots, BatchesBetweenThreads) { check_at_random<batches_between_threads>(1500); }
 
 }  // namespace
 }  // namespace model

@@ -68,13 +68,20 @@ class History {
     });
   }
 
+  /// A call that finds no run ahead and leaves none makes no transition. An arm that read the clock
+  /// before such a call may therefore still take effect after it.
+  static bool found_nothing(const Timing& before, const Timing& after) {
+    return !before.deadline && !after.deadline && before.in_run == after.in_run;
+  }
+
   bool can_go_on(const Timing& before, Timing::Time earliest) {
     for (Call& call : calls_) {
       if (!may_be_next(call)) continue;
       call.applied = true;
       for (auto time = std::max(earliest, call.begin.time); time <= call.end.time; time += grain) {
         Timing after = before;
-        if (call.effect(after, time) && can_go_on(after, time)) return true;
+        if (!call.effect(after, time)) continue;
+        if (can_go_on(after, found_nothing(before, after) ? earliest : time)) return true;
       }
       call.applied = false;
     }

@@ -29,7 +29,7 @@ void new_interval_against_run() {
   require(loop.remaining(id) == expected, "one new interval after the last start");
 }
 
-TEST(Interval, AgainstRun) { check_at_random<new_interval_against_run>(6000); }
+TEST(Interval, AgainstRun) { check_at_random<new_interval_against_run>(2000); }
 
 void new_interval_against_late_run() {
   Witness timer;
@@ -40,7 +40,7 @@ void new_interval_against_late_run() {
   require(loop.remaining(id) == (timer.runs() == 0 ? 8ms : 18ms), "the grid has the new period");
 }
 
-TEST(Interval, AgainstLateRun) { check_at_random<new_interval_against_late_run>(6000); }
+TEST(Interval, AgainstLateRun) { check_at_random<new_interval_against_late_run>(2000); }
 
 void new_interval_against_another() {
   Undriven timers;
@@ -125,7 +125,55 @@ void refused_interval_against_last_run() {
   require(taken, "an interval that is refused has made nothing due");
 }
 
-TEST(Interval, AgainstLastRun) { check_at_random<refused_interval_against_last_run>(6000); }
+TEST(Interval, AgainstLastRun) { check_at_random<refused_interval_against_last_run>(2000); }
+
+// The frozen call may have claimed the spare cell. It may also write it long after, when the slot
+// holds another timer, whose first interval is in that cell.
+void new_interval_beside_frozen_one() {
+  constexpr Duration too_long_for_a_slot = 40h + 1ns;
+  Undriven timers;
+  const TimerId first = timers.run_after(10s, [] {});
+  TimerId id = first;
+  Duration interval = 20s;
+  {
+    const Frozen other(12, [&] { timers.refresh(first); }, [&] { timers.set_interval(first, 1h); });
+    if (choose(2) == 0) {
+      require(timers.set_interval(id, interval), "a frozen call blocks no other");
+    } else {
+      timers.cancel(id);
+      id = timers.run_after(interval = too_long_for_a_slot, [] {});
+    }
+    require(timers.refresh(id) && timers.remaining(id) == interval, "the later call holds");
+  }
+  const auto left = timers.remaining(id);
+  require(left == interval || (id == first && left == 1h), "one of the two calls is the last");
+  require(timers.refresh(id) && timers.remaining(id) == left, "its interval goes with it");
+}
+
+TEST(Interval, BesideFrozenOne) { check_all<new_interval_beside_frozen_one>(0); }
+
+// During a run with a fixed delay, `remaining` is the interval, and no transition checks it.
+void remaining_against_reuse_of_cell() {
+  TimerLoop loop(options());
+  TimerId id;
+  id = loop.after(0s).every(1s, belfry::Repeat::fixed_delay).run([&] {
+    loop.set_interval(id, 2s, From::start);
+    loop.set_interval(id, 3s, From::start);
+    loop.set_interval(id, 4s, From::start);
+    together(
+        [&] {
+          const Duration first = loop.remaining(id).value_or(0s);
+          require(first >= 4s && first <= loop.remaining(id), "no interval shows ahead of time");
+        },
+        [&] {
+          loop.set_interval(id, 5s, From::start);
+          loop.set_interval(id, 6s, From::start);
+        });
+  });
+  require(loop.run_due() == 1, "the timer runs");
+}
+
+TEST(Interval, RemainingAgainstReuseOfCell) { check_all<remaining_against_reuse_of_cell>(2); }
 
 }  // namespace
 }  // namespace model

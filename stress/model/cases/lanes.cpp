@@ -8,52 +8,78 @@
 namespace model {
 namespace {
 
-using belfry::Priority;
 using belfry::detail::CommandQueue;
+using belfry::detail::Sender;
+
+constexpr auto urgency = belfry::detail::urgency_of(belfry::Priority::normal);
 
 std::size_t commands_in_a_pass(CommandQueue& queue) {
-  if (queue.silent(Priority::normal)) return 0;
-  require(!queue.begin_pass(Priority::normal), "no command is lost");
+  if (!queue.active().has(urgency)) return 0;
+  require(!queue.begin_pass(urgency).some_were_lost, "no command is lost");
   std::size_t count = 0;
-  while (queue.in_pass(Priority::normal)) {
+  while (queue.in_pass(urgency)) {
     belfry::detail::Budget budget;
     CommandQueue::Batch batch;
-    count += queue.take(Priority::normal, batch, budget).size();
+    count += queue.take(urgency, batch, budget).size();
   }
+  queue.end_pass(urgency);
   return count;
 }
 
-void send_on(CommandQueue& queue, CommandQueue::Lane*& lane) {
-  require(!queue.send(lane, Priority::normal, belfry::detail::SlotIndex{1}), "it is no backlog");
+void send_on(CommandQueue& queue, Sender& sender) {
+  require(!queue.send(sender, urgency, belfry::detail::SlotIndex{1}), "it is no backlog");
 }
 
 void forgetting_against_send() {
   CommandQueue queue;
-  CommandQueue::Lane* lane = nullptr;
-  send_on(queue, lane);
+  Sender sender;
+  send_on(queue, sender);
   std::size_t received = commands_in_a_pass(queue);
   together(
       [&] {
         for (int pass = 0; pass < 3; ++pass) received += commands_in_a_pass(queue);
       },
       [&] {
-        send_on(queue, lane);
-        send_on(queue, lane);
+        send_on(queue, sender);
+        send_on(queue, sender);
       });
   require(received + commands_in_a_pass(queue) == 3, "a pass has all that was sent before it");
-  require(commands_in_a_pass(queue) == 0 && queue.silent(Priority::normal), "it is forgotten");
+  require(commands_in_a_pass(queue) == 0 && queue.active().empty(), "it is forgotten");
 }
 
 TEST(Lanes, ForgettingAgainstSend) { check_all<forgetting_against_send>(3); }
+
+// The timer thread may sleep once it has made a pass and found no mark.
+void mark_against_pass() {
+  using belfry::detail::ClockKind;
+  using belfry::detail::epoch;
+  CommandQueue queue;
+  Sender sender;
+  const auto send_and_mark = [&] {
+    send_on(queue, sender);
+    queue.lower_mark(urgency, ClockKind::steady, epoch);
+  };
+  send_and_mark();
+  std::size_t received = 0;
+  together(
+      [&] {
+        for (unsigned pass = choose(3); pass < 3; ++pass) received += commands_in_a_pass(queue);
+      },
+      send_and_mark);
+  require(received == 2 || queue.marks()[ClockKind::steady] == epoch,
+          "a command that has not been read has an active mark");
+}
+
+TEST(Lanes, MarkAgainstPass) { check_all<mark_against_pass>(3); }
 
 void announcements_against_each_other() {
   CommandQueue queue;
   std::size_t received = 0;
   const auto speak = [&] {
-    CommandQueue::Lane* lane = nullptr;
-    send_on(queue, lane);
+    Sender sender;
+    send_on(queue, sender);
     yield();
-    send_on(queue, lane);
+    send_on(queue, sender);
   };
   together(speak, speak, speak, [&] {
     for (int pass = 0; pass < 4; ++pass) received += commands_in_a_pass(queue);

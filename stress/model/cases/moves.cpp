@@ -22,7 +22,7 @@ using belfry::CancelResult;
 using belfry::Duration;
 using belfry::From;
 
-/// These need a side block.
+/// These do not fit in a slot.
 constexpr Duration long_interval = 40h + 1ns;
 constexpr Duration longer_interval = 41h + 1ns;
 
@@ -256,8 +256,8 @@ TEST(Moves, RefreshAgainstIntervalThatKeepsTheDeadline) {
   check_all<refresh_against_interval_that_keeps_the_deadline>(1);
 }
 
-// The first interval's block is given back, and taken again by a call that has yet to take effect.
-void refresh_against_reuse_of_side_block() {
+// The cell that the refresh reads is written again by a call that has yet to take effect.
+void refresh_against_reuse_of_cell() {
   Recorded timer(Recorded::Kind::fixed_delay);
   timer.set_interval(long_interval, From::now);
   together([&] { timer.refresh(); },
@@ -267,29 +267,32 @@ void refresh_against_reuse_of_side_block() {
            });
 }
 
-TEST(Moves, RefreshAgainstReuseOfSideBlock) { check_all<refresh_against_reuse_of_side_block>(1); }
+TEST(Moves, RefreshAgainstReuseOfCell) { check_all<refresh_against_reuse_of_cell>(1); }
 
-// During a run with a fixed delay, `remaining` is the interval, and no later step checks it.
-void remaining_against_reuse_of_side_block() {
-  belfry::TimerLoop loop(options());
-  belfry::TimerId id;
-  id = loop.after(0s).every(long_interval, belfry::Repeat::fixed_delay).run([&] {
-    together(
-        [&] {
-          const auto left = loop.remaining(id);
-          require(left == long_interval || left == 2s, "an interval is its own timer's");
-        },
-        [&] {
-          loop.set_interval(id, 2s, From::start);
-          loop.run_after(longer_interval, [] {});
-        });
-  });
-  require(loop.run_due() == 1, "the timer runs");
+// Both find the same spare cell, and each may be overtaken between its write and its transition.
+void two_intervals_for_one_cell() {
+  Recorded timer;
+  if (choose(2) == 0) timer.set_interval(long_interval, From::now);
+  together([&] { timer.set_interval(2s, From::now); }, [&] { timer.set_interval(20s, From::now); });
 }
 
-TEST(Moves, RemainingAgainstReuseOfSideBlock) {
-  check_all<remaining_against_reuse_of_side_block>(1);
+TEST(Moves, TwoIntervalsForOneCell) { check_all<two_intervals_for_one_cell>(2); }
+
+void two_intervals_and_a_reader() {
+  Recorded timer;
+  timer.set_interval(long_interval, From::now);
+  const auto set_twice = [&](Duration interval) {
+    timer.set_interval(interval, From::now);
+    timer.set_interval(interval + 1s, From::start);
+  };
+  together([&] { set_twice(2s); }, [&] { set_twice(20s); },
+           [&] {
+             timer.refresh();
+             timer.remaining();
+           });
 }
+
+TEST(Moves, TwoIntervalsAndAReader) { check_at_random<two_intervals_and_a_reader>(2000); }
 
 }  // namespace
 }  // namespace model

@@ -4,6 +4,7 @@
 
 #include <gtest/gtest.h>
 
+#include <cstddef>
 #include <cstdint>
 #include <cstdlib>
 #include <functional>
@@ -22,7 +23,7 @@ inline void report(const Verdict& verdict) {
   if (!verdict.failure.empty()) ADD_FAILURE() << verdict.failure;
 }
 
-inline void leave_schedulers() { belfry::detail::Library::this_copy().this_thread().leave_all(); }
+inline void leave_schedulers() { belfry::detail::Library::this_copy().this_thread().resign_all(); }
 
 template <void (*run_case)()>
 void run_and_leave() {
@@ -43,9 +44,7 @@ void check_at_random(std::uint64_t executions) {
   report(search_at_random(executions, run_and_leave<run_case>));
 }
 
-/// A thread that hands back its records as it exits, as a real one does. That, and its first call,
-/// hold the engine by a std::shared_ptr, whose ordering the checker cannot see. So a case keeps
-/// both apart from the scheduler's destruction.
+/// A thread that hands back its records as it exits, as a real one does.
 class Caller : Thread {
  public:
   explicit Caller(std::function<void()> body)
@@ -54,6 +53,33 @@ class Caller : Thread {
           leave_schedulers();
         }) {}
 };
+
+/// A thread that is frozen at one of the first `steps` steps of `body`, for as long as this lives.
+/// `prepare` comes first, as a thread's first call of a scheduler is not lock-free.
+class Frozen {
+ public:
+  Frozen(unsigned steps, const std::function<void()>& prepare, const std::function<void()>& body)
+      : thread_([=, this] {
+          prepare();
+          freeze_within(steps);
+          body();
+          freeze_within(0);
+          returned_ = true;
+        }) {
+    while (!returned_ && frozen_threads() == frozen_before_) yield();
+  }
+  ~Frozen() { thaw(); }
+
+ private:
+  const std::ptrdiff_t frozen_before_ = frozen_threads();
+  bool returned_ = false;
+  Caller thread_;
+};
+
+/// Lets the other threads have fewer than this many turns.
+inline void dawdle(unsigned turns) {
+  for (unsigned left = choose(turns); left > 0; --left) yield();
+}
 
 /// Runs each body on a thread of its own, and waits for them all.
 template <class First, class... Rest>

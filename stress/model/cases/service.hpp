@@ -8,21 +8,25 @@
 #include <memory>
 #include <vector>
 
+#include "admin/stop.hpp"
 #include "cases/search.hpp"
 #include "dispatch/worker_pool.hpp"
-#include "drivers/connect_poller.hpp"
 #include "drivers/timer_thread.hpp"
-#include "engine/stop.hpp"
 
 namespace model {
 
 inline belfry::Options options(unsigned workers = 0) { return {.workers = workers, .seed = 1}; }
 
-/// The one run that is due, Ready and not yet started.
+/// The one run that is due, handed out and not yet started.
 inline belfry::Task take_one(belfry::TimerLoop& loop) {
   std::vector<belfry::Task> due;
   require(loop.take_due(due) == 1, "one timer is due");
   return due.front();
+}
+
+/// Plays a host that polls the loop's descriptor, until a timer has run.
+inline void serve_one(belfry::TimerLoop& loop) {
+  while (loop.run_due() == 0) wait_until_readable();
 }
 
 /// A scheduler that nothing drives, for races among its callers alone.
@@ -53,15 +57,15 @@ class Service : public Undriven {
   explicit Service(unsigned workers = 1, Waking waking = Waking::on_time)
       : pool_(*engine(), queue_capacity),
         timer_thread_(std::make_shared<belfry::detail::TimerThread>(
-            *engine(), belfry::detail::connect_poller(*engine()),
-            workers == 0 ? nullptr : &pool_)) {
+            *engine(), workers == 0 ? nullptr : &pool_)) {
     engine()->driver = timer_thread_;
-    if (waking == Waking::early) timer_thread_->allow_spinning();
+    if (waking == Waking::early) timer_thread_->early_wake().allow();
     threads_.emplace_back([this] {
       timer_thread_->run();
       pool_.close();
     });
-    for (unsigned i = 0; i < workers; ++i) threads_.emplace_back([this] { pool_.work(); });
+    for (unsigned i = 0; i < workers; ++i)
+      threads_.emplace_back([this] { pool_.work(timer_thread_->early_wake()); });
   }
   ~Service() override { stop(); }
 

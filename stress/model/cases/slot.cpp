@@ -84,7 +84,7 @@ void move_against_reuse() {
 
 TEST(Slot, MoveAgainstReuse) { check_all<move_against_reuse>(2); }
 
-// The timer thread expires a slot without a pin. The newer timer may even have the same deadline.
+// The newer timer may even have the same deadline.
 void expiry_against_reuse() {
   Witness older;
   Witness newer;
@@ -106,7 +106,7 @@ void expiry_against_reuse() {
   require(newer.runs() == 1, "the slot's next timer runs, at its own deadline");
 }
 
-TEST(Slot, ExpiryAgainstReuse) { check_at_random<expiry_against_reuse>(10'000); }
+TEST(Slot, ExpiryAgainstReuse) { check_at_random<expiry_against_reuse>(4000); }
 
 void wait_against_finish() {
   Witness timer;

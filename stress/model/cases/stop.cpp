@@ -21,7 +21,11 @@ void add_against_stop() {
   require(timer.destroyed() && timers.size() == 0, "the add or the stop ends the timer");
 }
 
-TEST(Stop, AddAgainstStop) { check_all<add_against_stop>(2); }
+// The sweeps visit a whole page of slots, which is too many steps for a second preemption.
+TEST(Stop, AddAgainstStop) {
+  check_all<add_against_stop>(1);
+  check_at_random<add_against_stop>(2000);
+}
 
 void arm_against_stop() {
   Witness runs;
@@ -54,8 +58,9 @@ void limit_against_run() {
   Service timers;
   timers.post(timer.callback());
   started.wait_for(1);
-  const bool over = timers.stop_for(1s);
-  require(over ? timer.destroyed() : elapsed() >= 1s, "the run is over, or the time is");
+  let_naps_take_time();
+  const bool over = timers.stop_for(100us);
+  require(over ? timer.destroyed() : elapsed() >= 100us, "the run is over, or the time is");
 }
 
 TEST(Stop, LimitAgainstRun) { check_at_random<limit_against_run>(1000); }
@@ -111,6 +116,28 @@ void destruction_against_add() {
 }
 
 TEST(Stop, DestructionAgainstAdd) { check_at_random<destruction_against_add>(3000); }
+
+// The sweep spares the timer as due. The postponement is quiet, and does not look at the gate
+// again.
+void run_due_against_quiet_postponement() {
+  Witness timer;
+  Service timers(choose(2));
+  const belfry::TimerId id = timers.run_after(2min, timer.callback(3min));
+  timers.reset(id, 3min);
+  dawdle(16);
+  bool moved = false;
+  together([&] { moved = timers.reset(id, 1h); },
+           [&] {
+             pass(3min);
+             timers.stop(Stop::run_due);
+           });
+  require(timer.destroyed(), "stop returns after every destruction");
+  require(timer.runs() == (moved ? 0 : 1), "postponed and cancelled, or run");
+}
+
+TEST(Stop, RunDueAgainstQuietPostponement) {
+  check_at_random<run_due_against_quiet_postponement>(2000);
+}
 
 }  // namespace
 }  // namespace model

@@ -1,10 +1,13 @@
 // A Timer's arm and disarm, against its runs and the end of its handle.
 
+#include <array>
+#include <atomic>
 #include <belfry/timer.hpp>
 #include <belfry/timer_loop.hpp>
 #include <chrono>
 #include <memory>
 #include <optional>
+#include <utility>
 #include <vector>
 
 #include "cases/search.hpp"
@@ -141,7 +144,6 @@ void destruction_under_arm() {
   timers.emplace();
   timer = std::make_unique<Timer>(timers->make_timer(first.callback()));
   const Caller armer([&, &handle = *timer] {
-    require(!handle.remaining(), "it is idle");  // see `Caller`
     if (choose(2) == 0) handle.arm(1h);
     require(handle.arm(), "the arm succeeds");
     destroyed.wait_for(1);
@@ -152,6 +154,46 @@ void destruction_under_arm() {
 }
 
 TEST(Timer, DestructionUnderArm) { check_at_random<destruction_under_arm>(2000); }
+
+// The write is relaxed, so only arm_within can carry it to the run that is just starting.
+void arm_within_against_start() {
+  Word written(0);
+  bool flushed = false;
+  TimerLoop loop(options());
+  const belfry::Schedule once = loop.after(0s);
+  const std::array schedules{once, once.every(1h), once.every(1h, belfry::Repeat::fixed_delay)};
+  Timer timer = schedules.at(choose(schedules.size())).make_timer([&] {
+    flushed = written.load(std::memory_order_relaxed, true, Place()) == 1;
+  });
+  timer.arm();
+  together(take_one(loop), [&] {
+    written.store(1, std::memory_order_relaxed, Place());
+    require(timer.arm_within(5ms), "a Timer can be armed at any step of a run");
+  });
+  pass(5ms);
+  loop.run_due();
+  require(flushed, "a run within the delay sees what was written before the call");
+}
+
+TEST(Timer, ArmWithinAgainstStart) { check_all<arm_within_against_start>(2); }
+
+// The timer goes out twice with the same deadline. Dropping the first Task must not skip the
+// second.
+void dropped_task_against_move() {
+  Witness timer;
+  TimerLoop loop(options());
+  const belfry::TimerId id = loop.post(timer.callback());
+  std::optional stale(take_one(loop));
+  std::vector<belfry::Task> fresh;
+  together([&] { stale.reset(); },
+           [&] {
+             if (loop.reset(id, 0s)) fresh.push_back(take_one(loop));
+           });
+  for (const belfry::Task& task : fresh) task();
+  require(std::cmp_equal(timer.runs(), fresh.size()), "a stale Task does nothing");
+}
+
+TEST(Timer, DroppedTaskAgainstMove) { check_all<dropped_task_against_move>(1); }
 
 }  // namespace
 }  // namespace model

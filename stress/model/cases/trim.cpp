@@ -16,9 +16,9 @@ using belfry::CancelResult;
 using belfry::Scheduler;
 using belfry::TimerId;
 
-/// Its page of slots, and of side blocks, is then wholly free, and no thread's.
+/// Its page of slots, and that of its side block, is then wholly free, and no thread's.
 TimerId cancelled_after(Scheduler& timers, Witness& timer, const std::function<void()>& filing) {
-  const TimerId id = timers.every(5ms).run(timer.callback(5ms));
+  const TimerId id = timers.every(5ms).label("old").run(timer.callback(5ms));
   filing();
   timers.cancel_and_wait(id);
   leave_schedulers();
@@ -83,7 +83,7 @@ void trim_against_trim_and_stop() {
       [&] { timers.trim(); },
       [&] {
         trimmed.wait_for(1);
-        for (unsigned turns = choose(4); turns > 0; --turns) yield();
+        dawdle(4);
         timers.stop();
       });
   require(newer.destroyed(), "a stop misses no timer on a page that is taken back");

@@ -19,11 +19,8 @@ void add_against_host_loop() {
   Witness timer;
   belfry::TimerLoop loop(options());
   static_cast<void>(loop.fd());
-  together(
-      [&] {
-        while (loop.run_due() == 0) wait_until_readable();
-      },
-      [&] { loop.post(timer.callback()); });
+  const auto delay = choose(2) * 1ms;
+  together([&] { serve_one(loop); }, [&] { loop.run_after(delay, timer.callback(delay)); });
 }
 
 TEST(Wake, AddAgainstHostLoop) { check_all<add_against_host_loop>(1); }
@@ -68,15 +65,14 @@ void rearm_against_sleep() {
 
 TEST(Wake, RearmAgainstSleep) { check_at_random<rearm_against_sleep>(3000); }
 
-// The model's queue refuses a thread's third waiting command.
+// The model's queue refuses a thread's third waiting command of one urgency.
 void lost_command_against_sleep() {
   Witness first;
   Witness second;
   Witness third;
   Service timers;
-  timers.run_after(1h, first.callback(1h));
-  timers.run_after(1h, second.callback(1h));
-  timers.post(third.callback());
+  const belfry::Duration delay = 1s * choose(2);
+  for (Witness* timer : {&first, &second, &third}) timers.run_after(delay, timer->callback(delay));
   third.wait_for_runs(1);
 }
 
@@ -94,7 +90,7 @@ void add_beside_frozen_producer() {
     timers.reset(id, 30min);
     timers.cancel(timers.run_after(10min, frozen.bare_callback(10min)));
   });
-  for (unsigned turns = choose(8); turns > 0; --turns) yield();
+  dawdle(8);
   timers.cancel(id);
   timers.post(timer.callback());
   timer.wait_for_runs(1);
@@ -126,7 +122,7 @@ void stop_request_against_add() {
   {
     const Caller requester([&] {
       listening.wait_for(1);  // the checker cannot see the token order that before its listener
-      for (unsigned turns = choose(3); turns > 0; --turns) yield();
+      dawdle(3);
       source.request_stop();
       timers.post(timer.callback());
     });

@@ -43,7 +43,7 @@ class Count {
   void wait_for(std::uint64_t count, Place place = Place()) {
     for (std::uint64_t seen = 0;
          (seen = word_.load(std::memory_order_acquire, true, place)) < count;) {
-      word_.wait(seen, false, place);
+      word_.wait(seen, place);
     }
   }
 
@@ -55,7 +55,7 @@ class Count {
 /// be ordered after the one before. It is never early, and is destroyed exactly once.
 class Witness {
  public:
-  /// Has nothing to destroy, so a cancel may take its short cut.
+  /// Has nothing to destroy, so its slot is freed as soon as its timer ends.
   class BareCallback {
    public:
     explicit BareCallback(Witness& witness) : witness_(&witness) {}

@@ -16,6 +16,8 @@
 #include <utility>
 #include <vector>
 
+#include "machine/visibility.hpp"
+
 namespace model {
 namespace {
 
@@ -46,6 +48,7 @@ struct Execution {
   std::map<const void*, rl::var<bool>> plain;
   std::array<const void*, max_threads> parked_on{};
   std::array<unsigned, max_threads> steps_to_freeze{};
+  std::array<std::vector<std::size_t>, max_threads> stored_since_fence;
   bool thawed = false;
 };
 
@@ -145,7 +148,7 @@ Verdict search_all(unsigned preemptions, void (*run_case)()) {
   rl::test_params params;
   params.search_type = rl::sched_bound;
   params.context_bound = preemptions;
-  return search<rl::context_bound_scheduler, 3>(params, run_case);
+  return search<rl::context_bound_scheduler, threads_in_a_full_search>(params, run_case);
 }
 
 Verdict search_at_random(std::uint64_t executions, void (*run_case)()) {
@@ -216,7 +219,11 @@ void unpark(const void* address, int threads, Place place) {
   }
 }
 
-void freeze_within(unsigned steps) { current->steps_to_freeze[thread_index()] = 1 + choose(steps); }
+void freeze_within(unsigned steps) {
+  current->steps_to_freeze[thread_index()] = steps == 0 ? 0 : 1 + choose(steps);
+}
+
+std::ptrdiff_t frozen_threads() { return std::ranges::count(current->parked_on, &current->thawed); }
 
 void thaw() {
   current->thawed = true;
@@ -245,6 +252,7 @@ std::uint64_t Word::load(std::memory_order order, bool preemptible, Place place)
 
 void Word::store(std::uint64_t value, std::memory_order order, Place place) {
   Access(cell_, place)->store(value, relacy_order(order), info(place));
+  if (current->unjoined != 0) current->stored_since_fence[thread_index()].push_back(cell_);
 }
 
 std::uint64_t Word::update(Update update, std::uint64_t operand, std::memory_order order,
@@ -293,17 +301,28 @@ bool Word::compare_exchange_both(Half low, Half high, Place place) {
 }
 
 // The kernel reads the latest value. So does a compare-and-swap that fails.
-bool Word::wait(std::uint64_t expected, bool timed, Place place) {
+void Word::wait(std::uint64_t expected, Place place) {
   if (const Access word(cell_, place); word->debug_value() != expected) {
     word->compare_exchange_strong(expected, expected, rl::mo_relaxed, info(place));
-    return true;
+    return;
   }
-  return park(this, timed, place);
+  park(this, false, place);
 }
 
 void Word::wake(int threads, Place place) {
   const Access word(cell_, place);
   unpark(this, threads, place);
+}
+
+void fence() {
+  std::vector<std::size_t>& stored = current->stored_since_fence[thread_index()];
+  for (const std::size_t cell : stored) order_own_stores(current->cells[cell].value);
+  stored.clear();
+}
+
+void fence_all_threads() {
+  step();
+  for (Cell& cell : current->cells) show_to_all(cell.value);
 }
 
 void zero(std::span<std::byte> memory, Place place) {

@@ -75,8 +75,9 @@ void yield(Place place = Place());
 bool park(const void* address, bool timed, Place place = Place());
 void unpark(const void* address, int threads, Place place = Place());
 
-/// Blocks this thread at one of its next `steps` steps, until `thaw`.
+/// Blocks this thread at one of its next `steps` steps, until `thaw`. Zero calls that off.
 void freeze_within(unsigned steps);
+std::ptrdiff_t frozen_threads();
 void thaw();
 
 // ---- Memory ----
@@ -101,18 +102,24 @@ class Word {
   /// A strong, sequentially consistent compare-and-swap of two words in one step.
   struct Half {
     Word& word;
-    std::uint64_t& expected;
+    std::uint64_t expected;
     std::uint64_t desired;
   };
   static bool compare_exchange_both(Half low, Half high, Place place);
 
-  /// As a futex. False if it timed out.
-  bool wait(std::uint64_t expected, bool timed, Place place);
+  /// As a futex.
+  void wait(std::uint64_t expected, Place place);
   void wake(int threads, Place place);
 
  private:
   std::size_t cell_;
 };
+
+/// Later sequentially consistent loads, on any thread, see this thread's earlier stores. That is
+/// all that the core asks of a fence, and it publishes nothing.
+void fence();
+/// Later loads of any kind see every thread's earlier stores. It publishes nothing either.
+void fence_all_threads();
 
 /// As the kernel takes pages back: in one step, each Word in this memory gets a release store of
 /// zero, and the rest a plain write of zeroes.

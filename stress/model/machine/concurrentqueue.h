@@ -8,7 +8,7 @@
 #include <cstddef>
 
 #include "machine/seam.hpp"
-#include "slots/key.hpp"
+#include "slot/key.hpp"
 
 namespace moodycamel {
 

@@ -36,6 +36,7 @@ struct Kernel {
   bool rung = false;
   bool watches_wall = false;  // its timerfd's last setting was a time, expired since or not
   Duration drift{};
+  bool naps_take_time = false;
 };
 
 Kernel& kernel() {
@@ -58,6 +59,12 @@ void pass(Duration time) {
 }
 
 void drift(Duration time) { kernel().drift = time; }
+
+void nap(Duration length) {
+  if (kernel().naps_take_time) pass(length);
+}
+
+void let_naps_take_time() { kernel().naps_take_time = true; }
 
 void step_wall_clock(Duration step) {
   kernel().start[ClockKind::wall] += step;
@@ -106,8 +113,7 @@ void Poller::ring() noexcept {
 void Poller::arm(const PerClock<Instant>& times) noexcept {
   model::step();
   model::Kernel& kernel = model::kernel();
-  const Instant wall = times[ClockKind::wall];
-  if (wall != kernel.alarms[ClockKind::wall]) kernel.watches_wall = wall != never;
+  kernel.watches_wall = times[ClockKind::wall] != never;
   kernel.alarms = times;
 }
 

@@ -4,7 +4,7 @@
 //
 // Time moves when a case says so, or when the search ends a sleep by jumping to its alarm. It never
 // jumps as far as `horizon`, so a wake-up that is lost leaves every thread blocked, even if a far
-// timer is pending. Ringing the bell orders no memory.
+// timer is pending. Ringing the doorbell orders no memory.
 
 #include <chrono>
 
@@ -19,6 +19,9 @@ std::chrono::nanoseconds elapsed();
 void pass(std::chrono::nanoseconds time);
 /// From now on, each reading of a clock is a step, before which this much time may pass.
 void drift(std::chrono::nanoseconds time);
+/// A nap takes no time, unless the case has asked for that.
+void nap(std::chrono::nanoseconds length);
+void let_naps_take_time();
 void step_wall_clock(std::chrono::nanoseconds step);
 
 /// Blocks as a host loop's poll of TimerLoop::fd would.

@@ -16,7 +16,8 @@
 
 #include "machine/checker.hpp"
 #include "machine/kernel.hpp"
-#include "os/atomic_pair.hpp"
+#include "os/atomics.hpp"
+#include "os/calls.hpp"
 #include "os/memory.hpp"
 
 namespace belfry::detail::seam {
@@ -98,22 +99,19 @@ class AtomicPair {
   using Place = model::Place;
 
  public:
-  /// A preemption inside a load would triple a full search, so only a random one has them.
+  /// Another thread may run between the two words, so `low` may be from a later value than `high`.
   [[nodiscard]] Pair load(Place place = Place()) const noexcept {
-    const bool preemptible = model::searching_at_random();
-    std::uint64_t high = high_.load(std::memory_order_seq_cst, true, place);
-    for (;;) {
-      const Pair seen{low_.load(std::memory_order_seq_cst, preemptible, place), high};
-      high = high_.load(std::memory_order_seq_cst, preemptible, place);
-      if (high == seen.high) return seen;
-    }
+    const std::uint64_t high = high_.load(std::memory_order_seq_cst, true, place);
+    return {low_.load(std::memory_order_seq_cst, true, place), high};
   }
-  void store(Pair value, Place place = Place()) noexcept {
+  [[nodiscard]] std::uint64_t load_high(Place place = Place()) const noexcept {
+    return high_.load(std::memory_order_acquire, true, place);
+  }
+  void store(Pair value, std::memory_order order, Place place = Place()) noexcept {
     low_.store(value.low, std::memory_order_release, place);
-    high_.store(value.high, std::memory_order_release, place);
+    high_.store(value.high, order, place);
   }
-  [[nodiscard]] bool compare_exchange(Pair& expected, Pair desired,
-                                      Place place = Place()) noexcept {
+  [[nodiscard]] bool compare_exchange(Pair expected, Pair desired, Place place = Place()) noexcept {
     return model::Word::compare_exchange_both({low_, expected.low, desired.low},
                                               {high_, expected.high, desired.high}, place);
   }
@@ -123,13 +121,18 @@ class AtomicPair {
   model::Word high_{0};
 };
 
+/// Only this thread writes the count, so a preemption before the load would show nothing new.
+inline void increment(Atomic<std::uint64_t>& count, model::Place place = model::Place()) noexcept {
+  count.store(count.word().load(std::memory_order_relaxed, false, place) + 1,
+              std::memory_order_release, place);
+}
+
+using model::fence;
+using model::fence_all_threads;
+
 inline void wait(Atomic<std::uint32_t>& word, std::uint32_t expected,
                  model::Place place = model::Place()) noexcept {
-  word.word().wait(expected, false, place);
-}
-inline void wait(Atomic<std::uint32_t>& word, std::uint32_t expected,
-                 std::chrono::nanoseconds limit, model::Place place = model::Place()) noexcept {
-  if (!word.word().wait(expected, true, place)) model::pass(limit);
+  word.word().wait(expected, place);
 }
 inline void wake(Atomic<std::uint32_t>& word, int threads,
                  model::Place place = model::Place()) noexcept {
@@ -137,6 +140,11 @@ inline void wake(Atomic<std::uint32_t>& word, int threads,
 }
 
 inline void back_off(model::Place place = model::Place()) noexcept { model::yield(place); }
+inline void back_off(std::chrono::nanoseconds length,
+                     model::Place place = model::Place()) noexcept {
+  model::nap(length);
+  model::yield(place);
+}
 
 inline void spin(model::Place place = model::Place()) noexcept {
   model::pass(model::spin_time);

@@ -93,12 +93,11 @@ TEST_P(Calendars, LaterOnOnErrorHearsOfATimeThatIsNotLaterAndTheTimerEnds) {
   EXPECT_EQ(runs, 1);
 }
 
-TEST_P(Calendars, RefuseAnotherDeadlineAPeriodMakeTimerAndAnEmptyRule) {
+TEST_P(Calendars, RefuseAnotherDeadlineAPeriodAndAnEmptyRule) {
   const Schedule job = timers().calendar(in_a_millisecond);
   EXPECT_TRUE(refuses("calendar", [&] { job.after(1s).run(forbidden); }));
   EXPECT_TRUE(refuses("calendar", [&] { job.at(WallClock::now()).run(forbidden); }));
   EXPECT_TRUE(refuses("calendar", [&] { job.every(1s).run(forbidden); }));
-  EXPECT_TRUE(refuses("calendar", [&] { return job.make_timer(forbidden); }));
   EXPECT_TRUE(refuses("calendar", [&] { timers().calendar(nullptr).run(forbidden); }));
   EXPECT_EQ(timers().stats().added, 0U);
 }

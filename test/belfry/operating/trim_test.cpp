@@ -1,4 +1,4 @@
-// What trim must leave alone. What it gives back is in core/engine/resident_test.cpp.
+// What trim must leave alone. What it gives back is in test/core/memory/resident_test.cpp.
 
 #include <array>
 #include <atomic>

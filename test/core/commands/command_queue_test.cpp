@@ -1,69 +1,132 @@
 #include "commands/command_queue.hpp"
 
-#include <gtest/gtest.h>
-
+#include <algorithm>
 #include <atomic>
 #include <cstdint>
+#include <numeric>
 #include <thread>
+#include <vector>
+
+#include "support/memory.hpp"
+#include "support/testing.hpp"
 
 namespace belfry::detail {
 namespace {
 
-/// One lane, whose commands count upwards. A producer and a reader take turns on it.
-class Turns {
- public:
-  void send(std::uint32_t commands) {
+using namespace std::chrono_literals;
+
+/// One sender, whose commands count upwards.
+class CommandQueues : public testing::Test {
+ protected:
+  static constexpr Urgency urgency = urgency_of(Priority::normal);
+  static constexpr std::uint32_t limit = CommandQueue::backlog_limit;
+
+  /// Counts the sends that asked for the timer thread to be woken.
+  std::uint32_t send(std::uint32_t commands) {
+    std::uint32_t wakes = 0;
     for (std::uint32_t i = 0; i < commands; ++i) {
-      static_cast<void>(queue_.send(lane_, Priority::normal, SlotIndex{++sent_}));
+      if (queue.send(sender_, urgency, SlotIndex{++sent_})) ++wakes;
     }
+    return wakes;
   }
 
   /// In small slices, so that each of the queue's blocks is read in several parts.
-  void read_a_pass() {
-    EXPECT_FALSE(queue_.begin_pass(Priority::normal));
-    while (queue_.in_pass(Priority::normal)) {
+  std::vector<std::uint32_t> read_a_pass() {
+    std::vector<std::uint32_t> read;
+    EXPECT_FALSE(queue.begin_pass(urgency).some_were_lost);
+    while (queue.in_pass(urgency)) {
       CommandQueue::Batch batch;
       Budget budget(100);
-      for (const SlotIndex slot : queue_.take(Priority::normal, batch, budget)) {
-        if (slot == SlotIndex{in_order_ + 1}) ++in_order_;
-      }
+      for (const SlotIndex slot : queue.take(urgency, batch, budget))
+        read.push_back(static_cast<std::uint32_t>(slot));
     }
+    queue.end_pass(urgency);
+    return read;
   }
 
-  // Relaxed, so that ThreadSanitizer sees only the order that the queue itself gives.
-  void pass() { turn_.fetch_add(1, std::memory_order_relaxed); }
-  void wait_for(int turn) const {
-    while (turn_.load(std::memory_order_relaxed) != turn) std::this_thread::yield();
+  /// Each command that was sent since the last such pass comes once, in any order.
+  void expect_a_pass_with(std::uint32_t commands) {
+    std::vector<std::uint32_t> expected(commands);
+    std::iota(expected.begin(), expected.end(), received_ + 1);
+    received_ += commands;
+    std::vector<std::uint32_t> read = read_a_pass();
+    std::ranges::sort(read);
+    EXPECT_EQ(read, expected);
   }
 
-  [[nodiscard]] std::uint32_t read_in_order() const { return in_order_; }
+  CommandQueue queue;
 
  private:
-  CommandQueue queue_;
-  CommandQueue::Lane* lane_ = nullptr;
+  Sender sender_;
   std::uint32_t sent_ = 0;
-  std::uint32_t in_order_ = 0;
-  std::atomic<int> turn_{0};
+  std::uint32_t received_ = 0;
 };
 
-// 8,192 and 16,384 commands fill the queue's index of blocks exactly. The next one then overwrites
-// the entry of the very block that it reuses.
-TEST(CommandQueue, ALaneIsReusedAfterABacklogWithNoRaceToReport) {
-  for (const std::uint32_t backlog : {256U, 7'936U, 8'192U, 8'448U, 16'384U}) {
-    Turns turns;
+// 8,192 commands fill the queue's index of blocks exactly. The next one then overwrites the entry
+// of the very block that it reuses.
+TEST_F(CommandQueues, ReuseALaneAfterABacklogWithNoRaceToReport) {
+  for (const std::uint32_t backlog : {8'192U, 256U, 7'936U, 8'448U, 32'768U}) {
+    std::atomic<int> turn{0};  // relaxed, so that ThreadSanitizer sees only the queue's own order
+    const auto wait_for = [&](int wanted) {
+      while (turn.load(std::memory_order_relaxed) != wanted) std::this_thread::yield();
+    };
     std::thread producer([&] {
-      turns.send(backlog);
-      turns.pass();
-      turns.wait_for(2);
-      turns.send(backlog);
+      send(backlog);
+      turn.store(1, std::memory_order_relaxed);
+      wait_for(2);
+      send(backlog);
     });
-    turns.wait_for(1);
-    turns.read_a_pass();
-    turns.pass();
+    wait_for(1);
+    expect_a_pass_with(backlog);
+    turn.store(2, std::memory_order_relaxed);
     producer.join();
-    turns.read_a_pass();
-    EXPECT_EQ(turns.read_in_order(), 2 * backlog);
+    expect_a_pass_with(backlog);
   }
+}
+
+TEST_F(CommandQueues, AskForAWakeUpOnceInEachLongRun) {
+  EXPECT_EQ(send(limit - 1), 0U);
+  EXPECT_EQ(send(1), 1U);
+  EXPECT_EQ(send(10 * limit), 10U);
+}
+
+TEST_F(CommandQueues, DeliverWhatOverflowsEvenOnALaneThatHasLongBeenSilent) {
+  send(11 * limit);
+  expect_a_pass_with(11 * limit);
+  for (int pass = 0; pass < 10; ++pass) expect_a_pass_with(0);
+  send(5 * limit);
+  expect_a_pass_with(5 * limit);
+}
+
+TEST_F(CommandQueues, GiveBackTheMemoryOfABacklogOnceItIsRead) {
+  if (BELFRY_SANITIZED) GTEST_SKIP() << "a sanitizer's own memory would be counted";
+  constexpr std::uint32_t backlog = 1'000'000;
+  const std::int64_t baseline = test::resident_baseline();
+  send(backlog);
+  const std::int64_t peak = test::resident_bytes() - baseline;
+  EXPECT_GT(peak, std::int64_t{backlog} * 3);
+  EXPECT_EQ(read_a_pass().size(), backlog);
+  EXPECT_LT(test::resident_baseline() - baseline, peak / 10);
+}
+
+TEST_F(CommandQueues, ForgetASilentLaneUntilItSpeaksAgain) {
+  for (int round = 0; round < 2; ++round) {
+    EXPECT_TRUE(queue.active().empty());
+    send(1);
+    EXPECT_EQ(queue.active(), Urgencies::of(urgency));
+    expect_a_pass_with(1);
+    for (int pass = 0; pass < 4; ++pass) expect_a_pass_with(0);
+  }
+}
+
+TEST_F(CommandQueues, KeepTheEarliestMarkOfEachClockAndHandItToTheNextPass) {
+  send(1);
+  for (const Duration time : {2s, 1s, 3s}) queue.lower_mark(urgency, ClockKind::boot, epoch + time);
+  EXPECT_EQ(queue.marks()[ClockKind::boot], epoch + 1s);
+  EXPECT_EQ(queue.marks()[ClockKind::steady], never);
+  EXPECT_EQ(queue.mark(Urgency::most, ClockKind::boot), never);
+  EXPECT_EQ(queue.begin_pass(urgency).marks[ClockKind::boot], epoch + 1s);
+  EXPECT_EQ(queue.marks()[ClockKind::boot], never);
 }
 
 }  // namespace

@@ -14,9 +14,7 @@ class Queues : public testing::Test {
     queues.push(priority, {TimerKey{number}, epoch});
   }
   /// Zero for none.
-  std::uint64_t pop() {
-    return static_cast<std::uint64_t>(queues.pop().run.value_or(DueRun{}).key);
-  }
+  std::uint64_t pop() { return static_cast<std::uint64_t>(queues.pop().run.key); }
 
   RunQueues queues{4};
 };

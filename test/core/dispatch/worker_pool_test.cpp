@@ -3,6 +3,8 @@
 #include <thread>
 
 #include "core/undriven.hpp"
+#include "dispatch/early_wake.hpp"
+#include "ordering/intake.hpp"
 #include "support/waiting.hpp"
 
 namespace belfry::detail {
@@ -19,18 +21,20 @@ class WorkerPools : public testing::Test {
   ~WorkerPools() override { pool.close(); }
 
   void hand_out_normal_runs() {
-    const Reading now{timers.core().clocks.now()};
-    agenda.drain_all(&now);
+    PerClock<Instant> now = timers.core().clocks.now();
     Budget budget;
-    EXPECT_TRUE(agenda.collect(Priority::normal, budget));
-    while (agenda.has_due(Priority::normal)) pool.take_first_due(agenda, Priority::normal);
-    pool.publish(agenda);
+    intake.look(now);
+    EXPECT_TRUE(intake.file_all(budget));
+    while (auto timer = agenda.first_due(Priority::normal, now, budget)) pool.take(agenda, *timer);
+    pool.publish(agenda, Priority::normal, false);
   }
 
   Undriven timers;
   Agenda agenda{timers.core()};
+  Intake intake{timers.core(), agenda};
   WorkerPool pool{timers.core()};
-  std::jthread worker{[this] { pool.work(); }};
+  EarlyWake early_wake{timers.core(), agenda, &pool};
+  std::jthread worker{[this] { pool.work(early_wake); }};
 };
 
 TEST_F(WorkerPools, AreNotStarvedOnceAWorkerHasTakenARun) {
@@ -42,9 +46,9 @@ TEST_F(WorkerPools, AreNotStarvedOnceAWorkerHasTakenARun) {
   EXPECT_FALSE(pool.starved());
 }
 
-// The urgent run is never handed out, which keeps the worker from the other.
+// An urgent run is promised and never handed out, which keeps the worker from the other.
 TEST_F(WorkerPools, AreStarvedOnceForAWakeUpThatStaysUnanswered) {
-  timers.after(0s).priority(Priority::high).run(test::nothing);
+  pool.publish(agenda, Priority::high, true);
   timers.post(test::nothing);
   hand_out_normal_runs();
   ASSERT_EQ(pool.queues().waiting(), 1U);

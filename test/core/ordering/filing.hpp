@@ -6,9 +6,9 @@
 #include <vector>
 
 #include "ordering/rank.hpp"
-#include "slots/scramble.hpp"
-#include "slots/storage.hpp"
+#include "slot/storage.hpp"
 #include "support/testing.hpp"
+#include "time/scramble.hpp"
 
 namespace belfry::detail {
 
@@ -23,10 +23,12 @@ class Filing : public testing::Test {
 
   /// Due this long after `start`.
   Filed timer(Duration delay, Duration slack = {}) {
-    const SlotIndex index = storage.take_slot(caches_);
+    const SlotIndex index = storage.take_slot(caches_).index;
     Node& node = storage.nodes[index];
     node.set_deadline(start + delay);
-    node.set_traits(Traits(ClockKind::steady, Priority::normal, slack).with_sequence(++sequence_));
+    const Traits traits =
+        Traits{}.with(Trait::own_slack).with_slack_step(log_scale::step_of(slack));
+    node.set_traits(traits.with_sequence(++sequence_));
     return {index, &node};
   }
 

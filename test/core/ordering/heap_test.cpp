@@ -47,17 +47,17 @@ TEST_F(Heaps, NeedNoMemoryForTimersThatArriveInOrder) {
 }
 
 TEST_F(Heaps, WakeWhenTheFirstSlackRunsOut) {
-  EXPECT_EQ(heap.soonest().wake.time(), never);
+  EXPECT_EQ(heap.soonest(epoch).wake.time(), never);
   const Filed strict = timer(3ms);
   push({timer(2ms, 1s), timer(4ms), strict, timer(1ms, 1s)});
-  EXPECT_EQ(heap.soonest().timer.index, strict.index);
-  EXPECT_EQ(heap.soonest().wake.time(), start + 3ms);
+  EXPECT_EQ(heap.soonest(epoch).timer.index, strict.index);
+  EXPECT_EQ(heap.soonest(epoch).wake.time(), start + 3ms);
 }
 
 TEST_F(Heaps, CutTheSearchForAWakeShortAndErrEarly) {
   for (int i = 0; i < 2000; ++i) heap.push(timer(i * 1us, 1s));
-  EXPECT_LT(heap.soonest().looked_at, 500U);
-  EXPECT_LE(heap.soonest().wake.time(), start + 1s);
+  EXPECT_LT(heap.soonest(epoch).looked_at, 500U);
+  EXPECT_LE(heap.soonest(epoch).wake.time(), start + 1s);
 }
 
 }  // namespace

@@ -1,7 +1,5 @@
 #include "ordering/timeline.hpp"
 
-#include <optional>
-
 #include "core/calls.hpp"
 #include "core/ordering/filing.hpp"
 
@@ -16,11 +14,12 @@ class Timelines : public Filing {
   Order take_due(Instant time, std::size_t steps) {
     for (Order order;;) {
       Budget budget(steps);
-      const std::optional<Filed> first = timeline.first_due(time, budget);
-      if (!first) continue;
-      if (!*first) return order;
-      order.push_back(first->index);
-      timeline.erase(*first);
+      if (const Filed first = timeline.first_due(time, budget)) {
+        order.push_back(first.index);
+        timeline.erase(first);
+      } else if (!budget.spent()) {
+        return order;
+      }
     }
   }
   Timers on_every_level() {
@@ -56,7 +55,7 @@ TEST_F(Timelines, GiveEachTimerAtItsDeadlineAndNeverAskToWakeLater) {
   insert(timers);
   for (const Filed one : timers) {
     EXPECT_EQ(take_due(one.node->deadline() - 1ns, slice), Order{});
-    EXPECT_LE(timeline.wake().time(), one.node->deadline());
+    EXPECT_LE(timeline.wake(epoch).time(), one.node->deadline());
     EXPECT_EQ(take_due(one.node->deadline(), slice), Order{one.index});
   }
 }
@@ -65,13 +64,13 @@ TEST_F(Timelines, HaveLittleLeftToDoForACrowdThatWasOpenedAhead) {
   const Timers crowd = scattered(20 * slice, 10s, 10ms);
   insert(crowd);
   const Filed first{by_rank(crowd).front(), &storage.nodes[by_rank(crowd).front()]};
-  for (int wakes = 0; timeline.wake().time() < first.node->deadline(); ++wakes) {
+  for (int wakes = 0; timeline.wake(epoch).time() < first.node->deadline(); ++wakes) {
     ASSERT_LT(wakes, 10);
-    const Instant now = larger(timeline.wake().time(), start);
+    const Instant now = larger(timeline.wake(epoch).time(), start);
     for (Budget budget; !timeline.open_ahead(now, budget);) budget = Budget();
   }
   Budget budget(2 * slice);
-  EXPECT_EQ(timeline.first_due(first.node->deadline(), budget).value().index, first.index);
+  EXPECT_EQ(timeline.first_due(first.node->deadline(), budget).index, first.index);
 }
 
 TEST_F(Timelines, FindTheExactWakeOnlyWithinTheBudget) {
@@ -80,9 +79,9 @@ TEST_F(Timelines, FindTheExactWakeOnlyWithinTheBudget) {
   insert(scattered(10, 10s + 1us, 1ns));
   timeline.erase(gone);
   Budget too_little(9);
-  EXPECT_EQ(timeline.exact_wake(too_little).wake.time(), start + 10s);
+  EXPECT_EQ(timeline.exact_wake(epoch, too_little).wake.time(), start + 10s);
   Budget enough(10);
-  EXPECT_EQ(timeline.exact_wake(enough).wake.time(), start + 10s + 1us);
+  EXPECT_EQ(timeline.exact_wake(epoch, enough).wake.time(), start + 10s + 1us);
 }
 
 }  // namespace

@@ -13,7 +13,7 @@ class Wheels : public Filing {
   void insert(const Timers& timers) {
     for (const Filed one : timers) ASSERT_TRUE(wheel.insert(one));
   }
-  [[nodiscard]] Instant wake() const { return wheel.soonest(Wake::none()).wake.time(); }
+  [[nodiscard]] Instant wake() const { return wheel.soonest(Wake::none(), epoch).wake.time(); }
 
   Wheel wheel{storage.nodes};
 };
@@ -23,7 +23,7 @@ TEST_F(Wheels, FileATimerOnTheFinestLevelThatReachesIt) {
     const Filed one = timer(delay);
     insert({one});
     EXPECT_EQ(wake(), start + delay);
-    const unsigned level = wheel.soonest(Wake::none()).bucket.value().level;
+    const unsigned level = wheel.soonest(Wake::none(), epoch).bucket.value().level;
     wheel.erase(one);
     return level;
   };
@@ -47,8 +47,10 @@ TEST_F(Wheels, RefuseWhatTheCursorHasPassedOrMemoryDoesNotAllow) {
 TEST_F(Wheels, GiveABucketOnlyOnceItHasStarted) {
   const Filed first = timer(1s);
   insert({timer(1h), first});
-  EXPECT_FALSE(wheel.advance(start + 900ms));
-  EXPECT_EQ(wheel.pop_front(wheel.advance(start + 2h).value()).index, first.index);
+  EXPECT_FALSE(wheel.advance(start + 1s - Wheel::BucketId{2, 0}.width()));
+  Order opened;
+  wheel.open(wheel.advance(start + 2h).value(), 1, [&](Filed one) { opened.push_back(one.index); });
+  EXPECT_EQ(opened, Order{first.index});
   EXPECT_EQ(wake(), start + 1h);
 }
 

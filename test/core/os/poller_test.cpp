@@ -2,6 +2,7 @@
 // suspending, that real timers follow both.
 
 #include <ctime>
+#include <optional>
 
 #include "core/calls.hpp"
 #include "support/drivers.hpp"
@@ -30,6 +31,22 @@ TEST(Alarms, ALoopArmsAnAbsoluteTimerfdOfTheTimersOwnClock) {
   expect_a_timerfd_of<LoopDriver, Clock>(CLOCK_MONOTONIC);
   expect_a_timerfd_of<LoopDriver, WallClock>(CLOCK_REALTIME);
   expect_a_timerfd_of<LoopDriver, BootClock>(CLOCK_BOOTTIME);
+}
+
+// A wall timerfd that has expired goes on reporting each setting of the time until it is disarmed.
+// A loop with no wall timer does not look for that report, so its descriptor would stay readable.
+TEST(Alarms, ALoopStopsWatchingTheWallClockOnceItsLastWallTimerHasRun) {
+  LoopDriver driver;
+  std::optional<WallClock::time_point> armed_for;
+  while (!armed_for) {  // until the deadline has not passed before the timerfd was set
+    const auto deadline = WallClock::now() + 5ms;
+    driver.timers().run_at(deadline, nothing);
+    driver.run_until([&] {
+      if (alarm_of(CLOCK_REALTIME) == deadline.time_since_epoch()) armed_for = deadline;
+      return driver.timers().size() == 0;
+    });
+  }
+  EXPECT_EQ(alarm_of(CLOCK_REALTIME), 0s);
 }
 
 }  // namespace

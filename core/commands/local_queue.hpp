@@ -1,0 +1,90 @@
+#pragma once
+
+// A short cut for the normal and low commands that the timer thread sends to itself: from a
+// callback that it runs, or from the handlers of the event loop that drives it. They need no
+// handshake, as that thread reads them before it hands out a run or sleeps. So they cost no locked
+// operation.
+//
+// The first thread to drive the scheduler gets the permit. If a second one ever drives it, the
+// permit is withdrawn for good. The holder may be in the middle of a push then. It pushes and then
+// reads its permit again; the newcomer withdraws the permit, fences all threads and then reads this
+// queue. So either the newcomer finds the command, or the holder sends it again by a lane.
+
+#include <array>
+#include <atomic>
+#include <cstddef>
+#include <span>
+
+#include "commands/budget.hpp"
+#include "os/memory.hpp"
+#include "os/seam.hpp"
+#include "slot/key.hpp"
+
+namespace belfry::detail {
+
+class alignas(cache_line) LocalQueue {
+ public:
+  /// Each thread has one. Relaxed: it is ordered by the fence.
+  class Permit {
+   public:
+    [[nodiscard]] bool valid() const noexcept { return valid_.load(std::memory_order_relaxed); }
+
+   private:
+    friend class LocalQueue;
+
+    seam::Atomic<bool> valid_{false};
+  };
+
+  /// False if the command must go by a lane. The tail releases it, and the head frees its place.
+  [[nodiscard]] bool push(const Permit& permit, SlotIndex slot) noexcept {
+    if (!permit.valid()) return false;
+    const std::size_t tail = tail_.load(std::memory_order_relaxed);
+    if (tail - head_.load(std::memory_order_acquire) == slots_.size()) return false;
+    slots_[tail % slots_.size()] = slot;
+    tail_.store(tail + 1, std::memory_order_release);
+    std::atomic_signal_fence(std::memory_order_seq_cst);
+    return permit.valid();
+  }
+
+  // ---- The timer thread ----
+
+  /// Call this before driving the scheduler. Null is for a thread that cannot keep a permit.
+  void drive(Permit* permit) noexcept {
+    if (permit != holder_ && !withdrawn_) [[unlikely]]
+      change_driver(permit);
+  }
+
+  [[nodiscard]] bool has_holder() const noexcept { return holder_ != nullptr; }
+
+  [[nodiscard]] bool empty() const noexcept {
+    return head_.load(std::memory_order_relaxed) == tail_.load(std::memory_order_acquire);
+  }
+
+  /// Takes all the commands. A cancel and the add that reuses its slot come out as one.
+  [[nodiscard]] std::span<const SlotIndex> take(std::array<SlotIndex, slice>& batch) noexcept {
+    const std::size_t tail = tail_.load(std::memory_order_acquire);
+    std::size_t count = 0;
+    for (std::size_t next = head_.load(std::memory_order_relaxed); next != tail; ++next) {
+      const SlotIndex slot = slots_[next % slots_.size()];
+      if (count == 0 || batch[count - 1] != slot) batch[count++] = slot;
+    }
+    head_.store(tail, std::memory_order_release);
+    return {batch.data(), count};
+  }
+
+ private:
+  [[gnu::noinline]] void change_driver(Permit* permit) noexcept {
+    withdrawn_ = holder_ != nullptr;
+    if (!withdrawn_) holder_ = permit;
+    holder_->valid_.store(!withdrawn_, std::memory_order_relaxed);
+    if (withdrawn_) seam::fence_all_threads();
+  }
+
+  seam::Atomic<std::size_t> tail_{0};
+  seam::Atomic<std::size_t> head_{0};
+  Permit* holder_ = nullptr;
+  bool withdrawn_ = false;
+  std::array<SlotIndex, slice> slots_{};
+};
+
+}  // namespace belfry::detail

@@ -1,0 +1,94 @@
+#pragma once
+
+// The two linked lists that need no lock.
+
+#include <atomic>
+#include <cstdint>
+#include <memory>
+#include <utility>
+
+#include "memory/segments.hpp"
+#include "os/seam.hpp"
+
+namespace belfry::detail {
+
+/// A lock-free stack of indices, in which zero is none. `at(index)` gives the element that holds
+/// the link, through link and set_link.
+class IndexStack {
+ public:
+  /// Releases the element, and all that was done to what it stands for, to `pop`.
+  template <class At>
+  void push(std::uint32_t index, const At& at) noexcept {
+    std::uint64_t top = top_.load(std::memory_order_relaxed);
+    do {
+      at(index).set_link(index_in(top));
+    } while (!top_.compare_exchange_weak(top, after(top, index), std::memory_order_release,
+                                         std::memory_order_relaxed));
+  }
+
+  /// Every read of the top acquires `push`, as the element that it names is read next.
+  template <class At>
+  [[nodiscard]] std::uint32_t pop(const At& at) noexcept {
+    std::uint64_t top = top_.load(std::memory_order_acquire);
+    while (index_in(top) != 0) {
+      // If the element was taken meanwhile this is anything, but the top has changed too.
+      const std::uint32_t below = at(index_in(top)).link();
+      if (top_.compare_exchange_weak(top, after(top, below), std::memory_order_acquire,
+                                     std::memory_order_acquire)) {
+        break;
+      }
+    }
+    return index_in(top);
+  }
+
+  /// Takes them all, still linked, and gives the first.
+  [[nodiscard]] std::uint32_t pop_all() noexcept {
+    std::uint64_t top = top_.load(std::memory_order_relaxed);
+    while (index_in(top) != 0 &&
+           !top_.compare_exchange_weak(top, after(top, 0), std::memory_order_acquire,
+                                       std::memory_order_relaxed)) {
+    }
+    return index_in(top);
+  }
+
+ private:
+  static std::uint32_t index_in(std::uint64_t top) noexcept {
+    return static_cast<std::uint32_t>(top) & ((1U << index_bits) - 1);
+  }
+  static std::uint64_t after(std::uint64_t top, std::uint32_t index) noexcept {
+    return ((top >> index_bits) + 1) << index_bits | index;
+  }
+
+  /// The index, under a count of changes that tells a stale pop from a current one.
+  seam::Atomic<std::uint64_t> top_{0};
+};
+
+/// Owns per-thread records, each with a `T* next`. Any thread may add one or walk them all, and
+/// none is removed. Adding and walking are sequentially consistent, so a walk that is half of a
+/// handshake misses only records whose threads will see the other half.
+template <class T>
+class GrowingList {
+ public:
+  GrowingList() = default;
+  GrowingList(const GrowingList&) = delete;
+  GrowingList& operator=(const GrowingList&) = delete;
+  ~GrowingList() {
+    for (T* item = first(); item != nullptr;) delete std::exchange(item, item->next);
+  }
+
+  [[nodiscard]] T* first() const noexcept { return first_.load(std::memory_order_seq_cst); }
+
+  T& add(std::unique_ptr<T> owned) noexcept {
+    T* const item = owned.release();
+    item->next = first_.load(std::memory_order_relaxed);
+    while (!first_.compare_exchange_weak(item->next, item, std::memory_order_seq_cst,
+                                         std::memory_order_relaxed)) {
+    }
+    return *item;
+  }
+
+ private:
+  seam::Atomic<T*> first_{nullptr};
+};
+
+}  // namespace belfry::detail

@@ -1,0 +1,159 @@
+#include "ordering/intake.hpp"
+
+#include <utility>
+
+#include "os/compiler.hpp"
+
+namespace belfry::detail {
+
+// ---- Commands that may be due ----
+
+inline bool Intake::is_overdue(Urgency urgency) const noexcept {
+  const auto on = [&](ClockKind clock) { return earliest(urgency, clock) <= agenda_.now()[clock]; };
+  return !is_fresh(urgency) &&
+         (on(ClockKind::steady) ||
+          (!engine_.clocks.steady_only() && (on(ClockKind::wall) || on(ClockKind::boot))));
+}
+
+bool Intake::is_overdue(Urgencies urgencies) const noexcept {
+  for (const Urgency urgency : urgencies) {
+    if (is_overdue(urgency)) return true;
+  }
+  return false;
+}
+
+bool Intake::file_overdue(Priority priority, Budget& budget) noexcept {
+  for (const Urgency urgency : active_for(priority)) {
+    while (is_overdue(urgency)) {
+      if (budget.spent()) return false;
+      advance(urgency, budget);
+    }
+  }
+  return true;
+}
+
+// If a whole pass was made after the clocks were read, each unread command was sent after that
+// reading. Whatever its thread adds next is due after the reading too, so its mark does not count.
+PerClock<Instant> Intake::horizon(Priority priority) const noexcept {
+  PerClock<Instant> time = agenda_.now();
+  for (const Urgency urgency : active_for(priority)) {
+    if (is_fresh(urgency)) continue;
+    for (const ClockKind clock : all_clocks)
+      time[clock] = smaller(time[clock], plus(earliest(urgency, clock), Duration{-1}));
+  }
+  return time;
+}
+
+bool Intake::has_marks(Urgencies urgencies) const noexcept {
+  for (const Urgency urgency : urgencies) {
+    for (const ClockKind clock : all_clocks) {
+      if (earliest(urgency, clock) != never) return true;
+    }
+  }
+  return false;
+}
+
+// ---- Cycles ----
+
+/// Goes on with a pass, or begins one.
+[[gnu::noinline]] void Intake::advance(Urgency urgency, Budget& budget) noexcept {
+  Pass& pass = passes_[urgency];
+  if (!in_pass_.has(urgency)) {
+    const CommandQueue::Pass begun = commands_.begin_pass(urgency);
+    pass = {begun.marks, begun.some_were_lost ? SlotIndex{first_index} : SlotIndex::none};
+    in_pass_.add(urgency);
+    begun_since_look_.add(urgency);
+    begun_in_cycle_.add(urgency);
+  }
+  CommandQueue::Batch batch;
+  while (commands_.in_pass(urgency) && !budget.spent())
+    file_from_queue(urgency, commands_.take(urgency, batch, budget));
+  if (pass.search_for_lost != SlotIndex::none && !budget.spent()) search_for_lost(urgency, budget);
+  if (commands_.in_pass(urgency) || pass.search_for_lost != SlotIndex::none) return;
+
+  pass = {};
+  commands_.end_pass(urgency);
+  in_pass_.remove(urgency);
+  if (begun_in_cycle_.has(urgency)) owed_.remove(urgency);
+}
+
+/// A command that found no memory could have been for any slot.
+[[gnu::cold]] void Intake::search_for_lost(Urgency urgency, Budget& budget) noexcept {
+  Pass& pass = passes_[urgency];
+  const auto visit = [&](SlotIndex index, const Slot& /*slot*/) {
+    file_from_queue(urgency, {&index, 1});
+    budget.spend();
+    return !budget.spent();
+  };
+  pass.search_for_lost = engine_.storage.for_each_slot(visit, pass.search_for_lost);
+}
+
+// ---- Filing ----
+
+// The commands are cleared, and then one fence comes before any state is read: see slot.hpp.
+BELFRY_HOT [[gnu::noinline]] void Intake::file_from_queue(
+    Urgency urgency, std::span<const SlotIndex> batch) noexcept {
+  if (batch.empty()) return;
+  for (const SlotIndex index : batch) {
+    engine_.storage.slots[index].clear_command(urgency);
+    engine_.storage.nodes[index].prefetch();
+  }
+  seam::fence();
+  file(batch);
+}
+
+BELFRY_HOT [[gnu::noinline]] void Intake::file_local() noexcept {
+  CommandQueue::Batch batch;
+  file(commands_.local.take(batch));
+}
+
+inline void Intake::file(std::span<const SlotIndex> batch) noexcept {
+  bool some_are_coarse = false;
+  for (const SlotIndex index : batch) {
+    const Snapshot timer(engine_, index);
+    some_are_coarse |= timer.state.has(Flag::coarse);
+    Instant& first = earliest_filed[timer.traits.clock()];
+    if (timer.state.deadline() < first && timer.state.waiting()) first = timer.state.deadline();
+    agenda_.refile(timer);
+  }
+  if (some_are_coarse) [[unlikely]]
+    stamp(batch);
+}
+
+// A coarse timer is never early, as its delay counts from a reading that comes after its call. The
+// flag is set before that reading, and any later call clears it and sends a command of its own.
+[[gnu::noinline]] void Intake::stamp(std::span<const SlotIndex> batch) noexcept {
+  for (const SlotIndex index : batch) {
+    Snapshot timer(engine_, index);
+    while (timer.state.has(Flag::coarse) && !timer.change(timer.state.with(Flag::stamping)))
+      timer.reload();
+  }
+  const Instant now = engine_.clocks.now(ClockKind::steady);
+  for (const SlotIndex index : batch) {
+    for (Snapshot timer(engine_, index); timer.state.has(Flag::stamping); timer.reload()) {
+      if (timer.change(timer.state.stamped(now))) agenda_.look_again(index);
+    }
+  }
+}
+
+// ---- Sleeping ----
+
+// Naps stay short until one passes with no coarse add. Otherwise a stream of them would ring for
+// each.
+PerClock<Instant> Intake::announce_sleep(PerClock<Instant> alarms, Instant now,
+                                         Duration ahead) noexcept {
+  Instant& alarm = alarms[ClockKind::steady];
+  nap_end_ = smaller(nap_end_ > now ? nap_end_ : never, plus(now, std::exchange(nap_, forever)));
+  alarm = smaller(alarm, nap_end_);
+  engine_.doorbell.sleep_until(alarms, now);
+
+  const PerClock<Instant> marks = commands_.marks();
+  for (const ClockKind clock : all_clocks) {
+    if (marks[clock] != never) alarms[clock] = smaller(alarms[clock], plus(marks[clock], -ahead));
+  }
+  alarm = smaller(alarm, plus(agenda_.now()[ClockKind::steady], engine_.doorbell.nap_wanted()));
+  if (!commands_.local.empty()) alarm = epoch;
+  return alarms;
+}
+
+}  // namespace belfry::detail

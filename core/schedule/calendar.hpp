@@ -1,0 +1,79 @@
+#pragma once
+
+#include <atomic>
+#include <belfry/detail/plan.hpp>
+#include <chrono>
+#include <optional>
+#include <utility>
+
+#include "os/seam.hpp"
+#include "slot/key.hpp"
+#include "slot/run_log.hpp"
+#include "time/instant.hpp"
+
+namespace belfry::detail {
+
+/// One timer's copy of a calendar. Its runner, the timer thread and any caller of Timer::arm may
+/// each want to ask it, so it has a lock. Nobody waits for that but `arm`.
+class TimersCalendar {
+ public:
+  explicit TimersCalendar(Calendar next) noexcept : next_(std::move(next)) {}
+
+  /// By the runner, as a run starts. `own` says that the calendar gave this time, and not a move.
+  void note_run(Instant point, bool own) noexcept {
+    last_run_.set(point);
+    if (own) last_own_run_.set(point);
+  }
+
+  /// How the wall clock stood when the calendar was last asked: see WallWatch::note.
+  [[nodiscard]] Duration wall_offset() const noexcept { return wall_offset_.get(); }
+
+  /// Takes the lock, unless another thread has it. Each acquires what the last one released.
+  class TryLock {
+   public:
+    TryLock(TimersCalendar& calendar, ThreadId thread) noexcept : calendar_(calendar) {
+      calendar.asker_.compare_exchange_strong(other_, thread, std::memory_order_acquire,
+                                              std::memory_order_relaxed);
+    }
+    TryLock(const TryLock&) = delete;
+    TryLock& operator=(const TryLock&) = delete;
+    ~TryLock() {
+      if (*this) calendar_.asker_.store(ThreadId::none, std::memory_order_release);
+    }
+
+    explicit operator bool() const noexcept { return other_ == ThreadId::none; }
+    /// The thread that had the lock instead.
+    [[nodiscard]] ThreadId other() const noexcept { return other_; }
+
+    /// The first time after `after`, if there is one, skipping the times that ran last. This
+    /// runs user code. It throws what that throws, or std::invalid_argument for an earlier time.
+    [[nodiscard]] std::optional<Instant> ask(Instant after, Duration wall_offset) const {
+      calendar_.wall_offset_.set(wall_offset);
+      std::optional<Instant> next = calendar_.first_after(after);
+      while (next == calendar_.last_run_.get() || next == calendar_.last_own_run_.get())
+        next = calendar_.first_after(*next);
+      return next;
+    }
+
+   private:
+    TimersCalendar& calendar_;
+    ThreadId other_ = ThreadId::none;
+  };
+
+ private:
+  [[nodiscard]] std::optional<Instant> first_after(Instant after) const {
+    const WallTime argument{std::chrono::floor<WallTime::duration>(after.time_since_epoch())};
+    const std::optional<WallTime> answer = next_(argument);
+    if (!answer) return std::nullopt;
+    if (*answer <= argument)
+      refuse_argument("calendar", "gave a time that is not after its argument");
+    return plus(epoch, to_nanoseconds(answer->time_since_epoch()));
+  }
+
+  Calendar next_;
+  Field<Instant> last_run_, last_own_run_;
+  Field<Duration> wall_offset_;
+  seam::Atomic<ThreadId> asker_{ThreadId::none};
+};
+
+}  // namespace belfry::detail

@@ -1,0 +1,78 @@
+#pragma once
+
+#include <array>
+#include <belfry/detail/traits.hpp>
+#include <bit>
+#include <cstdint>
+#include <cstring>
+
+#include "os/memory.hpp"
+#include "slot/key.hpp"
+#include "time/instant.hpp"
+#include "time/log_scale.hpp"
+
+namespace belfry::detail {
+
+/// Where a node is filed. The wheel's levels follow `wheel`, in order.
+enum class Place : std::uint8_t { nowhere, heap_entry, heap_chain, held_back, wheel };
+
+/// The timer thread's private note on one slot; ordering/ gives it meaning. It is allocated with
+/// the slot, so filing a timer needs no memory. All zeroes means that it is filed nowhere.
+class Node {
+ public:
+  [[nodiscard]] Instant deadline() const noexcept { return std::bit_cast<Instant>(deadline_); }
+  [[nodiscard]] Traits traits() const noexcept { return std::bit_cast<Traits>(traits_); }
+  // With bit_cast g++ would store the halves apart, and the next load would wait for both.
+  void set_deadline(Instant deadline) noexcept { std::memcpy(&deadline_, &deadline, sizeof(Word)); }
+  void set_traits(Traits traits) noexcept { std::memcpy(&traits_, &traits, sizeof(Word)); }
+
+  [[nodiscard]] Place place() const noexcept { return place_; }
+  void set_place(Place place) noexcept { place_ = place; }
+
+  /// Only a hint: a node some way further down its list. There is room for its low bits alone, so
+  /// the others are taken from this node's `own` index.
+  [[nodiscard]] SlotIndex hint(SlotIndex own) const noexcept {
+    const std::uint32_t low_bits = std::uint32_t{hint_high_} << 16U | hint_low_;
+    return SlotIndex{((static_cast<std::uint32_t>(own) & ~hint_mask) | low_bits) + 1};
+  }
+  void set_hint(SlotIndex later) noexcept {
+    const std::uint32_t bits = static_cast<std::uint32_t>(later) - 1;
+    hint_high_ = static_cast<std::uint8_t>(bits >> 16U);
+    hint_low_ = static_cast<std::uint16_t>(bits);
+  }
+
+  /// How long it may wait past its deadline. For a timer that shares wake-ups the agenda has put a
+  /// count of `share_unit` in place of the traits' slack.
+  static constexpr Duration share_unit{1024};
+  [[nodiscard]] Duration slack() const noexcept {
+    const std::uint64_t step = traits().slack_step();
+    return traits().shares_wakeups() ? share_unit * static_cast<Duration::rep>(step)
+                                     : log_scale::start_of(step);
+  }
+
+  /// Starts to fetch it. It may lie on two cache lines.
+  void prefetch() const noexcept {
+    os::prefetch(this);
+    os::prefetch(&traits_.back());
+  }
+
+  union {
+    SlotIndex previous = SlotIndex::none;
+    std::uint32_t heap_position;  // for Place::heap_entry, which has nothing before it
+  };
+  SlotIndex next = SlotIndex::none;
+
+ private:
+  using Word = std::array<std::uint32_t, 2>;  // in halves, so that a node needs no padding
+
+  static constexpr std::uint32_t hint_mask = (1U << 24U) - 1;
+
+  Place place_ = Place::nowhere;
+  // Less one, so that no hint is for index zero. A bit-field would make each write wait for a read.
+  std::uint8_t hint_high_ = 0;
+  std::uint16_t hint_low_ = 0;
+  Word deadline_{};
+  Word traits_{};
+};
+
+}  // namespace belfry::detail

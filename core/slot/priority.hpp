@@ -1,0 +1,66 @@
+#pragma once
+
+#include <array>
+#include <belfry/policy.hpp>
+#include <chrono>
+#include <cstdint>
+
+#include "time/instant.hpp"
+
+namespace belfry::detail {
+
+inline constexpr std::array highest_first{Priority::critical, Priority::high, Priority::normal,
+                                          Priority::low};
+
+template <class T>
+using PerPriority = Per<Priority, highest_first.size(), T>;
+
+/// How soon a command wants reading. Each priority has two urgencies: the lower for cancels and for
+/// deadlines that are far off, and the higher for those that are near. So a run that is due never
+/// waits behind the churn of timeouts. A command can stand in for any that is less urgent.
+enum class Urgency : std::uint8_t { least, most = 2 * highest_first.size() - 1 };
+
+/// A deadline is far off if it leaves the timer thread this long to get to its command.
+inline constexpr std::chrono::milliseconds far_off{100};
+
+constexpr Urgency urgency_of(Priority priority, Duration delay = far_off) noexcept {
+  return Urgency(2 * static_cast<unsigned>(priority) + (delay < far_off ? 1 : 0));
+}
+
+/// A set of urgencies. It is its own iterator, and gives the most urgent first.
+struct Urgencies {
+  static constexpr Urgencies of(Urgency urgency) noexcept {
+    return {1U << static_cast<unsigned>(urgency)};
+  }
+  static constexpr Urgencies of(Priority priority) noexcept {
+    return {3U << static_cast<unsigned>(urgency_of(priority))};
+  }
+
+  static constexpr Urgencies above(Priority priority) noexcept {
+    return {~3U << static_cast<unsigned>(urgency_of(priority))};
+  }
+
+  [[nodiscard]] constexpr bool empty() const noexcept { return bits == 0; }
+  [[nodiscard]] constexpr bool has(Urgency one) const noexcept {
+    return (bits & of(one).bits) != 0;
+  }
+  [[nodiscard]] constexpr bool has_at_least(Urgency one) const noexcept {
+    return bits >= of(one).bits;
+  }
+  constexpr void add(Urgency urgency) noexcept { bits |= of(urgency).bits; }
+  constexpr void remove(Urgency urgency) noexcept { bits &= ~of(urgency).bits; }
+  constexpr Urgencies operator&(Urgencies other) const noexcept { return {bits & other.bits}; }
+
+  [[nodiscard]] constexpr Urgencies begin() const noexcept { return *this; }
+  [[nodiscard]] static constexpr Urgencies end() noexcept { return {}; }
+  constexpr Urgency operator*() const noexcept { return Urgency(31 ^ __builtin_clz(bits)); }
+  constexpr void operator++() noexcept { remove(**this); }
+  constexpr bool operator==(const Urgencies&) const noexcept = default;
+
+  unsigned bits = 0;
+};
+
+template <class T>
+using PerUrgency = Per<Urgency, 2 * highest_first.size(), T>;
+
+}  // namespace belfry::detail

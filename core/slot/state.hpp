@@ -1,0 +1,298 @@
+#pragma once
+
+// The state machine of a timer. All that threads race over is in one State, which changes by one
+// compare-and-swap. The generation is part of it, so a swap that succeeds proves both whose slot it
+// was and what state it was in. Nothing has to be locked or pinned first.
+//
+//   Free     The slot has no timer.            Due      The run is handed out, and has not started.
+//   Idle     A Timer has no run ahead.         Running  The callback is in progress.
+//   Armed    It waits for its deadline.        Ending   One thread is destroying the callable.
+//
+//   transition  by            from              to
+//   publish     the adder     Free              Armed, or Idle for a Timer
+//   stamp       timer thread  Armed, coarse     Armed
+//   expire      timer thread  Armed             Due
+//   recall      timer thread  Due               Armed
+//   start       the runner    Due or Armed      Running
+//   finish      the runner    Running           Armed if `ahead`, Ending if `last`, or else Idle
+//   move        anyone        Armed, Due        Armed; `arm` also starts from Idle
+//                             Running           Running, with a run `ahead`
+//   disarm      anyone        Armed, Due        Idle
+//                             Running           Running, `cut`
+//   cancel      anyone        Idle, Armed, Due  Ending
+//                             Running           Running, `last` and `cut`
+//   free        the ender     Ending            Free, in the next generation
+//
+// A timer with nothing to destroy needs no Ending after its last run.
+//
+// Only the timer thread starts a run from Armed, and only one that it runs itself. No phase means
+// "busy, try again", so a thread that is frozen between two transitions blocks nobody.
+//
+// Each function below gives the state after a transition; Slot::change makes it.
+
+#include <cassert>
+#include <cstdint>
+
+#include "os/atomics.hpp"
+#include "slot/key.hpp"
+#include "time/instant.hpp"
+
+namespace belfry::detail {
+
+enum class Phase : std::uint8_t { free, ending, running, idle, armed, due };
+
+enum class Flag : std::uint32_t {
+  none = 0,
+  /// A run is ahead. That is so when Armed or Due, and during a run that another will follow.
+  ahead = 1U << 3U,
+  /// The timer thread is sure to look at this slot by the next deadline, so whoever makes that
+  /// deadline later need not tell it. When Due, it is the deadline after this run that is meant.
+  known = 1U << 4U,
+  /// The run in progress is the timer's last.
+  last = 1U << 5U,
+  /// The run in progress was disarmed or, with `last`, cancelled. When Ending, the ender has left
+  /// the rest to the timer thread, which has the timer pinned.
+  cut = 1U << 6U,
+  /// The state holds a delay, which the timer thread has yet to turn into a deadline.
+  coarse = 1U << 7U,
+  /// The timer thread is about to read the clock for that. Any move clears this.
+  stamping = 1U << 8U,
+  /// The due run has gone out as a Task.
+  task = 1U << 9U,
+  /// During a run, the same bit says that arm_within set the deadline, and that the timer's own
+  /// schedule may still give a sooner one when the run ends.
+  or_sooner = task,
+  /// The timer thread is calling the timer's executor or calendar: see timer/end.hpp.
+  pinned = 1U << 10U,
+  /// A run has started since the timer was added.
+  ran = 1U << 11U,
+};
+
+constexpr Flag operator|(Flag a, Flag b) noexcept {
+  return Flag{static_cast<std::uint32_t>(a) | static_cast<std::uint32_t>(b)};
+}
+
+/// Where the timer's interval is: see slot/interval.hpp.
+enum class IntervalCell : std::uint8_t { in_slot, first, second };
+
+/// Where a deadline came from, which decides the grid of the runs after it.
+enum class Origin : std::uint8_t {
+  call,       // an add or a move, so the grid starts here
+  interval,   // the same, and it is at least one interval after that call's reading of the clock
+  past_time,  // Schedule::at named a time that had passed, so the grid is that time's
+  schedule,   // the timer's own period or calendar
+};
+
+/// Changes with each new deadline, so that a move that was overtaken fails even if the deadline has
+/// come back to the same value. It also seeds the jitter. It is zero at the add and odd afterwards,
+/// so it repeats after 8,192 changes.
+enum class Version : std::uint32_t {};
+
+struct NextRun {
+  Instant deadline;  // jitter included
+  Origin origin = Origin::call;
+};
+
+/// Two words. The low one holds a deadline, a coarse timer's delay, or the thread that is in a
+/// one-shot's run or is ending the timer.
+///
+///     generation:36  version:14  interval cell:2  flags:9  phase:3  |  origin:2  deadline:62
+class State {
+ public:
+  /// The next deadline of a timer that only learns it when the run in progress ends.
+  static constexpr Instant after_this_run = never + Duration{1};
+
+  constexpr State() noexcept = default;
+  constexpr explicit State(Pair pair) noexcept : pair_(pair) {}
+  constexpr explicit State(Generation free) noexcept
+      : pair_{0, static_cast<std::uint64_t>(free) << index_bits} {}
+
+  // ---- Questions ----
+
+  [[nodiscard]] constexpr Generation generation() const noexcept {
+    return Generation{pair_.high >> index_bits};
+  }
+  /// Whether this is that timer's generation. It may not have been published yet.
+  [[nodiscard]] constexpr bool is_of(TimerKey key) const noexcept {
+    return (pair_.high ^ static_cast<std::uint64_t>(key)) >> index_bits == 0;
+  }
+  [[nodiscard]] constexpr Phase phase() const noexcept { return Phase(pair_.high & phase_mask); }
+  [[nodiscard]] constexpr bool is(Phase wanted) const noexcept { return phase() == wanted; }
+  /// Whether it has any of these flags.
+  [[nodiscard]] constexpr bool has(Flag flags) const noexcept {
+    return (pair_.high & bits(flags)) != 0;
+  }
+  [[nodiscard]] constexpr TimerKey key(SlotIndex index) const noexcept {
+    return TimerKey{(pair_.high & ~std::uint64_t{(1U << index_bits) - 1}) | bits(index)};
+  }
+  /// Whether the timer has been published, and has not ended.
+  [[nodiscard]] constexpr bool live() const noexcept { return phase() > Phase::ending; }
+  /// Whether it is live, and no run is in progress.
+  [[nodiscard]] constexpr bool pending() const noexcept { return phase() > Phase::running; }
+  /// Whether it is Armed with a deadline, and not only a delay.
+  [[nodiscard]] constexpr bool waiting() const noexcept {
+    return (pair_.high & (phase_mask | bits(Flag::coarse))) == bits(Phase::armed);
+  }
+
+  /// Whether the deadline can be moved here without telling the timer thread: the state is `known`,
+  /// and not Due. Of the phases that can be `known`, only Due has an odd number.
+  [[nodiscard]] constexpr bool may_postpone_to(Instant later) const noexcept {
+    return (pair_.high & (bits(Flag::known) | 1U)) == bits(Flag::known) && later >= deadline();
+  }
+
+  /// Whether a run is in progress, and the next deadline depends on when it ends.
+  [[nodiscard]] constexpr bool open_ended() const noexcept {
+    return is(Phase::running) && (deadline() == after_this_run || has(Flag::or_sooner));
+  }
+
+  [[nodiscard]] constexpr Duration delay() const noexcept {
+    return Duration{pair_.low & ((std::uint64_t{1} << origin_shift) - 1)};
+  }
+  [[nodiscard]] constexpr Instant deadline() const noexcept { return Instant{delay()}; }
+  [[nodiscard]] constexpr Origin origin() const noexcept {
+    return Origin(pair_.low >> origin_shift);
+  }
+  [[nodiscard]] constexpr ThreadId thread() const noexcept { return ThreadId(pair_.low); }
+  [[nodiscard]] constexpr IntervalCell interval_cell() const noexcept {
+    return IntervalCell((pair_.high & cell_mask) >> cell_shift);
+  }
+  [[nodiscard]] constexpr Version version() const noexcept {
+    return Version((pair_.high & version_mask) >> version_shift);
+  }
+
+  // ---- Transitions ----
+
+  [[nodiscard]] constexpr State published(NextRun first) const noexcept {
+    assert(is(Phase::free));
+    return State{{pack(first), pair_.high | bits(Phase::armed) | bits(Flag::ahead)}};
+  }
+  [[nodiscard]] constexpr State published_idle() const noexcept {
+    assert(is(Phase::free));
+    return as(Phase::idle);
+  }
+  [[nodiscard]] constexpr State stamped(Instant now) const noexcept {
+    assert(is(Phase::armed) && has(Flag::stamping));
+    return reset(Phase::armed, Flag::ahead, pack({plus(now, delay())}));
+  }
+  [[nodiscard]] constexpr State expired() const noexcept {
+    assert(is(Phase::due) || waiting());
+    return reset(Phase::due, Flag::ahead, pair_.low);
+  }
+  [[nodiscard]] constexpr State recalled() const noexcept {
+    assert(is(Phase::due));
+    return with_next_version().reset(Phase::armed, Flag::ahead, pair_.low);
+  }
+
+  /// Starts a run that another will follow.
+  [[nodiscard]] constexpr State started(NextRun next) const noexcept {
+    assert(is(Phase::due) || waiting());
+    return with_next_version().reset(Phase::running, Flag::ran | Flag::ahead, pack(next));
+  }
+  /// Starts a run after which a Timer is idle.
+  [[nodiscard]] constexpr State started_once() const noexcept {
+    assert(is(Phase::due) || waiting());
+    return reset(Phase::running, Flag::ran, 0);
+  }
+  [[nodiscard]] constexpr State started_last(ThreadId runner) const noexcept {
+    assert(is(Phase::due) || waiting());
+    return reset(Phase::running, Flag::last, bits(runner));
+  }
+  /// Makes the run in progress the last. With `cut`, that counts as a cancel.
+  [[nodiscard]] constexpr State made_last(Flag cut) const noexcept {
+    assert(is(Phase::running) && !has(Flag::last));
+    return reset(Phase::running, Flag::last | cut, 0);
+  }
+  [[nodiscard]] constexpr State finished() const noexcept {
+    assert(is(Phase::running) && !has(Flag::last));
+    return has(Flag::ahead) ? as(Phase::armed) : reset(Phase::idle, Flag::none, 0);
+  }
+
+  [[nodiscard]] constexpr State moved(NextRun next) const noexcept {
+    assert(live() && !has(Flag::last));
+    const Phase phase = is(Phase::running) ? Phase::running : Phase::armed;
+    return with_next_version().reset(phase, Flag::ahead, pack(next));
+  }
+  /// The same as `moved` for a state that `may_postpone_to` this deadline. It stays `known`.
+  [[nodiscard]] constexpr State postponed(NextRun next) const noexcept {
+    assert(may_postpone_to(next.deadline));
+    return State{{pack(next), with_next_version().pair_.high}};
+  }
+  [[nodiscard]] constexpr State disarmed() const noexcept {
+    assert(live() && !has(Flag::last));
+    return is(Phase::running) ? reset(Phase::running, Flag::cut, 0)
+                              : with_next_version().reset(Phase::idle, Flag::none, 0);
+  }
+  [[nodiscard]] constexpr State ending(ThreadId ender) const noexcept {
+    assert(!is(Phase::free));
+    return reset(Phase::ending, Flag::none, bits(ender));
+  }
+  [[nodiscard]] constexpr State freed() const noexcept {
+    return State{{0, (pair_.high | ((1U << index_bits) - 1)) + 1}};
+  }
+
+  // ---- Changes within a phase ----
+
+  [[nodiscard]] constexpr State with(Flag flags, bool wanted = true) const noexcept {
+    return State{{pair_.low, pair_.high | (wanted ? bits(flags) : 0)}};
+  }
+  [[nodiscard]] constexpr State without(Flag flags) const noexcept {
+    return State{{pair_.low, pair_.high & ~bits(flags)}};
+  }
+  [[nodiscard]] constexpr State with(IntervalCell cell) const noexcept {
+    return State{{pair_.low, (pair_.high & ~cell_mask) | bits(cell) << cell_shift}};
+  }
+  [[nodiscard]] constexpr State with_next_version() const noexcept {
+    constexpr std::uint64_t one = std::uint64_t{1} << version_shift;
+    std::uint64_t next = (pair_.high | one) + 2 * one;
+    if ((next & (version_mask - one)) == 0) [[unlikely]]
+      next -= version_mask + one;  // takes back the carry into the generation
+    return State{{pair_.low, next}};
+  }
+
+  [[nodiscard]] constexpr Pair pair() const noexcept { return pair_; }
+  friend constexpr bool operator==(State a, State b) noexcept {
+    return a.pair_.low == b.pair_.low && a.pair_.high == b.pair_.high;
+  }
+
+ private:
+  static constexpr unsigned origin_shift = 62;
+  static constexpr unsigned cell_shift = 12;
+  static constexpr unsigned version_shift = 14;
+  static constexpr std::uint64_t phase_mask = 7;
+  static constexpr std::uint64_t cell_mask = 3U << cell_shift;
+  static constexpr std::uint64_t version_mask = (1U << index_bits) - (1U << version_shift);
+
+  template <class Field>
+  static constexpr std::uint64_t bits(Field field) noexcept {
+    return static_cast<std::uint64_t>(field);
+  }
+  static constexpr std::uint64_t pack(NextRun next) noexcept {
+    return bits(next.origin) << origin_shift | bits(next.deadline.time_since_epoch().count());
+  }
+
+  [[nodiscard]] constexpr State as(Phase phase) const noexcept {
+    return State{{pair_.low, (pair_.high & ~phase_mask) | bits(phase)}};
+  }
+  /// Of the old flags, only `pinned` and `ran` outlast this.
+  [[nodiscard]] constexpr State reset(Phase phase, Flag flags, std::uint64_t low) const noexcept {
+    const std::uint64_t kept = pair_.high & ~(bits(Flag::pinned) - 1);
+    return State{{low, kept | bits(flags) | bits(phase)}};
+  }
+
+  Pair pair_{};
+};
+
+/// A claim on one due run, in a worker's queue. It holds no reference, so one that has gone stale
+/// costs nothing but its place there.
+struct Claim {
+  [[nodiscard]] constexpr bool matches(State state) const noexcept {
+    return state.is_of(key) && state.is(Phase::due) && state.deadline() == deadline;
+  }
+
+  constexpr explicit operator bool() const noexcept { return key != TimerKey::none; }
+
+  TimerKey key = TimerKey::none;
+  Instant deadline = epoch;
+};
+
+}  // namespace belfry::detail

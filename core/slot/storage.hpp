@@ -1,0 +1,113 @@
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <new>
+
+#include "memory/pool.hpp"
+#include "memory/segments.hpp"
+#include "os/memory.hpp"
+#include "slot/block.hpp"
+#include "slot/interval.hpp"
+#include "slot/key.hpp"
+#include "slot/node.hpp"
+#include "slot/run_log.hpp"
+#include "slot/slot.hpp"
+
+namespace belfry::detail {
+
+using Slots = Pool<Slot, SlotIndex>;
+using Nodes = Segments<Node, SlotIndex>;
+
+/// Counts the times that a slot's runs were handed out. Unlike a Version it never comes round, so
+/// it tells a Task that has been kept for any length of time from a later one.
+enum class Ticket : std::uint64_t {};
+
+/// One thread's free slots and side blocks.
+struct Caches {
+  Slots::Cache slots;
+  Blocks::Cache blocks;
+};
+
+/// All the memory of a scheduler's timers. None of it is unmapped while the engine lives, so a
+/// stale index is always safe to read.
+///
+/// Five more arrays each have an entry for every slot. A timer that does not need an entry
+/// never touches it, and memory that is never touched costs nothing.
+struct Storage {
+  explicit Storage(os::Pages pages) noexcept : slots(pages), blocks(pages), nodes(pages) {}
+
+  /// Gives none at `pool_capacity`. Throws std::bad_alloc.
+  Slots::Element take_slot(Caches& caches) {
+    return slots.take(caches.slots, [this](SlotIndex first) {
+      nodes.reserve(first);
+      logs.reserve(first);
+      intervals.reserve(first);
+      tickets.reserve(first);
+      scopes.reserve(first);
+      tasks_by_page.reserve(static_cast<std::uint32_t>(first) / batch_size);
+      // The timer thread reads a node before it writes it. On a fresh page that would be two
+      // faults, and an interrupt for every CPU of the process.
+      os::populate(&nodes[first], batch_size * sizeof(Node));
+    });
+  }
+  /// Throws std::bad_alloc.
+  Blocks::Element take_block(Caches& caches) {
+    const Blocks::Element block = blocks.take(caches.blocks, [](BlockIndex /*first*/) {});
+    if (block.address == nullptr) throw std::bad_alloc();
+    return block;
+  }
+  void flush(Caches& caches) noexcept {
+    slots.flush(caches.slots);
+    blocks.flush(caches.blocks);
+  }
+
+  /// Gives back the memory that goes with these slots, and counts the bytes.
+  [[nodiscard]] std::size_t discard_beside(std::uint32_t first, std::uint32_t end) const noexcept {
+    return nodes.discard(first, end) + logs.discard(first, end) + intervals.discard(first, end) +
+           tickets.discard(first, end) + scopes.discard(first, end);
+  }
+
+  /// By the timer thread, which is the only one that writes tickets.
+  Ticket issue_ticket(SlotIndex index) noexcept {
+    const Ticket next{static_cast<std::uint64_t>(tickets[index].get()) + 1};
+    tickets[index].set(next);
+    return next;
+  }
+  [[nodiscard]] std::atomic<std::uint32_t>& tasks_near(SlotIndex index) const noexcept {
+    return tasks_by_page[static_cast<std::uint32_t>(index) / batch_size];
+  }
+
+  /// Calls `visit(index, slot)` for the slots from `first` on that may hold a timer, until it says
+  /// false. Gives the index to go on from, or none at the end.
+  template <class Visit>
+  SlotIndex for_each_slot(const Visit& visit, SlotIndex first = SlotIndex{first_index}) const {
+    const std::uint32_t end = slots.end();
+    for (auto i = static_cast<std::uint32_t>(first); i < end; ++i) {
+      if (i % batch_size == 0 && slots.trimmed(i)) {
+        i += batch_size - 1;
+        if (!visit(SlotIndex{i}, nobody_)) return SlotIndex{i + 1};
+      } else if (!visit(SlotIndex{i}, slots[SlotIndex{i}])) {
+        return SlotIndex{i + 1};
+      }
+    }
+    return SlotIndex::none;
+  }
+
+  Slots slots;
+  Blocks blocks;
+  Nodes nodes;
+  Segments<RunLog, SlotIndex> logs;
+  Segments<IntervalCells, SlotIndex> intervals;
+  Segments<Field<Ticket>, SlotIndex> tickets;
+  /// For a timer with an Executor: see belfry/detail/executor_scope.hpp.
+  Segments<Field<const ExecutorScope*>, SlotIndex> scopes;
+  /// The Tasks that exist for each page of slots. Relaxed: it only shortens a search by stats().
+  Segments<std::atomic<std::uint32_t>, std::uint32_t> tasks_by_page;
+
+ private:
+  mutable Slot nobody_;  // always Free: it is visited once in place of a trimmed page
+};
+
+}  // namespace belfry::detail

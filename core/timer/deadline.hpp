@@ -1,0 +1,28 @@
+#pragma once
+
+// From what a caller asks for to a deadline.
+
+#include <belfry/detail/when.hpp>
+
+#include "slot/state.hpp"
+#include "time/clocks.hpp"
+
+namespace belfry::detail {
+
+/// `when` as a deadline on `clock`, which has just read `now`, before jitter. A time that is past
+/// becomes the present, with the origin `if_past`.
+inline NextRun next_run_at(const Clocks& clocks, When when, ClockKind clock, Instant now,
+                           Origin if_past = Origin::call) noexcept {
+  if (when.is_delay) return {plus(now, larger(when.value, Duration::zero()))};
+  const Instant wanted = clocks.convert(when, clock);
+  return wanted < now ? NextRun{now, if_past} : NextRun{wanted};
+}
+
+/// The origin of a deadline that is `delay` after a reading of the clock.
+inline Origin origin_of(Instant deadline, Duration delay, Duration interval) noexcept {
+  const bool tells_its_time =
+      Duration::zero() <= interval && interval <= delay && deadline != never;
+  return tells_its_time ? Origin::interval : Origin::call;
+}
+
+}  // namespace belfry::detail

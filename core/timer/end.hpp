@@ -1,0 +1,83 @@
+#pragma once
+
+// The end of a timer, by the one thread that made it Ending.
+
+#include <cstdint>
+
+#include "engine/call.hpp"
+#include "timer/snapshot.hpp"
+
+namespace belfry::detail {
+
+enum class Outcome : std::uint8_t { finished, cancelled };
+
+/// Destroys all else that a timer with a side block has, and frees its slot. If the timer is pinned
+/// it leaves some of that to the timer thread.
+void end_with_extras(Call& call, SlotIndex index, Slot& slot, Block& block) noexcept;
+/// The part of that which must wait until the timer is not pinned.
+void end_unpinned(Call& call, SlotIndex index, Slot& slot, Block& block) noexcept;
+
+/// From here on the slot may hold another timer.
+inline void free_slot(Call& call, SlotIndex index, Slot& slot, State ending) noexcept {
+  const State free = ending.freed();
+  slot.change_alone(free);
+  if (free.generation() != Generation{}) [[likely]]
+    call.engine.storage.slots.give(call.caller().caches.slots, {&slot, index});
+}
+
+inline void destroy_callable(Call& call, Slot& slot, const CallableOps& ops) noexcept {
+  if (ops.destroy != nullptr) call.outside([&] { ops.destroy(slot.callable(ops)); });
+  if (ops.needs_block) [[unlikely]]
+    call.engine.storage.blocks.give(call.caller().caches.blocks, slot.callable_block());
+}
+
+/// The counts come first, so that a capture's destructor finds them right.
+inline void end(Call& call, const Snapshot& timer, Outcome outcome) noexcept {
+  Counters& counters = call.caller().counters;
+  (outcome == Outcome::finished ? counters.finished : counters.cancelled).add();
+  call.engine.admission.leave();
+  if (timer.traits.has(Trait::cleanup)) {
+    if (Block* const block = timer.slot.block()) [[unlikely]] {
+      return call.with_copy([index = timer.index, &slot = timer.slot, block](Call& copy) {
+        end_with_extras(copy, index, slot, *block);
+      });
+    }
+    destroy_callable(call, timer.slot, *timer.slot.ops());
+  }
+  free_slot(call, timer.index, timer.slot, timer.state);
+}
+
+// ---- Pins ----
+//
+// The timer thread calls a timer's executor, and after a correction its calendar, while the timer
+// is not in a run. Any thread may end the timer meanwhile, and a cancel must not wait. So the timer
+// thread first pins the timer, with a flag in a transition of its own.
+//
+// The ender destroys the callable as usual. If the flag is still set then, it leaves the executor,
+// the calendar and the slot itself to the timer thread, and says so with Flag::cut. Whichever of
+// the two comes last frees the slot.
+
+/// Gives the flag to set in that transition.
+inline Flag about_to_pin(const Call& call) noexcept {
+  call.engine.pinner.store(call.thread(), std::memory_order_relaxed);
+  return Flag::pinned;
+}
+
+/// After the transition, runs the user code in `use(Extras&)`, and then unpins the timer.
+template <class Use>
+void use_pinned(Call& call, SlotIndex index, Slot& slot, const Use& use) noexcept {
+  Block& block = *slot.block();
+  ++block.extras().pins;
+  call.outside([&] { use(block.extras()); });
+  if (--block.extras().pins != 0) return;
+  for (;;) {
+    const State seen = slot.state();
+    const bool left_to_us = seen.is(Phase::ending) && seen.has(Flag::cut);
+    if (!slot.change(seen, (left_to_us ? seen.ending(call.thread()) : seen).without(Flag::pinned)))
+      continue;
+    if (left_to_us) end_unpinned(call, index, slot, block);
+    return;
+  }
+}
+
+}  // namespace belfry::detail

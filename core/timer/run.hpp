@@ -1,0 +1,242 @@
+#pragma once
+
+// One run of a timer, from its start to its finish. It starts at the last moment, so that a timer
+// which waits for a worker can still be cancelled.
+
+#include <cstdint>
+#include <memory>
+
+#include "engine/call.hpp"
+#include "engine/engine.hpp"
+#include "engine/errors.hpp"
+#include "schedule/calendar.hpp"
+#include "schedule/grid.hpp"
+#include "timer/cancel.hpp"
+#include "timer/end.hpp"
+#include "timer/snapshot.hpp"
+#include "timer/tell.hpp"
+
+namespace belfry::detail {
+
+/// Gives a fixed_delay or calendar timer its next deadline, as the run in progress ends. If a
+/// calendar has no more times, that run becomes the last, or a Timer is disarmed.
+///
+/// `point` is the time that the run stood for, and `excused` is how much jitter delayed it. It is
+/// called by the runner, and is user code: see Call::outside.
+void set_next_run(Engine& engine, TimerKey key, Instant point, Duration excused) noexcept;
+
+enum class RunKind : std::uint8_t {
+  call,           // of a run that was handed out
+  call_and_file,  // by the timer thread, which files the next run itself if that is `known`
+  skip,           // of a Task that was dropped
+};
+
+/// `recurs` is Traits::recurs. A one-shot's run is compiled without the rest.
+template <bool recurs>
+class Run {
+ public:
+  Run(Call& call, const Snapshot& timer, RunKind kind) noexcept
+      : call_(call), timer_(timer), kind_(kind) {}
+
+  /// See `run`, below.
+  template <class Holds, class Started>
+  bool operator()(const Holds& holds, const Started& started) noexcept {
+    // If a stop does not spare this run, its sweep ends the timer.
+    for (;; timer_.state = anew(timer_.slot).state()) {
+      if (!holds(timer_.state)) return false;
+      if (!engine().gate.lets_run(timer_.traits.clock(), timer_.state.deadline())) return false;
+      if (try_start()) [[likely]]
+        break;
+    }
+    started(timer_);
+    if (recurs) cancel_if_stopped(call_, timer_.key());  // a run that a stop spares is the last
+    if (kind_ == RunKind::skip) [[unlikely]] {
+      call_.caller().counters.missed.add(advance_.skipped + 1);
+    } else if (!invoke()) [[unlikely]] {
+      return true;  // the callback forked, and this is the child
+    }
+    if (!recurs || !try_go_on()) end_timer();
+    return ran_;
+  }
+
+ private:
+  [[nodiscard]] Engine& engine() const noexcept { return call_.engine; }
+  [[nodiscard]] bool on_wall() const noexcept { return timer_.traits.clock() == ClockKind::wall; }
+
+  [[nodiscard]] TimersCalendar& calendar() const noexcept {
+    return *timer_.slot.block()->extras().rare->calendar;
+  }
+
+  // ---- The start ----
+
+  [[nodiscard]] bool try_start() noexcept {
+    const State seen = timer_.state;
+    now_ = timer_.now();
+    lateness_ = larger(now_ - seen.deadline(), Duration::zero());
+    if (!recurs) return timer_.change(started_last());
+
+    Block* const block = timer_.slot.block();
+    const std::uint64_t runs_left = block != nullptr ? block->runs_left() : 0;
+    const State next = timer_.traits.repeats() ? with_next_run() : seen.started_once();
+    if (!timer_.change(runs_left == 1 ? started_last() : next)) return false;
+
+    log_ = &timer_.log();
+    log_->runner.set(call_.thread());
+    count_ = (seen.has(Flag::ran) ? log_->runs.get() : 0) + (kind_ == RunKind::skip ? 0 : 1);
+    log_->runs.set(count_);
+    if (runs_left > 1) [[unlikely]]
+      block->set_runs_left(runs_left - 1);
+    if (on_wall()) [[unlikely]] {
+      log_->anchor.set(point_);
+      if (timer_.traits.rhythm() == Rhythm::calendar)
+        calendar().note_run(point_, seen.origin() == Origin::schedule);
+      wall_offset_ = WallWatch::offset_of(engine().clocks, now_);
+    }
+    return true;
+  }
+
+  [[nodiscard]] State started_last() const noexcept {
+    const ThreadId thread = call_.thread();
+    return kind_ == RunKind::skip ? timer_.state.ending(thread) : timer_.state.started_last(thread);
+  }
+
+  /// The state for a run that another will follow. On a grid it has that one's deadline already.
+  [[nodiscard]] State with_next_run() noexcept {
+    const State seen = timer_.state;
+    point_ = timer_.point();
+    if (timer_.traits.has(Trait::jitter)) [[unlikely]] {
+      const bool follows_a_run = seen.has(Flag::ran) && seen.origin() == Origin::schedule;
+      excused_ =
+          larger(timer_.jitter(), follows_a_run ? timer_.log().jitter_delay.get() : Duration{});
+    }
+    if (!timer_.traits.has_grid()) return seen.started({State::after_this_run, Origin::schedule});
+
+    const Rhythm rhythm = timer_.traits.rhythm();
+    const Duration period = timer_.period();
+    if (seen.origin() == Origin::past_time) [[unlikely]]
+      point_ = point_of_late_start(rhythm, timer_.log().anchor.get(), point_, period);
+    advance_ = advance_on_grid(rhythm, point_, period, now_ - excused_);
+    const Instant next = timer_.with_jitter(advance_.next);
+    const bool filed = kind_ == RunKind::call_and_file
+                           ? next > now_ && next < never
+                           : seen.has(Flag::known) && advance_.next > point_;
+    return seen.started({next, Origin::schedule}).with(Flag::known, filed);
+  }
+
+  // ---- The call ----
+
+  /// Calls the callback, unless its guard has expired. False if this is now a forked child.
+  [[nodiscard]] bool invoke() noexcept {
+    Block* const block = timer_.slot.block();
+    if (block == nullptr || !has_had_an_owner(block->extras().guard)) [[likely]]
+      return call_back([] {});
+    std::shared_ptr<const void> owner = block->extras().guard.lock();
+    if (owner.use_count() != 0) return call_back([&] { owner = nullptr; });
+    call_.with_copy([key = timer_.key()](Call& call) { cancel(call, key); });
+    return true;
+  }
+
+  // A run on a service's own thread is shown to stats() and inspect. A Task that is called from a
+  // callback nests. The record lives as long as the engine, whichever thread the run ends on.
+  template <class Afterwards>
+  [[nodiscard]] bool call_back(const Afterwards& afterwards) noexcept {
+    const Traits traits = timer_.traits;
+    const TimerKey key = timer_.key();
+    Instant start = now_;
+    if (traits.clock() != ClockKind::steady) [[unlikely]]
+      start = engine().clocks.now(ClockKind::steady);
+    Caller& caller = call_.caller();
+    caller.count_run(lateness_);
+    if (advance_.skipped != 0) [[unlikely]]
+      caller.counters.missed.add(advance_.skipped);
+    const TimerKey outer = caller.running.get();
+    const bool shown = caller.own_thread && outer == TimerKey::none;
+    caller.latest = timer_.index;
+    if (shown) caller.running_since.set(start), caller.running.set(key);
+
+    Tick tick =
+        Access::make_tick(engine(), engine().id_of(key), TimePoint{start - lateness_ - epoch},
+                          count_, advance_.reached, recurs ? traits : Traits());
+    const CallableOps& ops = *timer_.slot.ops();
+    ran_ = true;
+    return call_.outside([&] {
+      attempt_for(engine(), key, [&] { ops.invoke(timer_.slot.callable(ops), tick); });
+      afterwards();
+      if (shown) caller.running.set(TimerKey::none);
+    });
+  }
+
+  // ---- The finish ----
+
+  /// Leaves the timer Armed or Idle, unless this run turns out to be its last.
+  [[nodiscard]] bool try_go_on() noexcept {
+    cancel_if_stopped(call_, timer_.key());
+    for (;;) {
+      const State seen = timer_.state = anew(timer_.slot).state();
+      if (!seen.is(Phase::running) || seen.has(Flag::last)) [[unlikely]]
+        return log_->runner.set(ThreadId::none), false;
+      if (seen.open_ended()) [[unlikely]] {
+        log_->runner.set(call_.thread());
+        call_.outside([&] { set_next_run(engine(), timer_.key(), point_, excused_); });
+        continue;
+      }
+      if (timer_.traits.has(Trait::jitter) && seen.has(Flag::ahead)) [[unlikely]]
+        log_->jitter_delay.set(smaller(excused_, timer_.now() - timer_.point()));
+      if (timer_.traits.rhythm() == Rhythm::calendar && seen.origin() == Origin::schedule)
+          [[unlikely]]
+        wall_offset_ = calendar().wall_offset();
+      log_->runner.set(ThreadId::none);
+      if (timer_.change(seen.finished())) [[likely]]
+        break;
+    }
+    if (!timer_.state.has(Flag::known)) [[unlikely]] {
+      if (timer_.state.is(Phase::armed)) tell_of_deadline(call_, timer_, now_);
+      if (timer_.state.is(Phase::idle) && timer_.traits.has_grid()) tell_of_removal(call_, timer_);
+    }
+    if (on_wall() && timer_.traits.repeats()) [[unlikely]]
+      engine().note_wall_offset(wall_offset_);
+    return true;
+  }
+
+  // Nobody else changes the state of a last run, but for the timer thread taking off its pin.
+  void end_timer() noexcept {
+    const bool finished = ran_ && !timer_.state.has(Flag::cut);
+    if (timer_.state.has(Flag::pinned)) [[unlikely]] {
+      while (!timer_.change(timer_.state.ending(call_.thread())))
+        timer_.state = anew(timer_.slot).state();
+    } else if (timer_.traits.has(Trait::cleanup)) {
+      timer_.slot.change_alone(timer_.state = timer_.state.ending(call_.thread()));
+    }
+    // Its node may still be filed: for the next run of a repeating timer, or among the runs that
+    // are held back, if a claim from before a move has started this one.
+    if ((recurs && timer_.traits.repeats()) || timer_.state.version() != Version{}) [[unlikely]]
+      tell_of_removal(call_, timer_);
+    end(call_, timer_, finished ? Outcome::finished : Outcome::cancelled);
+  }
+
+  Call& call_;
+  Snapshot timer_;
+  const RunKind kind_;
+  bool ran_ = false;
+  Instant now_;  // at the start, on the timer's clock
+  Duration lateness_{};
+  std::uint64_t count_ = 1;
+
+  // Only for a timer that recurs.
+  RunLog* log_ = nullptr;
+  Instant point_;       // of its schedule, that this run stands for
+  Duration excused_{};  // the part of its start's delay that came from jitter
+  GridAdvance advance_{};
+  Duration wall_offset_{};
+};
+
+/// Starts the timer's run, trying for as long as `holds(state)`. Then it calls `started(snapshot)`,
+/// which comes before any user code, and then the callback. False if there was no call.
+template <class Holds, class Started>
+bool run(Call& call, const Snapshot& timer, RunKind kind, const Holds& holds,
+         const Started& started) noexcept {
+  return timer.traits.recurs() ? Run<true>(call, timer, kind)(holds, started)
+                               : Run<false>(call, timer, kind)(holds, started);
+}
+
+}  // namespace belfry::detail

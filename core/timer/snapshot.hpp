@@ -1,0 +1,102 @@
+#pragma once
+
+#include "engine/engine.hpp"
+#include "os/compiler.hpp"
+#include "schedule/jitter.hpp"
+#include "slot/slot.hpp"
+
+namespace belfry::detail {
+
+/// A slot as one thread saw it. All that is read through it is that timer's only if the state is
+/// still the same afterwards, which `change` or `is_current` proves: see slot.hpp. Otherwise the
+/// values are harmless nonsense.
+struct Snapshot {
+  Snapshot(Engine& owner, SlotIndex number, Slot& home) noexcept
+      : engine(owner), index(number), slot(home), state(home.state()), traits(home.traits()) {}
+  Snapshot(Engine& owner, SlotIndex number) noexcept
+      : Snapshot(owner, number, owner.storage.slots[number]) {}
+  /// For a state that this thread has just set.
+  Snapshot(Engine& owner, SlotIndex number, Slot& home, State set, Traits fixed) noexcept
+      : engine(owner), index(number), slot(home), state(set), traits(fixed) {}
+
+  void reload() noexcept {
+    const Slot& same = anew(slot);
+    state = same.state();
+    traits = same.traits();
+  }
+  [[nodiscard]] bool is_current() const noexcept { return anew(slot).state() == state; }
+  /// Makes a transition from `state`. If that fails, the caller must reload.
+  [[nodiscard]] bool change(State next) noexcept {
+    if (!slot.change(state, next)) [[unlikely]]
+      return false;
+    state = next;
+    return true;
+  }
+
+  [[nodiscard]] TimerKey key() const noexcept { return state.key(index); }
+  /// Whether the slot holds this timer, and it has not ended.
+  [[nodiscard]] bool is_live(TimerKey timer) const noexcept {
+    return state.is_of(timer) && state.live();
+  }
+  [[nodiscard]] Instant now() const noexcept { return engine.clocks.now(traits.clock()); }
+  /// Whether its run is due by this time. A wall timer stays due if the clock is set back. Only a
+  /// steady timer is ever Due ahead of its deadline: see dispatch/early_wake.hpp.
+  [[nodiscard]] bool is_due(Instant time) const noexcept {
+    if (state.is(Phase::due) && traits.clock() != ClockKind::steady) return true;
+    return (state.is(Phase::due) || state.waiting()) && state.deadline() <= time;
+  }
+  [[nodiscard]] RunLog& log() const noexcept { return engine.storage.logs[index]; }
+
+  [[nodiscard]] Duration interval() const noexcept {
+    if (state.interval_cell() == IntervalCell::in_slot) [[likely]]
+      return unpack_interval(slot.first_interval());
+    return engine.storage.intervals[index].read(state.interval_cell());
+  }
+  /// The interval of a timer that repeats. Even as nonsense it is safe to divide by.
+  [[nodiscard]] Duration period() const noexcept { return larger(interval(), Duration{1}); }
+
+  /// The jitter that is part of the state's deadline.
+  [[nodiscard]] Duration jitter() const noexcept {
+    if (!traits.has(Trait::jitter)) [[likely]]
+      return Duration::zero();
+    return draw(engine, index, state);
+  }
+  /// The state's deadline without that.
+  [[nodiscard]] Instant point() const noexcept {
+    if (!traits.has(Trait::jitter) || state.deadline() >= never) [[likely]]
+      return state.deadline();
+    return state.deadline() - jitter();
+  }
+  /// The deadline to put in the next state, for a run at this point.
+  [[nodiscard]] Instant with_jitter(Instant point) const noexcept {
+    if (!traits.has(Trait::jitter) || point >= never) [[likely]]
+      return point;
+    return plus(point, draw_next(engine, index, state));
+  }
+
+  /// For a timer with a grid: the deadline after the one in the state, if that run starts on time.
+  /// A late start can only make it later. It is `never` if it cannot be told yet.
+  [[nodiscard]] Instant following_deadline() const noexcept {
+    if (!traits.has_grid() || state.origin() == Origin::past_time) return never;
+    return with_jitter(plus(point(), period()));
+  }
+
+  Engine& engine;
+  const SlotIndex index;
+  Slot& slot;
+  State state;
+  Traits traits;
+
+ private:
+  [[gnu::noinline, gnu::cold]] static Duration draw(const Engine& owner, SlotIndex number,
+                                                    State seen) noexcept {
+    return draw_jitter(owner.seed, seen.key(number), seen.version(),
+                       owner.storage.logs[number].max_jitter());
+  }
+  [[gnu::noinline, gnu::cold]] static Duration draw_next(const Engine& owner, SlotIndex number,
+                                                         State seen) noexcept {
+    return draw(owner, number, seen.with_next_version());
+  }
+};
+
+}  // namespace belfry::detail

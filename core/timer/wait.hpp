@@ -1,0 +1,32 @@
+#pragma once
+
+// Waiting for a timer's run or its end. A waiter polls, with naps that grow. So the thread that it
+// waits for has nobody to wake, and a cancel or a run pays nothing for the chance of a waiter.
+
+#include <functional>
+
+#include "engine/call.hpp"
+#include "timer/snapshot.hpp"
+
+namespace belfry::detail {
+
+/// Naps until `done()`. False if the system's steady clock reaches `limit` first. After ten seconds
+/// it calls `overdue`, once, if that is given.
+bool poll_until(const std::function<bool()>& done, Instant limit,
+                const std::function<void()>& overdue = nullptr) noexcept;
+
+/// Whether this thread is in the timer's run, its submit or its destruction, and so must not wait
+/// for it. The timer records that, and not the thread, since user code may change threads.
+[[nodiscard]] bool is_inside(const Snapshot& timer, ThreadId thread) noexcept;
+
+/// Waits until the timer's slot is freed, or `enough(state)`. It returns at once from inside the
+/// timer, and gives false only at `limit`.
+bool wait_for(Call& call, TimerKey key, Instant limit,
+              const std::function<bool(State)>& enough = nullptr) noexcept;
+
+inline void wait_for_end(Call& call, TimerKey key) noexcept {
+  if (call.engine.storage.slots[index_of(key)].outline().is_of(key)) [[unlikely]]
+    call.with_copy([key](Call& copy) { wait_for(copy, key, never); });
+}
+
+}  // namespace belfry::detail

@@ -1,0 +1,101 @@
+#pragma once
+
+#include <belfry/policy.hpp>
+#include <belfry/time.hpp>
+#include <cstdint>
+
+namespace belfry::detail {
+
+/// Where a timer's runs go: where the scheduler's usually do, the timer thread, or an Executor.
+enum class Route : std::uint8_t { usual, direct, executor };
+
+/// How a timer finds its next deadline.
+enum class Rhythm : std::uint8_t { once, calendar, fixed_delay, skip_missed, catch_up };
+
+enum class Trait : std::uint32_t {
+  none = 0,
+  precise = 1U << 4U,
+  own_slack = 1U << 5U,  // Schedule::slack was called, perhaps with zero
+  jitter = 1U << 6U,
+  reusable = 1U << 7U,  // it belongs to a Timer
+  cleanup = 1U << 8U,   // ending it leaves something to destroy or to give back
+};
+
+/// What is fixed for a timer's life, in one word. A Schedule builds it, and the slot keeps it.
+///
+///     sequence:40  slack:10  rhythm:3  route:2  Trait:5  clock:2  priority:2
+class Traits {
+ public:
+  [[nodiscard]] constexpr Priority priority() const noexcept { return Priority(get<0, 2>()); }
+  [[nodiscard]] constexpr ClockKind clock() const noexcept { return ClockKind(get<2, 2>()); }
+  [[nodiscard]] constexpr Route route() const noexcept { return Route(get<9, 2>()); }
+  [[nodiscard]] constexpr Rhythm rhythm() const noexcept { return Rhythm(get<11, 3>()); }
+  /// A number below 12 for its clock and its priority together.
+  [[nodiscard]] constexpr unsigned timeline() const noexcept {
+    return static_cast<unsigned>(get<0, 4>());
+  }
+  /// The slack, as a step of the library's logarithmic scale.
+  [[nodiscard]] constexpr std::uint64_t slack_step() const noexcept { return get<14, 10>(); }
+  /// The adding thread's count of adds, which orders equal deadlines.
+  [[nodiscard]] constexpr std::uint64_t sequence() const noexcept { return word_ >> 24U; }
+  [[nodiscard]] constexpr bool has(Trait trait) const noexcept {
+    return (word_ & static_cast<std::uint64_t>(trait)) != 0;
+  }
+
+  [[nodiscard]] constexpr bool repeats() const noexcept { return rhythm() != Rhythm::once; }
+  [[nodiscard]] constexpr bool has_period() const noexcept { return rhythm() > Rhythm::calendar; }
+  [[nodiscard]] constexpr bool has_grid() const noexcept { return rhythm() > Rhythm::fixed_delay; }
+  /// Whether it may run more than once.
+  [[nodiscard]] constexpr bool recurs() const noexcept {
+    return (word_ & (7U << 11U | static_cast<std::uint64_t>(Trait::reusable))) != 0;
+  }
+  /// Whether it runs once, and at the deadline that it was given.
+  [[nodiscard]] constexpr bool is_brief() const noexcept {
+    return !recurs() && !has(Trait::jitter);
+  }
+  /// Whether it may wait a little to share a wake-up: it has no raised priority, slack or
+  /// precise().
+  [[nodiscard]] constexpr bool shares_wakeups() const noexcept {
+    static_assert(static_cast<unsigned>(Priority::high) == 2);
+    return (word_ & (2U | static_cast<unsigned>(Trait::precise) |
+                     static_cast<unsigned>(Trait::own_slack))) == 0;
+  }
+
+  [[nodiscard]] constexpr Traits with(Priority value) const noexcept { return set<0, 2>(value); }
+  [[nodiscard]] constexpr Traits with(ClockKind value) const noexcept { return set<2, 2>(value); }
+  [[nodiscard]] constexpr Traits with(Route value) const noexcept { return set<9, 2>(value); }
+  [[nodiscard]] constexpr Traits with(Rhythm value) const noexcept { return set<11, 3>(value); }
+  [[nodiscard]] constexpr Traits with_slack_step(std::uint64_t step) const noexcept {
+    return set<14, 10>(step);
+  }
+  [[nodiscard]] constexpr Traits with_sequence(std::uint64_t sequence) const noexcept {
+    return set<24, 40>(sequence);
+  }
+  [[nodiscard]] constexpr Traits with(Trait trait, bool wanted = true) const noexcept {
+    Traits changed;
+    changed.word_ = word_ | (wanted ? static_cast<std::uint64_t>(trait) : 0);
+    return changed;
+  }
+
+  [[nodiscard]] constexpr bool is_same_but_for_slack(Traits other) const noexcept {
+    return with_slack_step(0) == other.with_slack_step(0);
+  }
+  friend constexpr bool operator==(Traits, Traits) noexcept = default;
+
+ private:
+  template <unsigned shift, unsigned bits>
+  [[nodiscard]] constexpr std::uint64_t get() const noexcept {
+    return word_ >> shift & ((std::uint64_t{1} << bits) - 1);
+  }
+  template <unsigned shift, unsigned bits, class Value>
+  [[nodiscard]] constexpr Traits set(Value value) const noexcept {
+    Traits changed;
+    changed.word_ = (word_ & ~(((std::uint64_t{1} << bits) - 1) << shift)) |
+                    static_cast<std::uint64_t>(value) << shift;
+    return changed;
+  }
+
+  std::uint64_t word_ = static_cast<std::uint64_t>(Priority::normal);
+};
+
+}  // namespace belfry::detail

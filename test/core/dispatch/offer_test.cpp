@@ -1,0 +1,90 @@
+#include <atomic>
+#include <thread>
+
+#include "core/undriven.hpp"
+#include "drivers/timer_thread.hpp"
+#include "support/waiting.hpp"
+
+namespace belfry::detail {
+namespace {
+
+using namespace std::chrono_literals;
+
+// Simulated time rings no alarm. So once the timer thread sleeps, only a worker that has been
+// offered the run can start it.
+TEST(Offer, AWorkerStartsANearRunAtItsDeadlineWhileTheTimerThreadSleeps) {
+  Undriven timers;
+  Engine& engine = timers.core();
+  WorkerPool pool(engine);
+  TimerThread timer_thread(engine, &pool);
+  timer_thread.early_wake().allow();
+  std::atomic<TimePoint> started{TimePoint{}};
+  const TimePoint deadline = timers.now() + 10us;
+  const TimerId id = timers.at(deadline).precise().run([&] { started = timers.now(); });
+
+  const std::jthread worker([&] { pool.work(timer_thread.early_wake()); });
+  test::eventually([&] { return pool.has_idle_worker(); });
+  const std::jthread keeper([&] { timer_thread.run(); });
+  test::eventually([&] { return engine.doorbell.undisturbed(epoch); });
+  const bool offered = timers.state_of(id).is(Phase::due);
+  EXPECT_TRUE(offered);
+  timers.pass(10us);
+  if (offered) test::eventually([&] { return timers.size() == 0; });
+  EXPECT_EQ(started.load(), deadline);
+  EXPECT_EQ(timers.stats().wakeups, 0U);
+
+  stop(engine, Stop::cancel_pending);
+  pool.close();
+}
+
+/// The test is the timer thread, beside one worker that never sees an offer.
+class SettingAside : public testing::Test {
+ protected:
+  SettingAside() {
+    early_wake.allow();
+    test::eventually([this] { return pool.has_idle_worker(); });
+  }
+  ~SettingAside() override { pool.close(); }
+
+  /// False if the timer thread has to wait for the next deadline itself.
+  bool may_sleep() {
+    Budget budget;
+    intake.look(timers.core().clocks.now());
+    EXPECT_TRUE(intake.file_all(budget));
+    Wake wake = agenda.wake(ClockKind::steady);
+    return early_wake.anticipate(wake, agenda.now()[ClockKind::steady]);
+  }
+
+  Undriven timers;
+  Agenda agenda{timers.core()};
+  Intake intake{timers.core(), agenda};
+  WorkerPool pool{timers.core()};
+  EarlyWake early_wake{timers.core(), agenda, &pool};
+  std::jthread worker{[this] { pool.work(early_wake); }};
+};
+
+TEST_F(SettingAside, IsUndoneByARecall) {
+  const TimerId id = timers.after(10us).precise().run(test::forbidden);
+  const Instant deadline = timers.state_of(id).deadline();
+  EXPECT_TRUE(may_sleep());
+  EXPECT_TRUE(timers.state_of(id).is(Phase::due));
+  EXPECT_EQ(agenda.wake(ClockKind::steady).time(), never);
+  early_wake.recall();
+  EXPECT_TRUE(timers.state_of(id).waiting());
+  EXPECT_EQ(agenda.wake(ClockKind::steady).time(), deadline);
+}
+
+TEST_F(SettingAside, LeavesARunThatIsFurtherOffThanTheLead) {
+  const TimerId id = timers.after(1ms).precise().run(test::forbidden);
+  EXPECT_TRUE(may_sleep());
+  EXPECT_TRUE(timers.state_of(id).waiting());
+}
+
+TEST_F(SettingAside, LeavesARunWithAnExecutorOfItsOwnToTheTimerThread) {
+  const TimerId id = timers.after(10us).precise().via(Executor::direct()).run(test::forbidden);
+  EXPECT_FALSE(may_sleep());
+  EXPECT_TRUE(timers.state_of(id).waiting());
+}
+
+}  // namespace
+}  // namespace belfry::detail
