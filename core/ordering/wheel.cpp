@@ -19,10 +19,15 @@ namespace belfry::detail {
   earliest_start_ = smaller(earliest_start_, id.start());
 }
 
+// Timeouts that are all cancelled empty a large bucket long before its time. If the bounds stayed
+// with that bucket, `first_opening` would have no answer until then.
 [[gnu::noinline]] void Wheel::vacate(BucketId id) noexcept {
   const std::uint32_t word = position(id) / 64;
   occupied_[word] &= ~(std::uint64_t{1} << position(id) % 64);
   if (occupied_[word] == 0) occupied_words_ &= ~(1U << word);
+  if (&(*this)[id] != first_to_open_) return;
+  find_first();
+  find_first_to_open();
 }
 
 // A level wraps around: it holds the `level_size` ticks from the cursor's on.
@@ -76,16 +81,22 @@ std::optional<Wheel::BucketId> Wheel::find_first() noexcept {
   return first;
 }
 
-std::optional<Wheel::BucketId> Wheel::find_large(Instant now) noexcept {
+std::optional<Wheel::BucketId> Wheel::find_first_to_open() noexcept {
   std::optional<BucketId> large;
   earliest_opening_ = Instant::max();
+  first_to_open_ = nullptr;
   for_each_that_may_come_before(earliest_opening_, epoch, [&](BucketId id) {
     if (!(*this)[id].large() || opening_time(id) >= earliest_opening_) return;
     earliest_opening_ = opening_time(id);
     first_to_open_ = &(*this)[id];
     large = id;
   });
-  if (now < earliest_opening_) return std::nullopt;
+  return large;
+}
+
+std::optional<Wheel::BucketId> Wheel::find_large(Instant now) noexcept {
+  const std::optional<BucketId> large = find_first_to_open();
+  if (!large || now < earliest_opening_) return std::nullopt;
   if (large->level == 0) return large;
 
   // Its timers fit the finer level only once the cursor is within one width of its start.

@@ -222,7 +222,9 @@ class Wheel {
   template <class Visit>
   void for_each_that_may_come_before(const Instant& limit, Instant no_opening_before,
                                      const Visit& visit) const noexcept;
-  [[nodiscard]] std::optional<BucketId> find_first() noexcept;
+  // The first of these also makes `earliest_start_` exact, and the second `earliest_opening_`.
+  std::optional<BucketId> find_first() noexcept;
+  std::optional<BucketId> find_first_to_open() noexcept;
   [[nodiscard]] std::optional<BucketId> find_large(Instant now) noexcept;
 
   const Nodes& nodes_;

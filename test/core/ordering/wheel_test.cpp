@@ -63,5 +63,22 @@ TEST_F(Wheels, AskForALargeBucketToBeOpenedAheadOfItsStart) {
   EXPECT_LT(opening, wheel.advance_for_large(opening).value().start());
 }
 
+// A server's timeouts fill one bucket after another, and a loop asks for the opening in each turn.
+TEST_F(Wheels, KnowTheNextOpeningWithoutASearchOnceALargeBucketIsEmptied) {
+  const Timers cancelled = scattered(slice + 1, 5min, 1ns);
+  insert(cancelled);
+  insert(scattered(slice + 1, 6min, 1ns));
+  insert(scattered(slice + 1, 7min, 1ns));
+  EXPECT_EQ(wheel.first_opening(), wake());
+
+  for (const Filed one : cancelled) wheel.erase(one);
+  EXPECT_GT(wake(), start + 5min);
+  EXPECT_EQ(wheel.first_opening(), wake());
+
+  wheel.open(wheel.soonest(Wake::none(), epoch).bucket.value(), slice + 1, [](Filed /*one*/) {});
+  EXPECT_GT(wake(), start + 6min);
+  EXPECT_EQ(wheel.first_opening(), wake());
+}
+
 }  // namespace
 }  // namespace belfry::detail
