@@ -159,6 +159,12 @@ Operations arm_again() {
   return change_armed([](Service& /*timers*/, belfry::Timer& timer) { return timer.arm(); });
 }
 
+/// The run ahead is always due sooner, so it stays where it is.
+Operations arm_within() {
+  return change_armed(
+      [](Service& /*timers*/, belfry::Timer& timer) { return timer.arm_within(timeout); });
+}
+
 Operations refresh() {
   return change_armed(
       [](Service& timers, belfry::Timer& timer) { return timers.refresh(timer.id()); });
@@ -249,6 +255,7 @@ std::span<const Workload> workloads() {
       {"churn-via-group", churn_via_group},
       {"disarm-arm", disarm_arm},
       {"arm-again", arm_again},
+      {"arm-within", arm_within},
       {"refresh", refresh},
       {"post", post},
       {"fire", fire},

@@ -268,12 +268,13 @@ BELFRY_HOT bool arm_within(Engine& engine, TimerKey key, Duration delay) noexcep
     const State seen = timer.state;
     const Instant now = timer.now();
     Instant latest = timer.with_jitter(plus(now, larger(delay, Duration::zero())));
-    if (seen.is(Phase::due)) {
-      if (timer.is_due(latest)) return timer.change(seen);
-    } else if (seen.has(Flag::coarse)) {
+    // The run is soon enough, and the timer thread knows of it or has handed it out.
+    if (seen.may_postpone_to(latest) || (seen.is(Phase::due) && timer.is_due(latest))) [[likely]]
+      return timer.change(seen);
+    if (seen.has(Flag::coarse)) {
       latest = smaller(latest, plus(now, seen.delay()));
     } else if (seen.has(Flag::ahead) && seen.deadline() <= latest) {
-      return commit(timer, seen, now);
+      return commit_and_tell(timer, seen, now);
     }
     return commit(timer, seen.moved({latest}).with(Flag::or_sooner, seen.open_ended()), now);
   });
