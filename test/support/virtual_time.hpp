@@ -1,6 +1,8 @@
 #pragma once
 
+#include <chrono>
 #include <functional>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -9,6 +11,11 @@
 namespace belfry::test {
 
 using Times = std::vector<Duration>;
+
+/// A calendar.
+inline std::optional<WallTime> on_the_hour(WallTime after) {
+  return std::chrono::floor<std::chrono::hours>(after) + std::chrono::hours{1};
+}
 
 /// The fixture of the logic tests.
 class OnVirtualTime : public testing::Test {

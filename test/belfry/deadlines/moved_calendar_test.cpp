@@ -12,8 +12,7 @@ class AMovedCalendar : public OnVirtualTime {
     timers.advance(0s);
   }
 
-  const Schedule hourly = timers.calendar(
-      [](WallTime after) { return std::chrono::floor<std::chrono::hours>(after) + 1h; });
+  const Schedule hourly = timers.calendar(on_the_hour);
 };
 
 TEST_F(AMovedCalendar, ThatIsPausedStaysPausedWhenTheClockIsCorrected) {

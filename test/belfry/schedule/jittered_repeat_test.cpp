@@ -29,10 +29,7 @@ class JitteredRepeats : public OnVirtualTime {
     EXPECT_EQ(timers.stats().missed, 0U);
   }
 
-  Schedule hourly() {
-    return timers.calendar(
-        [](WallTime after) { return std::chrono::floor<std::chrono::hours>(after) + 1h; });
-  }
+  Schedule hourly() { return timers.calendar(on_the_hour); }
 
   std::uint64_t missed = 0;
 };

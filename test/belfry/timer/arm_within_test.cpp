@@ -19,10 +19,7 @@ class ArmWithin : public OnVirtualTime {
     timer.arm();
   }
 
-  Schedule hourly() {
-    return timers.calendar(
-        [](WallTime after) { return std::chrono::floor<std::chrono::hours>(after) + 1h; });
-  }
+  Schedule hourly() { return timers.calendar(on_the_hour); }
 
   Timer timer = timers.after(1h).make_timer(record());
 };

@@ -38,9 +38,6 @@ class ACalendarTimer : public testing::Test {
     EXPECT_EQ(runs, (Times{1h, 3h}));
   }
 
-  static Answer on_the_hour(WallTime after) {
-    return std::chrono::floor<std::chrono::hours>(after) + 1h;
-  }
   static Answer no_time(WallTime /*after*/) { return {}; }
   static Answer no_later_time(WallTime after) { return after; }
   static Answer failure(WallTime /*after*/) { throw std::runtime_error("no zone"); }

@@ -1,6 +1,7 @@
 #include <atomic>
 #include <thread>
 
+#include "core/dispatch/one_worker.hpp"
 #include "core/undriven.hpp"
 #include "drivers/timer_thread.hpp"
 #include "support/waiting.hpp"
@@ -37,30 +38,17 @@ TEST(Offer, AWorkerStartsANearRunAtItsDeadlineWhileTheTimerThreadSleeps) {
   pool.close();
 }
 
-/// The test is the timer thread, beside one worker that never sees an offer.
-class SettingAside : public testing::Test {
+/// The worker never sees an offer.
+class SettingAside : public BesideOneWorker {
  protected:
-  SettingAside() {
-    early_wake.allow();
-    test::eventually([this] { return pool.has_idle_worker(); });
-  }
-  ~SettingAside() override { pool.close(); }
+  SettingAside() { early_wake.allow(); }
 
   /// False if the timer thread has to wait for the next deadline itself.
   bool may_sleep() {
-    Budget budget;
-    intake.look(timers.core().clocks.now());
-    EXPECT_TRUE(intake.file_all(budget));
+    file_all();
     Wake wake = agenda.wake(ClockKind::steady);
     return early_wake.anticipate(wake, agenda.now()[ClockKind::steady]);
   }
-
-  Undriven timers;
-  Agenda agenda{timers.core()};
-  Intake intake{timers.core(), agenda};
-  WorkerPool pool{timers.core()};
-  EarlyWake early_wake{timers.core(), agenda, &pool};
-  std::jthread worker{[this] { pool.work(early_wake); }};
 };
 
 TEST_F(SettingAside, IsUndoneByARecall) {

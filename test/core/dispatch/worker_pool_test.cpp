@@ -1,40 +1,21 @@
 #include "dispatch/worker_pool.hpp"
 
-#include <thread>
-
-#include "core/undriven.hpp"
-#include "dispatch/early_wake.hpp"
-#include "ordering/intake.hpp"
-#include "support/waiting.hpp"
+#include "core/dispatch/one_worker.hpp"
 
 namespace belfry::detail {
 namespace {
 
 using namespace std::chrono_literals;
 
-/// One sleeping worker. The test is the timer thread.
-class WorkerPools : public testing::Test {
+class WorkerPools : public BesideOneWorker {
  protected:
-  WorkerPools() {
-    test::eventually([this] { return pool.has_idle_worker(); });
-  }
-  ~WorkerPools() override { pool.close(); }
-
   void hand_out_normal_runs() {
-    PerClock<Instant> now = timers.core().clocks.now();
+    file_all();
+    PerClock<Instant> now = agenda.now();
     Budget budget;
-    intake.look(now);
-    EXPECT_TRUE(intake.file_all(budget));
     while (auto timer = agenda.first_due(Priority::normal, now, budget)) pool.take(agenda, *timer);
     pool.publish(agenda, Priority::normal, false);
   }
-
-  Undriven timers;
-  Agenda agenda{timers.core()};
-  Intake intake{timers.core(), agenda};
-  WorkerPool pool{timers.core()};
-  EarlyWake early_wake{timers.core(), agenda, &pool};
-  std::jthread worker{[this] { pool.work(early_wake); }};
 };
 
 TEST_F(WorkerPools, AreNotStarvedOnceAWorkerHasTakenARun) {
