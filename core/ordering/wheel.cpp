@@ -19,8 +19,8 @@ namespace belfry::detail {
   earliest_start_ = smaller(earliest_start_, id.start());
 }
 
-// Timeouts that are all cancelled empty a large bucket long before its time. If the bounds stayed
-// with that bucket, `first_opening` would have no answer until then.
+// Cancels can empty a large bucket long before it starts. `earliest_start_` and `earliest_opening_`
+// then move on to the next bucket, so that `first_opening` still has an answer.
 [[gnu::noinline]] void Wheel::vacate(BucketId id) noexcept {
   const std::uint32_t word = position(id) / 64;
   occupied_[word] &= ~(std::uint64_t{1} << position(id) % 64);

@@ -222,8 +222,9 @@ class Wheel {
   template <class Visit>
   void for_each_that_may_come_before(const Instant& limit, Instant no_opening_before,
                                      const Visit& visit) const noexcept;
-  // The first of these also makes `earliest_start_` exact, and the second `earliest_opening_`.
+  /// Also makes `earliest_start_` exact.
   std::optional<BucketId> find_first() noexcept;
+  /// Also makes `earliest_opening_` exact.
   std::optional<BucketId> find_first_to_open() noexcept;
   [[nodiscard]] std::optional<BucketId> find_large(Instant now) noexcept;
 
@@ -236,7 +237,8 @@ class Wheel {
   // No bucket starts, and no large one wants opening, before these.
   Instant earliest_start_ = Instant::max();
   Instant earliest_opening_ = Instant::max();
-  const Bucket* first_to_open_ = nullptr;  // the one that set that, which may be large no more
+  /// The large bucket that was last found to want opening first. It may have shrunk since.
+  const Bucket* first_to_open_ = nullptr;
   std::array<std::uint64_t, std::size_t{levels} * words_per_level> occupied_{};
 };
 
