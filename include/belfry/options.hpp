@@ -54,7 +54,7 @@ struct Options {
   /// makes runs more punctual for a little more CPU. False never spins, not even for precise().
   bool wake_early = true;
 
-  /// Keeps timers in transparent huge pages. With millions pending, adds and moves are faster on
+  /// Keeps timers in transparent huge pages. With millions pending, adds and moves may be faster on
   /// average, but the add that first touches such a page can stall for milliseconds.
   bool huge_pages = false;
 };
