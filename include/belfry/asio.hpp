@@ -9,6 +9,7 @@
 #include <asio/async_result.hpp>
 #include <asio/cancellation_signal.hpp>
 #include <asio/detail/op_queue.hpp>
+#include <asio/detail/reactor.hpp>
 #include <asio/detail/scheduler.hpp>
 #include <asio/detail/wait_handler.hpp>
 #include <asio/dispatch.hpp>
@@ -49,6 +50,7 @@ struct StandaloneAsio {
 
   // These are the parts of which Asio builds its own timers. They are not its public interface.
   using Queue = ::asio::detail::scheduler;
+  using Reactor = ::asio::detail::reactor;
   using Operation = ::asio::detail::scheduler_operation;
   using Wait = ::asio::detail::wait_op;
   template <class Handler, class E>

@@ -4,6 +4,7 @@
 // and that initiation wraps the handler.
 
 #include <belfry/detail/asio_context.hpp>
+#include <belfry/detail/asio_limit_slot.hpp>
 #include <belfry/detail/asio_time_limit.hpp>
 #include <belfry/scheduler.hpp>
 #include <belfry/time.hpp>
@@ -27,7 +28,7 @@ template <class Asio, class Handler, class HandlerExecutor>
 class LimitedHandler {
  public:
   using Limit = TimeLimit<Asio, HandlerExecutor>;
-  using cancellation_slot_type = typename Asio::Slot;
+  using cancellation_slot_type = LimitSlot<Asio>;
 
   LimitedHandler(Handler&& inner, std::shared_ptr<Limit> limit)
       : inner_(std::move(inner)), limit_(std::move(limit)), slot_(limit_->slot()) {}

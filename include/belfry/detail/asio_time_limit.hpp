@@ -48,7 +48,7 @@ class TimeLimit final : public Alarm<Asio>, private Asio::Operation {
                    .label("belfry::cancel_after")
                    .run_scoped(typename Alarm<Asio>::Ringer(*this));
     } catch (const TooManyTimers&) {
-      expire();  // Asio's coroutines cannot catch what an initiation throws
+      on_timer_ended();  // Asio's coroutines cannot catch what an initiation throws
     }
     start_operation();
   }
@@ -64,8 +64,10 @@ class TimeLimit final : public Alarm<Asio>, private Asio::Operation {
   void on_deadline(TimePoint /*deadline*/) noexcept override { expire(); }
 
   /// An operation whose limit can no longer be kept is cancelled, so that it cannot last for ever.
+  /// That goes through the inbox, as an expiry does, so that what is aborted meanwhile goes first.
   void on_timer_ended() noexcept override {
-    if (!this->has_rung_for(Alarm<Asio>::any_deadline)) expire();
+    if (settled_.load(std::memory_order_relaxed)) return;
+    if (!this->has_rung_for(Alarm<Asio>::any_deadline)) this->ring(Alarm<Asio>::any_deadline);
   }
 
   /// Any thread may call this, so it only asks for a turn on one of the context's threads. It must

@@ -176,6 +176,47 @@ LIMIT_TEST(TheContextsShutdownEndsTheTimerAtAnyStageOfItsExpiry) {
   }
 }
 
+/// A socket that is destroyed puts its aborted read at the back of the context's queue, where the
+/// limit may be ahead of it. The socket's memory is overwritten, so this needs no sanitizer.
+LIMIT_TEST(ASocketMayBeDestroyedAtAnyStageOfAStopOrAnExpiry) {
+  using Socket = net::local::stream_protocol::socket;
+  for (int scene = 0; scene < 16; ++scene) {
+    net::io_context owner;
+    Link fresh(owner);
+    alignas(Socket) std::array<unsigned char, sizeof(Socket)> memory{};
+    auto* const socket = new (memory.data()) Socket(std::move(fresh.near));
+    log.text.clear();
+    socket->async_wait(Socket::wait_read, belfry::cancel_after(timers.emplace(), 1s, log('a')));
+    std::function<void(int)> destroy_after = [&](int turns) {
+      if (turns > 0) return net::post(owner, [&, turns] { destroy_after(turns - 1); });
+      std::destroy_at(socket);
+      memory.fill(0xff);
+    };
+    net::post(owner, [&] {
+      if (scene / 2 > 0) destroy_after(scene / 2);
+      if (scene % 2 == 0) timers->advance(1s);
+      timers.reset();
+      if (scene / 2 == 0) destroy_after(0);
+    });
+    poll(owner);
+    EXPECT_EQ(log.text, "a:aborted") << "scene " << scene;
+  }
+}
+
+LIMIT_TEST(TheHandlerThatStopsTheSchedulerMayDestroyTheSocketOfAComposedRead) {
+  auto owned = std::make_unique<Link>(context);
+  std::array<char, 2> bytes{};
+  const auto note = [this](ErrorCode error, std::size_t /*size*/) { log('a')(error); };
+  net::async_read(owned->near, net::buffer(bytes), belfry::cancel_after(*timers, 1h, note));
+  net::post(context, [&] {
+    timers.reset();
+    owned->near.close();
+    owned.reset();
+  });
+  context.run();
+  EXPECT_EQ(log.text, "a:aborted");
+}
+
 DRIVER_TEST(AnOperationCompletesOnceWhenItRacesItsLimit) {
   const int operations = repeats(2000);
   io->start();
