@@ -11,6 +11,7 @@
 #include <asio/detail/op_queue.hpp>
 #include <asio/detail/reactor.hpp>
 #include <asio/detail/scheduler.hpp>
+#include <asio/detail/timer_scheduler.hpp>
 #include <asio/detail/wait_handler.hpp>
 #include <asio/dispatch.hpp>
 #include <asio/error.hpp>
@@ -51,6 +52,7 @@ struct StandaloneAsio {
   // These are the parts of which Asio builds its own timers. They are not its public interface.
   using Queue = ::asio::detail::scheduler;
   using Reactor = ::asio::detail::reactor;
+  using Poller = ::asio::detail::timer_scheduler;  // the reactor, or else io_uring
   using Operation = ::asio::detail::scheduler_operation;
   using Wait = ::asio::detail::wait_op;
   template <class Handler, class E>

@@ -19,6 +19,7 @@
 #include <boost/asio/detail/op_queue.hpp>
 #include <boost/asio/detail/reactor.hpp>
 #include <boost/asio/detail/scheduler.hpp>
+#include <boost/asio/detail/timer_scheduler.hpp>
 #include <boost/asio/detail/wait_handler.hpp>
 #include <boost/asio/dispatch.hpp>
 #include <boost/asio/error.hpp>
@@ -56,6 +57,7 @@ struct BoostAsio {
   // These are the parts of which Asio builds its own timers. They are not its public interface.
   using Queue = ::boost::asio::detail::scheduler;
   using Reactor = ::boost::asio::detail::reactor;
+  using Poller = ::boost::asio::detail::timer_scheduler;  // the reactor, or else io_uring
   using Operation = ::boost::asio::detail::scheduler_operation;
   using Wait = ::boost::asio::detail::wait_op;
   template <class Handler, class E>

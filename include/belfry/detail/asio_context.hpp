@@ -33,6 +33,9 @@ struct ContextState {
 
 /// Tells the state of its context's shutdown. Services shut down newest first, and the context's
 /// queue is older than this one, so the queue is emptied after Belfry's last use of it.
+///
+/// The reactor must be older too. A thread that stops a scheduler may be closing the sockets that
+/// its timers own. This service waits for that thread, while the reactor's shutdown takes no heed.
 template <class Asio>
 class ContextService final : public Asio::Context::service {
  public:
@@ -42,7 +45,9 @@ class ContextService final : public Asio::Context::service {
   explicit ContextService(typename Asio::Context& owner)
       : Asio::Context::service(owner),
         state_(std::make_shared<ContextState<Asio>>(
-            Asio::template service<typename Asio::Queue>(owner))) {}
+            Asio::template service<typename Asio::Queue>(owner))) {
+    Asio::template service<typename Asio::Poller>(owner);
+  }
   ~ContextService() override { shutdown(); }  // Asio skips one that is made during the shutdown
 
   [[nodiscard]] const std::shared_ptr<ContextState<Asio>>& state() const noexcept { return state_; }

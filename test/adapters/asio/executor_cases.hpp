@@ -126,6 +126,30 @@ DRIVER_TEST(TheThreadThatDestroysAContextDestroysTheSocketsThatItsTimersOwn) {
   EXPECT_EQ(timers().size() + other.size(), 0U);
 }
 
+/// A context shuts its services down newest first. If the reactor went before Belfry's service, it
+/// would free the state of a socket that the stopping thread is closing.
+SERVICE_TEST(AContextsShutdownWaitsForAStopBeforeItsReactorShutsDown) {
+  Gate gate;
+  Count abandoned = 0;
+  TimerService timers({.workers = 0});
+  auto context = std::make_unique<net::io_context>();
+  const Executor executor = asio_executor(context->get_executor());  // before the first socket
+  auto link = std::make_shared<Link>(*context);
+  link->near.async_wait(net::socket_base::wait_read,
+                        [link, mortal = Mortal(abandoned)](ErrorCode) { forbidden(); });
+  link.reset();
+  timers.after(1h).via(executor).run([slow = on_destruction([&] { gate.pass(); })] {});
+
+  const std::jthread stopper([&] { timers.stop(); });
+  gate.await_arrival();
+  BlockingCall shutdown([&] { context.reset(); });
+  EXPECT_TRUE(shutdown.blocks());
+  EXPECT_EQ(abandoned, 0);
+  gate.open();
+  shutdown.join();
+  EXPECT_EQ(abandoned, 1);
+}
+
 /// An executor of a context that refuses all that is posted to it.
 struct RefusingExecutor {
   void execute(const auto& /*function*/) const { throw std::runtime_error("refused"); }
