@@ -44,8 +44,9 @@ TimerId add_in_scope(detail::Engine& engine, const detail::Plan& plan, const Add
   // The timer's run may destroy both the scheduler and the executor before the add returns.
   const detail::Hold hold(engine);
   const std::shared_ptr<detail::ExecutorScope> scope = plan.executor->scope;
-  scope->meet(engine);
+  detail::ExecutorScope::Registration& registration = scope->register_scheduler(engine);
   const TimerId id = scope->ended() ? TimerId{} : add();
+  detail::ExecutorScope::register_timer(registration, id);
   if (scope->ended()) detail::cancel(engine, id);
   return id;
 }

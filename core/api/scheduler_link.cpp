@@ -2,15 +2,27 @@
 #include <belfry/scheduler.hpp>
 
 #include "engine/engine.hpp"
+#include "timer/cancel.hpp"
+#include "timer/move.hpp"
 
 namespace belfry::detail {
 
 SchedulerLink::SchedulerLink(Scheduler& scheduler) noexcept : engine_(*scheduler.engine()) {}
 
+bool SchedulerLink::is_virtual() const noexcept { return engine_->clocks.simulated(); }
+
+bool SchedulerLink::has_own_thread() const noexcept { return engine_->has_own_thread; }
+
 TimePoint SchedulerLink::now() const noexcept {
   return TimePoint(engine_->clocks.now(ClockKind::steady).time_since_epoch());
 }
 
-bool SchedulerLink::is_virtual() const noexcept { return engine_->clocks.simulated(); }
+bool SchedulerLink::stopped() const noexcept { return engine_->stopped(); }
+
+bool SchedulerLink::reset(TimerId id, TimePoint when) const noexcept {
+  return detail::reset(*engine_, id, checked(AnyTime(when)));
+}
+
+void SchedulerLink::cancel(TimerId id) const noexcept { detail::cancel(*engine_, id); }
 
 }  // namespace belfry::detail

@@ -30,6 +30,7 @@ TimerThread::TimerThread(Engine& engine, WorkerPool* pool, std::function<void(Ta
       dispatcher_(engine, agenda_, intake_, pool, std::move(executor)),
       early_wake_(engine, agenda_, pool),
       correction_(engine) {
+  engine.has_own_thread = true;
   engine.doorbell.connect(poller_);
   engine.answers_rings.store(true, std::memory_order_relaxed);
 }

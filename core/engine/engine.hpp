@@ -68,6 +68,7 @@ struct Engine {
   // Set by the driver, before any timer is added.
   std::function<void(TimerId, std::exception_ptr)> on_error;
   std::weak_ptr<Driver> driver;
+  bool has_own_thread = false;
 
   alignas(cache_line) Admission admission;
   alignas(cache_line) CommandQueue commands;

@@ -3,6 +3,7 @@
 #include <belfry/detail/export.hpp>
 #include <belfry/detail/hold.hpp>
 #include <belfry/time.hpp>
+#include <belfry/timer_id.hpp>
 
 namespace belfry {
 class Scheduler;
@@ -15,10 +16,21 @@ namespace belfry::detail {
 class BELFRY_API SchedulerLink {
  public:
   explicit SchedulerLink(Scheduler& scheduler) noexcept;
+  SchedulerLink(const SchedulerLink& other) noexcept : engine_(*other.engine_) {}
+  SchedulerLink(SchedulerLink&&) noexcept = default;
+  SchedulerLink& operator=(SchedulerLink&&) = delete;
+  ~SchedulerLink() = default;
 
-  /// Scheduler::now. A virtual clock stands still once its scheduler is gone.
-  [[nodiscard]] TimePoint now() const noexcept;
   [[nodiscard]] bool is_virtual() const noexcept;
+  /// Whether it is a TimerService, whose timers come due on a thread that the user does not run.
+  [[nodiscard]] bool has_own_thread() const noexcept;
+
+  // These do what Scheduler's members do. A virtual clock stands still once its scheduler is gone.
+
+  [[nodiscard]] TimePoint now() const noexcept;
+  [[nodiscard]] bool stopped() const noexcept;
+  [[nodiscard]] bool reset(TimerId id, TimePoint when) const noexcept;
+  void cancel(TimerId id) const noexcept;
 
  private:
   Hold engine_;
