@@ -1,13 +1,15 @@
 """Counts the instructions and locked operations of one operation, on all threads together."""
 
 import argparse
+import math
 import re
 import subprocess
 import sys
 from pathlib import Path
 from typing import NamedTuple
 
-BUDGETS = Path(__file__).with_name("budgets.txt")
+CEILINGS = Path(__file__).with_name("ceilings.txt")
+HEADROOM = 1.1
 # A workload takes seconds. One that loses a run would wait for it forever.
 PATIENCE_SECONDS = 300
 
@@ -19,26 +21,31 @@ class Cost(NamedTuple):
     def exceeds(self, limit):
         return any(round(count) > most for count, most in zip(self, limit))
 
+    def ceiling(self):
+        """Locked operations are few, so one more of them is always worth an alarm."""
+        return Cost(math.ceil(self.instructions * HEADROOM), round(self.locked))
 
-class Limits(NamedTuple):
-    budget: Cost
-    reached: Cost | None
 
-
-def read_limits():
-    """Returns the limits of each workload, by its name."""
-    limits = {}
-    for line in BUDGETS.read_text().splitlines():
+def read_ceilings():
+    """Returns the ceiling of each workload that has one, by its name."""
+    ceilings = {}
+    for line in CEILINGS.read_text().splitlines():
         match line.partition("#")[0].split():
             case []:
                 pass
-            case [name, *words] if len(words) in (2, 4) and all(map(str.isdecimal, words)):
-                numbers = [int(word) for word in words]
-                reached = Cost(*numbers[2:]) if numbers[2:] else None
-                limits[name] = Limits(Cost(*numbers[:2]), reached)
+            case [name, instructions, locked] if instructions.isdecimal() and locked.isdecimal():
+                ceilings[name] = Cost(int(instructions), int(locked))
             case _:
-                sys.exit(f"cost: a row of {BUDGETS} needs a name and two or four numbers: {line}")
-    return limits
+                sys.exit(f"cost: a row of {CEILINGS} needs a name and two numbers: {line}")
+    return ceilings
+
+
+def write_ceilings(ceilings):
+    """Keeps the comments, which are at the top of the file."""
+    lines = [line for line in CEILINGS.read_text().splitlines() if line.startswith("#")]
+    lines += [f"{name:20}{most.instructions:12}{most.locked:8}" for name, most in ceilings.items()]
+    CEILINGS.write_text("".join(f"{line}\n" for line in lines))
+    print(f"Wrote {CEILINGS}")
 
 
 def count(program, name):
@@ -67,38 +74,48 @@ def main():
     parser = argparse.ArgumentParser(prog="./dev cost", description=__doc__)
     parser.add_argument("--program", type=Path, required=True, help=argparse.SUPPRESS)
     parser.add_argument("names", nargs="*", metavar="NAME", help="the rows to count (default: all)")
-    parser.add_argument(
+    mode = parser.add_mutually_exclusive_group()
+    mode.add_argument(
         "--check",
         action="store_true",
-        help="count only the rows that have reached a ceiling, and fail if one exceeds it",
+        help="count only the rows that have a ceiling, and fail if one exceeds it",
+    )
+    mode.add_argument(
+        "--write",
+        action="store_true",
+        help="set the ceilings a tenth above the counts, for the rows named or all that have one",
     )
     arguments = parser.parse_intermixed_args()
-    limits = read_limits()
+    ceilings = read_ceilings()
     workloads = subprocess.check_output([arguments.program], text=True).split()
-    if unmatched := set(workloads) ^ set(limits):
-        sys.exit(f"cost: the workloads and {BUDGETS} differ in: {', '.join(sorted(unmatched))}")
-    names = arguments.names or workloads
+    if unmatched := set(ceilings) - set(workloads):
+        sys.exit(f"cost: no workload has these rows of {CEILINGS}: {', '.join(sorted(unmatched))}")
+    names = arguments.names or (list(ceilings) if arguments.write else workloads)
     if unknown := [name for name in names if name not in workloads]:
         parser.error(f"there is no row '{unknown[0]}': choose from {', '.join(workloads)}")
     if arguments.check:
-        names = [name for name in names if limits[name].reached]
+        names = [name for name in names if name in ceilings]
     if not names:
-        print("cost: nothing was checked, because no row that was asked for has a ceiling")
+        print("cost: nothing was counted, because no row that was asked for has a ceiling")
         return
 
-    print_row("One operation", "instructions", "locked", "budget", "reached")
+    print_row("One operation", "instructions", "locked", "ceiling")
     crept = []
     for name in names:
         cost = count(arguments.program, name)
-        budget, reached = limits[name]
-        verdict = "over budget" if cost.exceeds(budget) else ""
-        if reached and cost.exceeds(reached):
+        if arguments.write:
+            ceilings[name] = cost.ceiling()
+        ceiling = ceilings.get(name)
+        verdict = ""
+        if ceiling and cost.exceeds(ceiling):
             verdict = "over its ceiling"
             crept.append(name)
-        shown = ("{}, {}".format(*limit) if limit else "" for limit in (budget, reached))
-        print_row(name, f"{cost.instructions:.0f}", f"{cost.locked:.1f}", *shown, verdict=verdict)
+        shown = "{}, {}".format(*ceiling) if ceiling else ""
+        print_row(name, f"{cost.instructions:.0f}", f"{cost.locked:.1f}", shown, verdict=verdict)
+    if arguments.write:
+        write_ceilings(ceilings)
     if arguments.check and crept:
-        sys.exit(f"cost: over the ceiling in {BUDGETS}: {', '.join(crept)}")
+        sys.exit(f"cost: over the ceiling in {CEILINGS}: {', '.join(crept)}")
 
 
 main()
