@@ -11,7 +11,9 @@ add_executable(
   server/server.cpp
   asio_timers/rearm.cpp
   asio_timers/time_limits.cpp
+  floors.cpp
   throughput.cpp
+  chains.cpp
   heartbeats.cpp
   pause.cpp
   lateness.cpp
@@ -26,6 +28,9 @@ target_link_libraries(belfry_bench PRIVATE belfry::belfry benchmark::benchmark P
 # libev exports its own event_add and the like, so libevent must come before it. CMake would put
 # the files of an imported target last, so they are named here.
 target_link_libraries(belfry_bench PRIVATE ${libevent_LINK_LIBRARIES} ${libev})
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
+  target_compile_options(belfry_bench PRIVATE -mcx16) # for the 16-byte swap in floors.cpp
+endif()
 belfry_compile_together(belfry_bench)
 set_source_files_properties(loop/loop.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 # Asio 1.22 does not see that clang has standard coroutines.

@@ -79,9 +79,9 @@ void add_capacity_benchmarks() {
   add_for_all(bytes, Bytes{});
   add_for<BelfryLarge, BelfryRepeating, BelfryGroupTimer>(bytes, Bytes{});
   add_for<Belfry>({"churn_beside_10m", 1, Passes::one}, churn_beside_many);
-  add_for<Belfry>({"fire_10m", 1, Passes::one}, Fire{1, 10 * million});
+  add_for<Belfry>({"fire_10m", 1, Passes::one}, Fire{10 * million});
   add({"thread_drain", 1}, Belfry::name, [](auto& state) { time_timer_thread(state, Bytes{}); });
-  add({"thread_fire", 1}, Belfry::name, [](auto& state) { time_timer_thread(state, Fire{1}); });
+  add({"thread_fire", 1}, Belfry::name, [](auto& state) { time_timer_thread(state, Fire{}); });
 }
 
 }  // namespace bench

@@ -2,6 +2,7 @@
 
 #include <malloc.h>
 #include <sched.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -46,6 +47,7 @@ double scale() {
 
 std::size_t scaled(std::size_t count) {
   constexpr std::size_t most_producers = 8;  // so that they can share the count evenly
+  if (scale() == 1) return count;
   const auto shrunk = static_cast<std::size_t>(static_cast<double>(count) * scale());
   return std::max(shrunk - shrunk % most_producers, most_producers);
 }
@@ -58,6 +60,14 @@ Duration cpu_time(clockid_t clock) {
   timespec time{};
   clock_gettime(clock, &time);
   return std::chrono::seconds{time.tv_sec} + Duration{time.tv_nsec};
+}
+
+std::int64_t count_sleeps() {
+  rusage usage{};
+  if (getrusage(RUSAGE_SELF, &usage) != 0) {
+    throw std::system_error(errno, std::generic_category(), "getrusage");
+  }
+  return usage.ru_nvcsw;
 }
 
 double resident_bytes() {

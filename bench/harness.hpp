@@ -1,7 +1,8 @@
 #pragma once
 
 // What the workloads share. Each is one pass over a fresh scheduler, and is named
-// <workload>/<number>/<subject>. The number is of producers or of timers.
+// <workload>/<number>/<subject>. The number is of producers or of timers, or else is the
+// rate or the time by which the rows of a workload differ.
 
 #include <benchmark/benchmark.h>
 
@@ -27,9 +28,11 @@ std::size_t scaled(std::size_t count);
 Duration scaled(Duration time);
 
 /// How long a workload with no natural end goes on.
-inline Duration spell() { return scaled(200ms); }
+inline Duration spell() { return scaled(150ms); }
 
 Duration cpu_time(clockid_t clock = CLOCK_PROCESS_CPUTIME_ID);
+/// How often any thread of the process has blocked. Each time ends in a wake-up.
+std::int64_t count_sleeps();
 double resident_bytes();
 /// Gives what malloc kept from earlier passes back to the system.
 void settle_heap();
@@ -41,16 +44,23 @@ double per(Duration total, Count operations) {
 
 inline double microseconds(Duration time) { return per(time, 1000); }
 
-/// Wall time and the whole process's CPU time, from its construction.
+/// Wall time, and the whole process's CPU time and sleeps, from its construction.
 class Stopwatch {
  public:
   void report(benchmark::State& state, std::int64_t operations) const {
     state.counters["wall_ns"] = per(Clock::now() - wall_, operations);
     state.counters["cpu_ns"] = per(cpu(), operations);
+    state.counters["sleeps"] = static_cast<double>(sleeps()) / static_cast<double>(operations);
   }
   [[nodiscard]] Duration cpu() const { return cpu_time() - cpu_; }
+  [[nodiscard]] double sleeps_a_second() const {
+    return per(1s * sleeps(), (Clock::now() - wall_).count());
+  }
 
  private:
+  [[nodiscard]] std::int64_t sleeps() const { return count_sleeps() - sleeps_; }
+
+  std::int64_t sleeps_ = count_sleeps();
   Clock::time_point wall_ = Clock::now();
   Duration cpu_ = cpu_time();
 };
@@ -135,7 +145,9 @@ void add_for(const Case& which, Workload workload) {
 /// Sets what is told the name of each pass as it begins.
 void before_each_pass(std::function<void(const std::string&)> listener);
 
+void add_floor_benchmarks();
 void add_throughput_benchmarks();
+void add_chain_benchmarks();
 void add_heartbeat_benchmarks();
 void add_lateness_benchmarks();
 void add_capacity_benchmarks();

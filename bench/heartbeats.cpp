@@ -37,9 +37,9 @@ struct ServiceHeartbeats {
 
 void add_heartbeat_benchmarks() {
   const Case heartbeats{"heartbeats", 100'000, Passes::two};
-  add_for<Belfry, BelfryNoPool, LibeventCoarse, OnWholeMilliseconds<LockedMap>>(
-      heartbeats, ServiceHeartbeats{});
-  add_for<OnWholeMilliseconds<Asio>>(heartbeats.with(Passes::one), ServiceHeartbeats{});
+  add_for<Belfry, BelfryNoPool>(heartbeats, ServiceHeartbeats{});
+  add_for<OnWholeMilliseconds<AsioPool>, OnWholeMilliseconds<Asio>, LibeventCoarse,
+          OnWholeMilliseconds<LockedMap>>(heartbeats.with(Passes::one), ServiceHeartbeats{});
 }
 
 }  // namespace bench

@@ -2,8 +2,6 @@
 
 // What it costs to keep 100,000 heartbeats of a second going, when they are evenly spread.
 
-#include <sys/resource.h>
-
 #include <cstdint>
 #include <optional>
 
@@ -55,16 +53,13 @@ class Heartbeats {
  private:
   struct Reading {
     std::int64_t runs;
-    /// How often any thread of the process has blocked. Each time ends in a wake-up.
     std::int64_t sleeps;
     Duration cpu;
     Clock::time_point time;
   };
 
   [[nodiscard]] Reading read() const {
-    rusage usage{};
-    getrusage(RUSAGE_SELF, &usage);
-    return {fired_.runs(), usage.ru_nvcsw, cpu_time(), Clock::now()};
+    return {fired_.runs(), count_sleeps(), cpu_time(), Clock::now()};
   }
 
   [[nodiscard]] std::int64_t runs() const { return last_.runs - first_->runs; }

@@ -10,6 +10,7 @@
 #include <thread>
 #include <vector>
 
+#include "chain.hpp"
 #include "harness.hpp"
 #include "peers/belfry.hpp"
 
@@ -32,27 +33,24 @@ double cpu_a_tick(belfry::Scheduler& timers) {
 }
 
 /// Each run posts the next, so each costs the timer thread a whole round.
-struct PostAgain {
-  void operator()() const {
-    if (left == 0) {
-      done->fire();
-    } else {
-      timers->post(PostAgain{timers, done, left - 1});
-    }
-  }
-  belfry::Scheduler* timers;
-  Probe* done;
-  std::size_t left;
-};
+double cpu_a_post(benchmark::State& state, Belfry& peer) {
+  PostChain{}(state, peer);
+  return state.counters["cpu_ns"];
+}
 
-double cpu_a_post(benchmark::State& state, belfry::Scheduler& timers) {
-  const std::size_t posts = scaled(100'000);
-  RunCounter done;
-  const Stopwatch watch;
-  timers.post(PostAgain{&timers, &done, posts});
-  done.wait_for(1, 5ms);
-  require(state, done.runs() == 1);
-  return per(watch.cpu(), posts);
+/// A service that has run a callback, and now has only a far timer.
+void at_rest(benchmark::State& state, Belfry& peer) {
+  RunCounter fired;
+  peer.scheduler().run_after(1h, Call{&fired});
+  catch_up(peer);
+  std::this_thread::sleep_for(10ms);
+  const auto others_cpu = [] { return cpu_time() - cpu_time(CLOCK_THREAD_CPUTIME_ID); };
+  const Duration before = others_cpu();
+  std::this_thread::sleep_for(spell());
+  // The two clocks are not read at one instant, so the difference can be a little below zero.
+  const Duration used = std::max(others_cpu() - before, Duration::zero());
+  state.counters["cpu_percent"] = 100 * per(used, spell().count());
+  require(state, fired.runs() == 0);
 }
 
 /// The threads all live at once, so that none can take over what another left.
@@ -72,11 +70,11 @@ void threads_gone(benchmark::State& state, Belfry& peer) {
   const std::size_t threads = scaled(10'000);
   RunCounter fired;
   state.counters["tick_before_ns"] = cpu_a_tick(peer.scheduler());
-  state.counters["post_before_ns"] = cpu_a_post(state, peer.scheduler());
+  state.counters["post_before_ns"] = cpu_a_post(state, peer);
   come_and_go(peer.scheduler(), fired, threads);
   fired.wait_for(static_cast<std::int64_t>(threads));
   state.counters["tick_after_ns"] = cpu_a_tick(peer.scheduler());
-  state.counters["post_after_ns"] = cpu_a_post(state, peer.scheduler());
+  state.counters["post_after_ns"] = cpu_a_post(state, peer);
   peer.stop();
   require(state, fired.runs() == static_cast<std::int64_t>(threads));
 }
@@ -179,6 +177,7 @@ void trim_after_spike(benchmark::State& state, Belfry& peer) {
 }  // namespace
 
 void add_leftover_benchmarks() {
+  add_for<Belfry>({"at_rest", 1}, at_rest);
   add_for<BelfryNoPool>({"threads_gone", 10'000, Passes::one}, threads_gone);
   for (const std::size_t count : {1U, 256U}) {
     add({"schedulers", count}, Belfry::name, [count](auto& state) { churn_in_turn(state, count); });

@@ -20,7 +20,9 @@ void allow_all_descriptors() {
 }
 
 void add_benchmarks() {
+  bench::add_floor_benchmarks();
   bench::add_throughput_benchmarks();
+  bench::add_chain_benchmarks();
   bench::add_heartbeat_benchmarks();
   bench::add_lateness_benchmarks();
   bench::add_capacity_benchmarks();

@@ -88,8 +88,6 @@ class Ticker final : public Probe {
 
 /// A crowd with random deadlines waits, and then expires.
 struct Expiry {
-  bool watch_it_expire = true;
-
   template <class Peer>
   bool operator()(benchmark::State& state, Peer& peer, const Crowd& crowd, Duration lead) const {
     RunCounter fired;
@@ -111,10 +109,9 @@ struct Expiry {
              Clock::time_point first) const {
     Ticker<Peer> ticker(peer, first - clock_error);
     std::this_thread::sleep_until(first - 2 * nap);
-    if (watch_it_expire) fired.wait_for(count, nap);
+    fired.wait_for(count, nap);
     ticker.finish(state);
     state.counters["pending_us"] = ticker.worst_before_us();
-    if (!watch_it_expire) return;
     state.counters["worst_us"] = ticker.worst_us();
     require(state, fired.runs() == count);
   }
@@ -200,31 +197,25 @@ struct SlowAdds {
 
 void add_belfry_pauses() {
   constexpr Duration head_start = 280ns;  // a little more than Wheel::time_to_open allows
-  const auto spread = [&](std::size_t timers) { return Crowd{timers, 50ms, 350ns, head_start}; };
   for (const std::size_t timers : {million / 100, million / 10, million}) {
-    add_with_lead<Belfry, BelfryNoPool>({"pause_spread", timers}, spread(timers), Expiry{});
+    add_with_lead<Belfry>({"pause_spread", timers}, {timers, 50ms, 350ns, head_start}, Expiry{});
   }
-  constexpr std::size_t most = 10 * million;
-  add_with_lead<Belfry>({"pause_spread", most, Passes::two}, spread(most), Expiry{});
-  add_with_lead<Belfry, BelfryNoPool>({"pause_burst", million}, {million, 0ms, 250ns}, Expiry{});
+  add_with_lead<BelfryNoPool>({"pause_spread", million}, {million, 50ms, 350ns, head_start},
+                              Expiry{});
+  add_with_lead<Belfry>({"pause_burst", million}, {million, 0ms, 250ns}, Expiry{});
   add_with_lead<Belfry>({"pause_postponed", million}, {million, 100ms, 400ns, head_start},
                         Postponed{});
-  add_for<Belfry, BelfryNoPool>({"pause_flood", million}, Flood{million});
-  add_for<BelfrySmallPages, BelfryHugePages>({"pause_adds", million}, SlowAdds{million});
+  add_for<Belfry>({"pause_flood", million}, Flood{million});
+  add_for<Belfry>({"pause_adds", million}, SlowAdds{million});
 }
 
 /// A peer's long pauses dwarf the noise, and a pass of them takes seconds, so they get one pass.
-/// Its short pauses get as many as Belfry's. `set_up` is a guess at the time of one add with a
-/// random deadline.
+/// `set_up` is a guess at the time of one add with a random deadline.
 template <class Peer>
 void add_peer_pauses(Duration set_up) {
   for (const std::size_t timers : {million / 100, million / 10, million}) {
     add_with_lead<Peer>({"pause_spread", timers, Passes::one}, {timers, 50ms, set_up}, Expiry{});
   }
-  const Crowd burst{million, 0ms, 400ns};
-  add_with_lead<Peer>({"pause_burst", million, Passes::one}, burst, Expiry{});
-  add_with_lead<Peer>({"pause_pending", million}, burst, Expiry{.watch_it_expire = false});
-  add_for<Peer>({"pause_flood", million, Passes::one}, Flood{million});
 }
 
 }  // namespace
@@ -234,7 +225,7 @@ void add_pause_benchmarks() {
   add_peer_pauses<Asio>(400ns);
   add_peer_pauses<LibeventWithPriorities>(400ns);
   add_peer_pauses<LockedMap>(2200ns);
-  add_for<Asio, Libevent, LockedMap>({"pause_adds", million}, SlowAdds{million});
+  add_for_peers({"pause_adds", million, Passes::two}, SlowAdds{million});
 }
 
 }  // namespace bench

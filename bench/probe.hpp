@@ -5,6 +5,7 @@
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <thread>
 
 namespace bench {
@@ -21,6 +22,12 @@ class Probe {
 
  protected:
   ~Probe() = default;
+};
+
+class Callback final : public Probe {
+ public:
+  void fire() override { body(); }
+  std::function<void()> body;
 };
 
 /// Counts runs without making the threads that run them share a cache line.

@@ -8,44 +8,47 @@
 namespace bench {
 namespace {
 
-void read_clock(benchmark::State& state) {
-  constexpr std::int64_t reads = 2'000'000;
-  const Stopwatch watch;
-  for (std::int64_t i = 0; i < reads; ++i) benchmark::DoNotOptimize(Clock::now());
-  watch.report(state, reads);
+template <class... Options>
+void add_churn_with(const Case& which) {
+  add_for<BelfryNew<Options>..., BelfryKept<Options>...>(which, Churn{1});
 }
 
 void add_churn() {
-  for (const std::size_t producers : {1U, 2U, 8U}) {
+  for (const std::size_t producers : {1U, 2U}) {
     add_for_all({"churn", producers}, Churn{producers});
   }
-  for (const std::size_t producers : {1U, 2U}) {
-    add_for<BelfryCoarse, BelfryDestructor, BelfrySchedule, BelfryScoped, BelfryGroup, BelfryTimer>(
-        {"churn", producers}, Churn{producers});
-    add_for<BelfryHolding, AsioHolding, LibeventHolding, LockedMapHolding>(
-        {"churn_holding", producers}, Churn{producers});
-  }
+  const Case alone{"churn", 1};
+  add_churn_with<option::Coarse, option::Via, option::Guard, option::Label, option::Jitter>(alone);
+  add_for<BelfryGroup, BelfryGroupNew, BelfryScoped, BelfryTimer, LibeventCoarse>(alone, Churn{1});
+  add_for<BelfryHolding, AsioHolding, LibeventHolding, LockedMapHolding>({"churn_holding", 1},
+                                                                         Churn{1});
   // So many in flight that the timer thread has filed each before it is cancelled.
   add_for_all({"churn_filed", 1}, Churn{1, 65'536});
   add_for_all({"churn_crossed", 2}, CrossChurn{});
 }
 
+void add_postpone() {
+  add_for_all({"postpone", 1}, Postpone{});
+  add_for<BelfryCoarseArm, BelfryCoarseRefresh, LibeventCoarse>({"postpone", 1}, Postpone{});
+}
+
+/// A pass of these takes a peer a second or more, so most peers get two.
+void add_runs() {
+  const Case fire{"fire", 1};
+  add_for<Belfry, BelfryNoPool, BelfryNew<option::StopToken>, BelfryCalendar>(fire, Fire{});
+  add_for<AsioPool, Asio, Libevent, LockedMap>(fire.with(Passes::two), Fire{});
+  add_with_and_without_pools({"post", 1}, Post{});
+  const Case repeating{"repeating", 1};
+  add_for<Belfry, BelfryNoPool, BelfryLoop, Libevent>(repeating, Repeating{});
+  add_for<AsioPool, Asio, LockedMap>(repeating.with(Passes::two), Repeating{});
+}
+
 }  // namespace
 
 void add_throughput_benchmarks() {
-  add({"clock_read", 1}, "floor", read_clock);
   add_churn();
-  for (const std::size_t producers : {1U, 2U}) {
-    add_for_all({"postpone", producers}, Postpone{producers});
-  }
-  for (const std::size_t producers : {1U, 8U}) {
-    add_for<Belfry>({"fire", producers}, Fire{producers});
-    add_for_peers({"fire", producers, Passes::one}, Fire{producers});  // seconds each
-    add_for_all({"post", producers}, Post{producers});
-  }
-  add_for<BelfryNoPool, BelfryHugePages>({"fire", 1}, Fire{1});
-  add_for<Belfry, BelfryNoPool, BelfryLoop>({"repeating", 1}, Repeating{});
-  add_for_peers({"repeating", 1, Passes::two}, Repeating{});
+  add_postpone();
+  add_runs();
 }
 
 }  // namespace bench

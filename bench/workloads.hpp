@@ -36,7 +36,10 @@ struct Churn {
     const Stopwatch watch = run_producers(producers, [&](std::size_t producer) {
       const auto mine = timers.subspan(producer * window, window);
       for (auto& timer : mine) peer.start(timer, request_timeout);
+      operations += churn_once(peer, mine);
+      const Stopwatch steady;  // This leaves out the sleeps with which a pass begins and ends.
       while (Clock::now() < end) operations += churn_once(peer, mine);
+      if (producer == 0) state.counters["wakeups"] = steady.sleeps_a_second();
       for (auto& timer : mine) peer.cancel(timer);
       operations += std::ssize(mine);  // the first adds and the last cancels
     });
@@ -74,10 +77,8 @@ struct CrossChurn {
   }
 };
 
-/// 100,000 idle timeouts; each operation moves a random one of the producer's share.
+/// 100,000 idle timeouts; each operation moves a random one.
 struct Postpone {
-  std::size_t producers;
-
   template <class Peer>
   void operator()(benchmark::State& state, Peer& peer) const {
     RunCounter fired;
@@ -85,13 +86,12 @@ struct Postpone {
     Timers<Peer> timers(peer, fired, scaled(100'000));
     for (auto& timer : timers) peer.start(timer, idle_timeout);
     catch_up(peer);
-    std::atomic<std::int64_t> operations{0};
-    const std::size_t share = timers.size() / producers;
+    std::int64_t operations = 0;
     const auto end = Clock::now() + spell();
-    const Stopwatch watch = run_producers(producers, [&](std::size_t producer) {
-      for (Dice dice(producer); Clock::now() < end; operations += 1024) {
+    const Stopwatch watch = run_producers(1, [&](std::size_t /*producer*/) {
+      for (Dice dice(0); Clock::now() < end; operations += 1024) {
         for (int i = 0; i < 1024; ++i) {
-          peer.postpone(timers[producer * share + dice.below(share)], idle_timeout);
+          peer.postpone(timers[dice.below(timers.size())], idle_timeout);
         }
       }
     });
@@ -105,19 +105,14 @@ struct Postpone {
 /// Timers with random delays of 0 to 50 ms, until the last has run. A peer's timer objects are
 /// made beforehand, off the clock.
 struct Fire {
-  std::size_t producers;
   std::size_t count = million;
 
   template <class Peer>
   void operator()(benchmark::State& state, Peer& peer) const {
     RunCounter fired;
     Timers<Peer> timers(peer, fired, scaled(count));
-    const std::size_t share = timers.size() / producers;
-    const Stopwatch watch = run_producers(producers, [&](std::size_t producer) {
-      Dice dice(producer);
-      for (auto& timer : timers.subspan(producer * share, share)) {
-        peer.start(timer, dice.below(50ms));
-      }
+    const Stopwatch watch = run_producers(1, [&](std::size_t /*producer*/) {
+      for (Dice dice(0); auto& timer : timers) peer.start(timer, dice.below(50ms));
     });
     fired.wait_for(std::ssize(timers));
     watch.report(state, std::ssize(timers));
@@ -128,15 +123,12 @@ struct Fire {
 
 /// A million callbacks with no delay, until the last has run.
 struct Post {
-  std::size_t producers;
-
   template <class Peer>
   void operator()(benchmark::State& state, Peer& peer) const {
-    const std::size_t share = scaled(million) / producers;
-    const auto count = static_cast<std::int64_t>(share * producers);
+    const auto count = static_cast<std::int64_t>(scaled(million));
     RunCounter fired;
-    const Stopwatch watch = run_producers(producers, [&](std::size_t /*producer*/) {
-      for (std::size_t i = 0; i < share; ++i) peer.post(fired);
+    const Stopwatch watch = run_producers(1, [&](std::size_t /*producer*/) {
+      for (std::int64_t i = 0; i < count; ++i) peer.post(fired);
     });
     fired.wait_for(count);
     watch.report(state, count);

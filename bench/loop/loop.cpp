@@ -4,6 +4,8 @@
 #include <sys/timerfd.h>
 #include <unistd.h>
 
+#include <string>
+
 #include "descriptor.hpp"
 #include "harness.hpp"
 #include "heartbeats.hpp"
@@ -61,6 +63,44 @@ struct OneRequestATurn {
   }
 };
 
+/// A turn with nothing to do, among 250 timeouts. `prepare` may change their Schedule and the loop.
+template <class Prepare>
+void add_idle_turn(const char* subject, Prepare prepare) {
+  constexpr std::size_t timeouts = 250;
+  add({"idle_turn", timeouts}, subject, [prepare](benchmark::State& state) {
+    RunCounter fired;
+    belfry::TimerLoop loop;
+    belfry::Schedule schedule = loop.after(idle_timeout);
+    prepare(loop, schedule);
+    for (std::size_t i = 0; i < timeouts; ++i) schedule.run(Call{&fired});
+    const auto turns = static_cast<std::int64_t>(scaled(std::size_t{400'000}));
+    const Stopwatch watch;
+    for (std::int64_t i = 0; i < turns; ++i) {
+      benchmark::DoNotOptimize(loop.timeout_ms());
+      loop.run_due();
+    }
+    watch.report(state, turns);
+    state.counters["operations"] = static_cast<double>(turns);
+    require(state, fired.runs() == 0);
+  });
+}
+
+void add_idle_turns() {
+  using belfry::Schedule;
+  using belfry::TimerLoop;
+  const auto use_fd = [](TimerLoop& loop, Schedule& /*schedule*/) {
+    benchmark::DoNotOptimize(loop.fd());
+  };
+  add_idle_turn("belfry", [](TimerLoop& /*loop*/, Schedule& /*schedule*/) {});
+  add_idle_turn("belfry_slack",
+                [](TimerLoop& /*loop*/, Schedule& schedule) { schedule = schedule.slack(1s); });
+  add_idle_turn("belfry_fd", use_fd);
+  add_idle_turn("belfry_fd_wall", [use_fd](TimerLoop& loop, Schedule& schedule) {
+    use_fd(loop, schedule);
+    loop.run_at(std::chrono::system_clock::now() + 1h, [] {});
+  });
+}
+
 /// The loop has nothing to serve but the heartbeats, and a timerfd that says when to look at them.
 struct LoopHeartbeats {
   template <class Loop>
@@ -81,23 +121,25 @@ struct LoopHeartbeats {
 };
 
 template <class Loop>
-void add_long_turns(Passes burst_passes) {
+void add_long_turns(Passes passes) {
   constexpr Duration set_up = 250ns;  // This is a guess at the time of one add.
-  add_with_lead<Loop>({"pause_turn_spread", million}, {million, 50ms, set_up}, Expiry{});
-  add_with_lead<Loop>({"pause_turn_burst", million, burst_passes}, {million, 0ms, set_up},
-                      Expiry{});
-  add_with_lead<Loop>({"pause_turn_postponed", million}, {million, 100ms, 2 * set_up}, Postponed{});
-  add_for<Loop>({"pause_turn_refreshed", million}, Refreshed{million});
-  add_for<Loop>({"pause_turn_cancelled", million}, NearCancelled{million});
+  const auto pause = [passes](const std::string& kind) {
+    return Case{"pause_turn_" + kind, million, passes};
+  };
+  add_with_lead<Loop>(pause("spread"), {million, 50ms, set_up}, Expiry{});
+  add_with_lead<Loop>(pause("burst"), {million, 0ms, set_up}, Expiry{});
+  add_with_lead<Loop>(pause("postponed"), {million, 100ms, 2 * set_up}, Postponed{});
+  add_for<Loop>(pause("refreshed"), Refreshed{million});
+  add_for<Loop>(pause("cancelled"), NearCancelled{million});
 }
 
 void add_benchmarks() {
   add_for<Belfry, BelfryPolled, Libev, Libuv, NoTimers>({"turn", 1}, OneRequestATurn{});
-  add_for<Belfry, BelfryPolled, Libev, Libuv>({"heartbeats_loop", 100'000, Passes::two},
-                                              LoopHeartbeats{});
-  add_long_turns<Belfry>(Passes::as_asked);
+  add_idle_turns();
+  add_for<Belfry, Libev, Libuv>({"heartbeats_loop", 100'000, Passes::one}, LoopHeartbeats{});
+  add_long_turns<Belfry>(Passes::two);
   add_long_turns<Libev>(Passes::one);
-  add_for<BelfrySlack>({"pause_turn_refreshed", million}, Refreshed{million});
+  add_for<BelfrySlack>({"pause_turn_refreshed", million, Passes::two}, Refreshed{million});
   add_for<Belfry>({"pause_turn_flood", million}, Flood{million});
   add_for<Belfry>({"pause_turn_backlog", million}, Backlog{million});
 }

@@ -47,6 +47,7 @@ class BelfryOn {
     timer.id = timers_.run_every(period, Call{timer.probe});
   }
   void cancel(Timer& timer) { timers_.cancel(timer.id); }
+  void cancel_and_wait(Timer& timer) { timers_.cancel_and_wait(timer.id); }
   void postpone(Timer& timer, Duration delay) { timers_.reset(timer.id, delay); }
   void post(Probe& probe) { timers_.post(Call{&probe}); }
   void post_low(Probe& probe) {
@@ -97,16 +98,6 @@ struct BelfryNoPool : Belfry {
 struct BelfryNotEarly : Belfry {
   static constexpr const char* name = "belfry_not_early";
   BelfryNotEarly() : Belfry({.wake_early = false}) {}
-};
-
-struct BelfryHugePages : Belfry {
-  static constexpr const char* name = "belfry_huge_pages";
-  BelfryHugePages() : Belfry({.huge_pages = true}) {}
-};
-
-struct BelfrySmallPages : Belfry {
-  static constexpr const char* name = "belfry_small_pages";
-  BelfrySmallPages() : Belfry({.huge_pages = false}) {}
 };
 
 struct BelfryPrecise : Belfry {

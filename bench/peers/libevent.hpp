@@ -56,6 +56,7 @@ class Libevent {
     start(timer, period);
   }
   void cancel(Timer& timer) { event_del_noblock(&timer.item); }
+  void cancel_and_wait(Timer& timer) { event_del_block(&timer.item); }
   void postpone(Timer& timer, Duration delay) { start(timer, delay); }
   void post(Probe& probe) { event_base_once(base_.get(), -1, EV_TIMEOUT, call, &probe, nullptr); }
   void post_low(Probe& probe) { post(probe); }
@@ -105,8 +106,9 @@ struct LibeventWithPriorities : Libevent {
 };
 
 /// By default libevent reads a coarse clock and sleeps for whole milliseconds, so timers that lie
-/// close together share a wake-up.
+/// close together share a wake-up. A delay may then count from some milliseconds before the call.
 struct LibeventCoarse : Libevent {
+  static constexpr const char* name = "libevent_coarse";
   LibeventCoarse() : Libevent(Priorities::one, Timing::coarse) {}
 };
 

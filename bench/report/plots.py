@@ -8,6 +8,7 @@ STYLES = {
     "belfry_no_pool": dict(label="Belfry, workers = 0", color="#0b62a4", linestyle="--"),
     "belfry_precise": dict(label="Belfry, precise()", color="#58a9e0"),
     "asio": dict(label="Asio", color="#d9822b"),
+    "asio_pool": dict(label="Asio with a pool", color="#d9822b", linestyle="--"),
     "libevent": dict(label="libevent", color="#4c9a5a"),
     "map": dict(label="mutex + std::map", color="#9a6fb0"),
     "floor": dict(label="bare timerfd", color="#666666", linestyle=":"),
@@ -18,22 +19,6 @@ SETTINGS = {
     "axes.spines.top": False,
     "axes.spines.right": False,
 }
-
-
-def throughput(results):
-    panels = [("churn", [1, 2, 8]), ("postpone", [1, 2]), ("fire", [1, 8]), ("post", [1, 8])]
-    widths = [len(producers) for _, producers in panels]
-    page, axes = plt.subplots(1, len(panels), figsize=(9, 3.2), width_ratios=widths)
-    for axis, (workload, producers) in zip(axes, panels):
-        for place, subject in enumerate(["belfry", "asio", "libevent", "map"]):
-            costs = [results.median(f"{workload}/{n}", subject, "wall_ns") for n in producers]
-            places = [group + (place - 1.5) * 0.2 for group in range(len(producers))]
-            if any(costs):
-                axis.bar(places, [1000 / ns if ns else 0 for ns in costs], 0.2, **STYLES[subject])
-        axis.set(title=workload, xlabel="producers")
-        axis.set_xticks(range(len(producers)), producers)
-    axes[0].set_ylabel("million operations a second")
-    return page
 
 
 def lateness(results):
@@ -52,10 +37,10 @@ def lateness(results):
 
 
 def pauses(results):
-    sizes = {10**4: "10,000", 10**5: "100,000", 10**6: "1 million", 10**7: "10 million"}
+    sizes = {10**4: "10,000", 10**5: "100,000", 10**6: "1 million"}
     page, axis = plt.subplots(figsize=(9, 3.6))
     axis.set(title="The timer thread's longest pause while timers expire over 50 ms")
-    axis.set(xlabel="timers", ylabel="CPU time, ms", xscale="log", yscale="log", xlim=(6e3, 2e7))
+    axis.set(xlabel="timers", ylabel="CPU time, ms", xscale="log", yscale="log", xlim=(6e3, 2e6))
     for subject, style in STYLES.items():
         worst = {n: results.least(f"pause_spread/{n}", subject, "worst_us") for n in sizes}
         points = [(n, us / 1000) for n, us in worst.items() if us]
@@ -80,7 +65,7 @@ def legend(page):
 def save(results, folder):
     """Writes each plot that has something to show."""
     plt.rcParams.update(SETTINGS)
-    for plot in (throughput, lateness, pauses):
+    for plot in (lateness, pauses):
         page = plot(results)
         if drawn := legend(page):
             columns = len(drawn) if len(drawn) <= 4 else (len(drawn) + 1) // 2

@@ -1,77 +1,48 @@
-"""A table of figures: how its cells are written, how two runs are compared, and its Markdown."""
+"""A table of figures: how its cells are written, and its Markdown."""
 
-from dataclasses import dataclass
-from itertools import zip_longest
+from results import Summary
 
-MARK = "†"
-
-
-@dataclass(frozen=True)
-class Figure:
-    """A measured cell. Any other cell is a string, which is empty if nothing was measured."""
-
-    value: float
-    text: str
-    is_ratio: bool = False
-
-    def __str__(self):
-        return self.text
-
-    def agrees_with(self, other, tolerance):
-        if not isinstance(other, Figure):
-            return False
-        low, high = sorted([abs(self.value), abs(other.value)])
-        return self.value * other.value >= 0 and high <= low * tolerance
+# A figure is followed by the range of its passes if they differ by more than this share of it.
+NOTABLE_SPREAD = 0.1
 
 
-def figure(value):
+def number(value):
+    if value == 0 or abs(value) >= 20:
+        return f"{value:,.0f}"
+    return f"{value:.1f}" if abs(value) >= 2 else f"{value:.2f}"
+
+
+def figure(value, unit=""):
+    """A cell, which is empty if nothing was measured."""
     if value is None:
         return ""
-    return Figure(value, f"{value:,.0f}" if abs(value) >= 20 else f"{value:.1f}")
+    text = f"{number(value)} {unit}".rstrip()
+    if isinstance(value, Summary) and value.high - value.low > NOTABLE_SPREAD * abs(value):
+        low, high = number(value.low), number(value.high)
+        if low != high:
+            return f"{text} ({low} to {high})"
+    return text
 
 
 def ratio(above, below):
     if above is None or not below:
         return ""
-    value = above / below
-    return Figure(value, f"{value:.2f}×" if value < 2 else f"{figure(value)}×", is_ratio=True)
-
-
-def checked(row, again, tolerance, hide):
-    """Judges a row by its ratios, or by all its figures if it has none."""
-    figures = [cell for cell in row if isinstance(cell, Figure)]
-    by_ratios = any(cell.is_ratio for cell in figures)
-    cells, confirmed = [], True
-    for cell, other in zip_longest(row[1:], again[1 : len(row)], fillvalue=""):
-        judged = isinstance(cell, Figure) and cell.is_ratio == by_ratios
-        if judged and not cell.agrees_with(other, tolerance):
-            confirmed = False
-            cell = f"{cell} {MARK} {other or 'not run'}"
-        cells.append(cell)
-    if confirmed:
-        return row
-    if hide:
-        cells = ["unconfirmed"] + [""] * (len(cells) - 1)
-    return [f"{row[0]} {MARK}", *cells]
+    return f"{number(above / below)}×"
 
 
 class Table:
-    """Each row is a title and its cells. A row with no figure is kept, but is not written."""
+    """Each row is a title and its cells. A row or a column with no figure is not written."""
 
     def __init__(self, head, rows):
         self.head = head
-        self.rows = list(rows)
-
-    def checked_against(self, other, tolerance, hide):
-        """Marks the rows that `other`, the same table from a second run, does not confirm."""
-        pairs = zip_longest(self.rows, other.rows if other else [], fillvalue=[])
-        return Table(self.head, (checked(*pair, tolerance, hide) for pair in pairs))
+        self.rows = [row for row in rows if any(row[1:])]
 
     def markdown(self):
         """Returns None if there is nothing to show."""
-        lines = [self.head, *(list(map(str, row)) for row in self.rows if any(row[1:]))]
-        if len(lines) == 1:
+        if not self.rows:
             return None
+        columns = zip(self.head, *self.rows)
+        lines = list(zip(*(column for column in columns if any(column[1:]))))
         first, *others = [max(map(len, column)) for column in zip(*lines)]
         lines.insert(1, ["-" * first] + ["-" * (width - 1) + ":" for width in others])
         return "\n".join(

@@ -3,34 +3,46 @@
 import random
 from statistics import median, quantiles
 
+import comparisons
 import instructions
-from table import Figure, Table, figure, ratio
+import system_calls
+from comparisons import PEER_TITLES, UNPOOLED, Comparison
+from table import Table, figure, ratio
 
-PEERS = ["asio", "libevent", "map"]
-PEER_TITLES = ["Asio", "libevent", "map"]
-MILLION = 1_000_000
-# A pause of fewer microseconds of CPU time cannot be told from the cost of measuring it, or from
-# an interrupt.
-SHORTEST_PAUSE = 100
+COMPARED = ["Belfry", "Best peer", "Ratio"]
 
 
-def lowest(values):
-    """The lowest of those that were measured, or None."""
-    return min((value for value in values if value is not None), default=None)
+def compared(results, heading, rows, also=None):
+    """A table of comparisons. `also` is a title and a counter, for Belfry and for the best peer."""
+
+    def cells(row):
+        one = Comparison(results, row)
+        if one.ours is None:
+            return [row.title]
+        more = []
+        if also:
+            more = [results.median(row.workload, who, also[1]) for who in (row.subject, one.best)]
+        return [row.title, *one.cells(), *map(figure, more), one.other_peers()]
+
+    more_heads = [also[0], "Best peer's"] if also else []
+    return Table([heading, *COMPARED, *more_heads, "Other peers"], map(cells, rows))
 
 
-def beside(results, title, workload, subject="belfry", counter="wall_ns", peers=PEERS):
-    """Belfry, the peers, the ratio, and the CPU of Belfry and of the best peer."""
-    ours = results.median(workload, subject, counter)
-    if ours is None:
-        return [title]
-    if subject == "floor":
-        return [title, figure(ours)] + [""] * (len(peers) + 3)
-    theirs = {peer: results.median(workload, peer, counter) for peer in peers}
-    best = min((peer for peer in peers if theirs[peer]), key=theirs.get, default=None)
-    lead = ratio(theirs.get(best), ours)
-    cpu = [results.median(workload, who, "cpu_ns") for who in (subject, best)]
-    return [title, figure(ours), *map(figure, theirs.values()), lead, *map(figure, cpu)]
+def lost(results):
+    """The comparisons that Belfry loses, the worst first."""
+    every = (Comparison(results, row) for row in comparisons.ALL)
+    return sorted((one for one in every if one.lead() and one.lead() < 1), key=Comparison.lead)
+
+
+def headline(results):
+    rows = [[row.title, *Comparison(results, row).cells()] for row in comparisons.HEADLINE]
+    rows += [[f"Belfry's worst row: {one.row.title}", *one.cells()] for one in lost(results)[:1]]
+    return Table(["Lower is better", *COMPARED], rows)
+
+
+def losses(results):
+    rows = ([one.row.title, *one.cells()] for one in lost(results))
+    return Table(["Where Belfry loses", *COMPARED], rows)
 
 
 def interval(statistic, rounds):
@@ -40,10 +52,9 @@ def interval(statistic, rounds):
     return cuts[0], cuts[-1]
 
 
-def with_interval(statistic, rounds, show):
+def with_interval(statistic, rounds):
     low, high = interval(statistic, rounds)
-    value = statistic(rounds)
-    return Figure(value, f"{show(value)} ({show(low)} to {show(high)})")
+    return f"{figure(statistic(rounds))} ({figure(low)} to {figure(high)})"
 
 
 def server(results):
@@ -51,11 +62,7 @@ def server(results):
         return [results.each("server/64", "all", f"{way}_{counter}") for way in ways]
 
     def row(title, counter):
-        return [title, *(with_interval(median, values, figure) for values in each(counter))]
-
-    def share(rounds):
-        asio, belfry = map(median, zip(*rounds))
-        return belfry / asio if asio else float("inf")
+        return [title, *(with_interval(median, values) for values in each(counter))]
 
     def counted(way):
         return figure(instructions.each_operation(results, "server_in_turns/64", way))
@@ -64,20 +71,14 @@ def server(results):
     added = [[cpu - none for cpu in others] for none, *others in zip(*each("cpu_ns"))]
     if not added:
         return None
-    costs = [with_interval(median, way, figure) for way in zip(*added)]
-    if interval(median, [one[0] for one in added])[0] > 0:
-        belfrys_share = with_interval(share, [one[:2] for one in added], "{:.2f}".format)
-    else:
-        belfrys_share = "lost in the noise"
+    costs = [with_interval(median, way) for way in zip(*added)]
     return Table(
         ["An RPC server, median (95% interval)", "No timeouts", "asio::steady_timer", "Belfry"]
         + ["Asio, one stored deadline", "Belfry, one arm"],
         [
             row("calls a second", "calls"),
             row("CPU a call, ns", "cpu_ns"),
-            row("99th percentile of a call, µs", "p99_us"),
             ["CPU that the timeouts add, ns", "", *costs],
-            ["the same as a share of Asio's", "", "", belfrys_share, "", ""],
             ["instructions a call", *map(counted, ways)],
         ],
     )
@@ -107,178 +108,134 @@ def asio_timers(results):
     return Table(head, rows)
 
 
-def throughput(results):
-    rows = [
-        ("churn, 1 producer", "churn/1"),
-        ("churn, 2", "churn/2"),
-        ("churn, 8", "churn/8"),
-        ("churn with coarse(), 1", "churn/1", "belfry_coarse"),
-        ("churn holding a shared_ptr and two words, 1", "churn_holding/1"),
-        ("the same, 2", "churn_holding/2"),
-        ("Timer, disarm and arm, 1", "churn/1", "belfry_timer"),
-        ("churn of filed timers, 1", "churn_filed/1"),
-        ("churn across threads, 2", "churn_crossed/2"),
-        ("postpone, 1", "postpone/1"),
-        ("postpone, 2", "postpone/2"),
-        ("fire, 1", "fire/1"),
-        ("fire, 8", "fire/8"),
-        ("fire with workers = 0, 1", "fire/1", "belfry_no_pool"),
-        ("fire with huge pages, 1", "fire/1", "belfry_huge_pages"),
-        ("post, 1", "post/1"),
-        ("post, 8", "post/8"),
-        ("repeating, CPU", "repeating/1", "belfry", "cpu_ns"),
-        ("repeating with workers = 0, CPU", "repeating/1", "belfry_no_pool", "cpu_ns"),
-        ("repeating on a TimerLoop, CPU", "repeating/1", "belfry_loop", "cpu_ns"),
-        ("churn beside 10 million, 1", "churn_beside_10m/1"),
-        ("fire of 10 million, 1", "fire_10m/1"),
-        ("timer thread, CPU to file", "thread_drain/1", "belfry", "timer_thread_ns"),
-        ("timer thread, CPU to file and fire", "thread_fire/1", "belfry", "timer_thread_ns"),
-        ("floor: one clock read", "clock_read/1", "floor"),
-    ]
-    return Table(
-        ["ns an operation", "Belfry", *PEER_TITLES, "Ratio", "CPU", "Peer's CPU"],
-        (beside(results, *row) for row in rows),
-    )
+def churn(results):
+    return compared(results, "Timeouts", comparisons.CHURNS, ("Sleeps a second", "wakeups"))
 
 
-def kinds(results):
-    def cells(subject, producers):
-        ours, plain = (
-            results.median(f"churn/{producers}", who, "wall_ns") for who in (subject, "belfry")
-        )
-        return [figure(ours), ratio(ours, plain)]
-
-    rows = {
-        "run_after": "belfry",
-        "coarse()": "belfry_coarse",
-        "a capture with a destructor": "belfry_destructor",
-        "after().run": "belfry_schedule",
-        "a ScopedTimer": "belfry_scoped",
-        "via, in a group": "belfry_group",
-        "a Timer": "belfry_timer",
-    }
-    return Table(
-        ["Churn, ns an operation", "1 producer", "Over plain", "2 producers", "Over plain"],
-        ([title, *cells(subject, 1), *cells(subject, 2)] for title, subject in rows.items()),
-    )
+def push_backs(results):
+    return compared(results, "Among 100,000 idle timeouts", comparisons.PUSH_BACKS)
 
 
-def turns(results):
+def options(results):
+    return compared(results, "Timeouts with an option", comparisons.OPTIONS)
+
+
+def runs(results):
+    return compared(results, "Runs", comparisons.RUNS, ("CPU, ns", "cpu_ns"))
+
+
+def kinds_of_run(results):
     def row(title, subject):
-        return beside(results, title, "turn/1", subject, peers=["libev", "libuv"])[:5]
+        ours, plain = (results.median("fire/1", who, "cpu_ns") for who in (subject, "belfry"))
+        return [title, figure(ours, "ns"), ratio(ours, plain)]
 
     return Table(
-        ["ns a turn with one request", "Belfry", "libev", "libuv", "Ratio"],
+        ["To add and fire a timer on the pool", "CPU", "Over plain"],
         [
-            row("timeout_ms, epoll_wait, run_due", "belfry"),
-            row("polling fd()", "belfry_fd"),
-            row("floor: epoll_wait alone", "floor"),
+            row("Plain", "belfry"),
+            row("With a stop token", "belfry_token_new"),
+            row("With a calendar", "belfry_calendar"),
         ],
     )
 
 
-def heartbeats(results):
-    service, loop = "heartbeats/100000", "heartbeats_loop/100000"
-    ours = {
-        "Belfry, through the pool": (service, "belfry"),
-        "with workers = 0": (service, "belfry_no_pool"),
-        "on a TimerLoop, with timeout_ms": (loop, "belfry"),
-        "on a TimerLoop, polling fd()": (loop, "belfry_fd"),
+def repeats(results):
+    return compared(results, "Repeating timers", comparisons.REPEATS)
+
+
+def chains(results):
+    return compared(results, "Chains", comparisons.CHAINS, ("Sleeps a link", "sleeps"))
+
+
+def rates(results):
+    def row(rate, title, subjects):
+        def best(counter):
+            values = (results.median(f"rate/{rate}", who, counter) for who in subjects)
+            return min((value for value in values if value is not None), default=None)
+
+        return [f"{rate:,}: {title}", *(figure(best(counter)) for counter in columns.values())]
+
+    columns = {
+        "CPU a run, ns": "cpu_ns",
+        "Sleeps a run": "sleeps",
+        "Median lateness, µs": "p50",
+        "99th percentile, µs": "p99",
     }
-    peers = {title: (service, peer) for title, peer in zip(PEER_TITLES, PEERS)}
-    peers |= {peer: (loop, peer) for peer in ("libev", "libuv")}
-    best = lowest(results.median(*peer, "cpu_percent") for peer in peers.values())
-
-    def row(title, who):
-        cpu, wakeups = (results.median(*who, counter) for counter in ("cpu_percent", "wakeups"))
-        return [title, figure(cpu), figure(wakeups), ratio(best, cpu) if title in ours else ""]
-
-    return Table(
-        ["100,000 heartbeats of 1 s", "% of a core", "Wake-ups a second", "Ratio"],
-        (row(*item) for item in (ours | peers).items()),
-    )
+    ways = {
+        "Belfry's pool": ["belfry"],
+        PEER_TITLES["asio_pool"]: ["asio_pool"],
+        "`workers = 0`": ["belfry_no_pool"],
+        "the best figure of a peer with no pool": UNPOOLED,
+    }
+    rows = (row(rate, *way) for rate in comparisons.RATES for way in ways.items())
+    return Table(["Runs a second", *columns], rows)
 
 
 def lateness(results):
-    rows = [
-        ("idle, median", "idle/1", "belfry", "p50"),
-        ("the same with precise()", "idle/1", "belfry_precise", "p50"),
-        ("the same without waking early", "idle/1", "belfry_not_early", "p50"),
-        ("loaded, 99th percentile", "loaded/1", "belfry", "p99"),
-        ("the same with workers = 0", "loaded/1", "belfry_no_pool", "p99"),
-        ("floor: a timerfd, median", "idle/1", "floor", "p50"),
-    ]
+    return compared(results, "Lateness", comparisons.LATENESS, ("CPU a run, ns", "cpu_ns"))
+
+
+def waits(results):
+    return compared(results, "Waiting for a run", comparisons.WAITS)
+
+
+def turns(results):
+    return compared(results, "In an event loop", comparisons.TURNS)
+
+
+def idle_turns(results):
+    def row(title, subject):
+        ours, plain = (results.median(workload, who, "wall_ns") for who in (subject, "belfry"))
+        calls = system_calls.each_operation(results, workload, subject)
+        return [title, figure(ours, "ns"), ratio(ours, plain), figure(calls)]
+
+    workload = "idle_turn/250"
     return Table(
-        ["Lateness, µs", "Belfry", *PEER_TITLES, "Ratio", "CPU", "Peer's CPU"],
-        (beside(results, *row) for row in rows),
+        ["An idle turn among 250 timers", "Time", "Over plain", "System calls"],
+        [
+            row("Plain", "belfry"),
+            row("With slack", "belfry_slack"),
+            row("With `fd()` in use", "belfry_fd"),
+            row("With `fd()` in use, beside a far wall timer", "belfry_fd_wall"),
+        ],
     )
-
-
-def pause_cells(ours, theirs):
-    """Belfry's pauses, the peers', and the ratio for Belfry's first if both sides can be told."""
-
-    def cell(pause):
-        if pause is not None and pause < SHORTEST_PAUSE:
-            return Figure(SHORTEST_PAUSE, f"under {SHORTEST_PAUSE}")
-        return figure(pause)
-
-    sides = (lowest(theirs), ours[0])
-    measurable = all(side and side >= SHORTEST_PAUSE for side in sides)
-    return [*map(cell, ours + theirs), ratio(*sides) if measurable else ""]
 
 
 def pauses(results):
-    def row(title, case, counter="worst_us", peers_case=None):
-        def worst(case, subjects):
-            return [results.least(f"pause_{case}", who, counter) for who in subjects]
-
-        ours, theirs = worst(case, ["belfry", "belfry_no_pool"]), worst(peers_case or case, PEERS)
-        return [title, *pause_cells(ours, theirs)]
-
-    return Table(
-        ["CPU of the timer thread's longest pause, µs", "Belfry", "workers = 0"]
-        + [*PEER_TITLES, "Ratio"],
-        [
-            row("1 million pending", f"spread/{MILLION}", "pending_us", f"pending/{MILLION}"),
-            row("1 million postponed", f"postponed/{MILLION}"),
-            row("1 million expire over 50 ms", f"spread/{MILLION}"),
-            row("1 million expire at one deadline", f"burst/{MILLION}"),
-            row("1 million posts of low priority", f"flood/{MILLION}"),
-            row("10 million pending", f"spread/{10 * MILLION}", "pending_us"),
-            row("10 million expire over 50 ms", f"spread/{10 * MILLION}"),
-        ],
-    )
+    return compared(results, "CPU time of one thread", comparisons.PAUSES)
 
 
 def long_turns(results):
-    def row(title, case, counter="worst_us", subject="belfry"):
-        workload = f"pause_turn_{case}/{MILLION}"
-        ours, libev = (results.least(workload, who, counter) for who in (subject, "libev"))
-        return [title, *pause_cells([ours], [libev])]
-
-    return Table(
-        ["CPU of a loop's longest turn with 1 million timers, µs", "Belfry", "libev", "Ratio"],
-        [
-            row("pending", "spread", "pending_us"),
-            row("postponed", "postponed"),
-            row("expiring over 50 ms", "spread"),
-            row("expiring at one deadline", "burst"),
-            row("posted by four other threads", "flood"),
-            row("added by four other threads between two turns", "backlog"),
-            row("behind a near one that is cancelled", "cancelled"),
-            row("refreshed", "refreshed"),
-            row("refreshed, with slack", "refreshed", subject="belfry_slack"),
-        ],
-    )
+    return compared(results, "CPU time of a loop's thread", comparisons.LONG_TURNS)
 
 
-def slow_adds(results):
-    subjects = ["belfry_small_pages", "belfry_huge_pages", *PEERS]
-    worst = [results.least(f"pause_adds/{MILLION}", who, "worst_us") for who in subjects]
-    return Table(
-        ["CPU of the slowest eight adds, µs", "Belfry", "With huge pages", *PEER_TITLES, "Ratio"],
-        [["growing to 1 million", *pause_cells(worst[:2], worst[2:])]],
-    )
+def listed(results, heading, rows):
+    """A table of single figures. Each row is a title, a workload, a subject, a counter, a unit."""
+    cells = ([title, figure(results.median(*what), unit)] for title, *what, unit in rows)
+    return Table([heading, "Figure"], cells)
+
+
+def capacity(results):
+    thread = "timer_thread_ns"
+    rows = [
+        ("Cancel and add beside 10 million", "churn_beside_10m/1", "belfry", "wall_ns", "ns"),
+        ("Add and fire a timer among 10 million", "fire_10m/1", "belfry", "wall_ns", "ns"),
+        ("The timer thread's CPU to take in a timer", "thread_drain/1", "belfry", thread, "ns"),
+        ("The same, and to fire it", "thread_fire/1", "belfry", thread, "ns"),
+        ("CPU of an idle service", "at_rest/1", "belfry", "cpu_percent", "%"),
+    ]
+    return listed(results, "Belfry alone", rows)
+
+
+def floors(results):
+    rows = [
+        ("A clock read", "floor/1", "clock", "wall_ns", "ns"),
+        ("That, a 16-byte swap and a locked store", "floor/1", "churn_clock", "wall_ns", "ns"),
+        ("The same with the cycle counter", "floor/1", "churn_cycles", "wall_ns", "ns"),
+        ("A turn of `epoll_wait` alone", "turn/1", "floor", "wall_ns", "ns"),
+        ("Median lateness of a bare timerfd", "idle/1", "floor", "p50", "µs"),
+    ]
+    return listed(results, "The machine's floor", rows)
 
 
 def memory(results):
@@ -287,9 +244,9 @@ def memory(results):
         return [title, *map(figure, values)]
 
     return Table(
-        ["Bytes a pending timer", "Belfry", *PEER_TITLES],
+        ["Bytes a pending timer", "Belfry", *map(PEER_TITLES.get, UNPOOLED)],
         [
-            row("a one-shot", "belfry", PEERS),
+            row("a one-shot", "belfry", UNPOOLED),
             row("with a callable of 64 bytes", "belfry_large"),
             row("repeating, once it has run", "belfry_repeating"),
             row("a Timer with via, in a group, and its handle", "belfry_group_timer"),
@@ -320,8 +277,9 @@ def leftovers(results):
     )
 
 
-ALL = [server, asio_timers, throughput, kinds, turns, heartbeats, lateness]
-ALL += [pauses, long_turns, slow_adds, memory, leftovers]
+ALL = [headline, churn, push_backs, options, runs, kinds_of_run, repeats, chains, rates, lateness]
+ALL += [waits, turns, idle_turns, pauses, long_turns, server, asio_timers, memory, capacity]
+ALL += [leftovers, floors, losses]
 
 
 def make(results):

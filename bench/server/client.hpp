@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <array>
-#include <unordered_map>
 #include <vector>
 
 #include "descriptor.hpp"
@@ -21,15 +20,15 @@ class Client {
  public:
   void add_connection(int fd) {
     epoll_.watch(fd);
-    sent_[fd] = {};
+    connections_.push_back(fd);
   }
 
   /// Calls for that long, and waits for the last replies. False if one did not come.
   bool call_for(Duration time) {
-    latencies_.clear();
+    calls_ = 0;
     const auto end = Clock::now() + time;
-    for (const auto& [fd, sent] : sent_) call(fd);
-    for (std::size_t in_flight = sent_.size(); in_flight > 0;) {
+    for (const int fd : connections_) call(fd);
+    for (std::size_t in_flight = connections_.size(); in_flight > 0;) {
       const auto events = epoll_.wait(patience_ms);
       if (events.empty()) return false;
       for (const epoll_event& event : events) {
@@ -47,23 +46,18 @@ class Client {
   /// One call on each connection, in two halves. They are not inlined, so that a count of
   /// instructions can leave them out by name.
   [[gnu::noinline]] void call_all() {
-    latencies_.clear();
-    for (const auto& [fd, sent] : sent_) call(fd);
+    calls_ = 0;
+    for (const int fd : connections_) call(fd);
   }
   [[gnu::noinline]] bool hear_from_all() {
-    return std::ranges::all_of(sent_, [this](const auto& one) { return take_reply(one.first); });
+    return std::ranges::all_of(connections_, [this](int fd) { return take_reply(fd); });
   }
 
   /// Of the last call_for.
-  [[nodiscard]] std::size_t calls() const { return latencies_.size(); }
-  [[nodiscard]] Duration p99() {
-    const auto place = latencies_.begin() + std::ssize(latencies_) * 99 / 100;
-    std::nth_element(latencies_.begin(), place, latencies_.end());
-    return *place;
-  }
+  [[nodiscard]] std::size_t calls() const { return calls_; }
 
   void hang_up() {
-    for (const auto& [fd, sent] : sent_) shutdown(fd, SHUT_RDWR);
+    for (const int fd : connections_) shutdown(fd, SHUT_RDWR);
   }
 
  private:
@@ -72,20 +66,19 @@ class Client {
   /// A failure shows as a reply that does not come.
   void call(int fd) {
     const Message request{};
-    sent_[fd] = Clock::now();
     send(fd, request.data(), request.size(), MSG_NOSIGNAL);
   }
 
   bool take_reply(int fd) {
     Message reply;
     if (recv(fd, reply.data(), reply.size(), MSG_WAITALL) != std::ssize(reply)) return false;
-    latencies_.push_back(Clock::now() - sent_[fd]);
+    ++calls_;
     return true;
   }
 
   Epoll epoll_;
-  std::unordered_map<int, Clock::time_point> sent_;
-  std::vector<Duration> latencies_;
+  std::vector<int> connections_;
+  std::size_t calls_ = 0;
 };
 
 }  // namespace bench::server

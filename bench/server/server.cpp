@@ -133,7 +133,6 @@ class Trial {
     const std::string way = Timeouts::name;
     state.counters[way + "_cpu_ns"] = per(server_cpu() - cpu, client_.calls());
     state.counters[way + "_calls"] = 1e9 / per(Clock::now() - start, client_.calls());
-    state.counters[way + "_p99_us"] = microseconds(client_.p99());
     return warm_up + client_.calls();
   }
 
@@ -152,7 +151,7 @@ void try_with(benchmark::State& state) {
 
 template <class... Ways>
 void add_benchmarks() {
-  constexpr std::size_t rounds = 96;
+  constexpr std::size_t rounds = 48;
   const std::array ways{try_with<Ways>...};
   add({"server", connection_count, static_cast<Passes>(scaled(rounds))}, "all",
       [ways, round = std::size_t{0}](benchmark::State& state) mutable {
