@@ -21,10 +21,10 @@
 #include <asio/post.hpp>
 #include <asio/system_executor.hpp>
 #include <asio/wait_traits.hpp>
-#include <belfry/detail/asio_cancel_after.hpp>
-#include <belfry/detail/asio_executor.hpp>
-#include <belfry/detail/asio_sleep.hpp>
-#include <belfry/detail/asio_timer.hpp>
+#include <belfry/detail/asio/cancel_after.hpp>
+#include <belfry/detail/asio/executor.hpp>
+#include <belfry/detail/asio/sleep.hpp>
+#include <belfry/detail/asio/timer.hpp>
 #include <belfry/executor.hpp>
 #include <belfry/scheduler.hpp>
 #include <belfry/time.hpp>

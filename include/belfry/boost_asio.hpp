@@ -2,10 +2,10 @@
 
 // Belfry for Boost.Asio. It is header-only: the library itself does not depend on Boost.
 
-#include <belfry/detail/asio_cancel_after.hpp>
-#include <belfry/detail/asio_executor.hpp>
-#include <belfry/detail/asio_sleep.hpp>
-#include <belfry/detail/asio_timer.hpp>
+#include <belfry/detail/asio/cancel_after.hpp>
+#include <belfry/detail/asio/executor.hpp>
+#include <belfry/detail/asio/sleep.hpp>
+#include <belfry/detail/asio/timer.hpp>
 #include <belfry/executor.hpp>
 #include <belfry/scheduler.hpp>
 #include <belfry/time.hpp>

@@ -1,8 +1,8 @@
 #pragma once
 
 #include <atomic>
-#include <belfry/detail/asio_context.hpp>
-#include <belfry/detail/asio_waits.hpp>
+#include <belfry/detail/asio/context.hpp>
+#include <belfry/detail/asio/wait_list.hpp>
 #include <belfry/detail/scheduler_link.hpp>
 #include <belfry/executor.hpp>
 #include <belfry/schedule.hpp>

@@ -7,8 +7,8 @@
 // Four things can end a wait, on different threads: its deadline, a cancel, the scheduler's stop
 // and the context's shutdown. The first to take it off its list wins, under that list's own lock.
 
-#include <belfry/detail/asio_alarm.hpp>
-#include <belfry/detail/asio_context.hpp>
+#include <belfry/detail/asio/context.hpp>
+#include <belfry/detail/asio/expiry_target.hpp>
 #include <belfry/options.hpp>
 #include <belfry/schedule.hpp>
 #include <belfry/time.hpp>
@@ -27,7 +27,7 @@ enum class WaitListUse { many_waits, one_sleep };
 
 /// The waits for one deadline, and the Timer that ends them.
 template <class Asio>
-class WaitList final : public Alarm<Asio>, public Tenant {
+class WaitList final : public ExpiryTarget<Asio>, public ContextResource {
   using ErrorCode = typename Asio::ErrorCode;
   using Waits = typename Asio::template List<typename Asio::Wait>;
 
@@ -35,14 +35,14 @@ class WaitList final : public Alarm<Asio>, public Tenant {
   static constexpr std::size_t all = std::numeric_limits<std::size_t>::max();
 
   WaitList(std::shared_ptr<ContextState<Asio>> context, WaitListUse use) noexcept
-      : Alarm<Asio>(context->inbox), context_(std::move(context)), use_(use) {}
+      : ExpiryTarget<Asio>(context->expiries), context_(std::move(context)), use_(use) {}
 
   /// `schedule` must run its timers directly.
   static std::shared_ptr<WaitList> open(std::shared_ptr<ContextState<Asio>> context,
                                         const Schedule& schedule, WaitListUse use) {
     auto list = std::make_shared<WaitList>(std::move(context), use);
     list->make_timer(schedule);
-    if (!list->context_->tenants.add(list)) list->evict();
+    if (!list->context_->resources.add(list)) list->shut_down();
     return list;
   }
 
@@ -55,8 +55,8 @@ class WaitList final : public Alarm<Asio>, public Tenant {
   void start_wait(Handler& handler, const IoExecutor& executor, TimePoint deadline, bool passed) {
     start(handler, executor, [&] {
       deadline_ = deadline;
-      if (!passed && !this->has_rung_for(deadline)) return timer_.arm(deadline);
-      this->ring(deadline);
+      if (!passed && !this->has_sent(deadline)) return timer_.arm(deadline);
+      this->send_expiry(deadline);
       return true;
     });
   }
@@ -93,13 +93,13 @@ class WaitList final : public Alarm<Asio>, public Tenant {
     std::unique_lock lock(mutex_);
     complete(result, all);
     lock.unlock();
-    context_->tenants.remove(*this);
+    context_->resources.remove(*this);
   }
 
-  void evict() noexcept override {
+  void shut_down() noexcept override {
     Waits uncalled;  // its destructor destroys them, after the lock is released
     std::unique_lock lock(mutex_);
-    evicted_ = true;
+    shut_down_ = true;
     uncalled.push(waits_);
     lock.unlock();
     end_timer();
@@ -111,23 +111,24 @@ class WaitList final : public Alarm<Asio>, public Tenant {
   struct Canceller {
     void operator()(auto type) const noexcept {
       if (type == decltype(type)::none) return;
-      if (const auto alarm = list.lock()) static_cast<WaitList&>(*alarm).cancel_wait_of(this);
+      if (const auto target = list.lock()) static_cast<WaitList&>(*target).cancel_wait_of(this);
     }
 
-    std::weak_ptr<Alarm<Asio>> list;
+    std::weak_ptr<ExpiryTarget<Asio>> list;
   };
 
   void make_timer(const Schedule& schedule) {
     const std::lock_guard lock(mutex_);
     try {
-      timer_ = schedule.make_timer(typename Alarm<Asio>::Ringer(*this));
+      timer_ = schedule.make_timer(typename ExpiryTarget<Asio>::ExpiryCallback(*this));
       timer_lives_ = static_cast<bool>(timer_.id());
     } catch (const TooManyTimers&) {
       met_the_limit_ = true;  // Asio's coroutines cannot catch what an initiation throws
     }
   }
 
-  /// A Timer's destructor waits for the Ringer's, which takes the lock, so it runs outside that.
+  /// A Timer's destructor waits for the ExpiryCallback's, which takes the lock, so it runs outside
+  /// that.
   void end_timer() noexcept {
     std::unique_lock lock(mutex_);
     timer_lives_ = false;
@@ -140,7 +141,7 @@ class WaitList final : public Alarm<Asio>, public Tenant {
   bool start(Handler& handler, const IoExecutor& executor, const Arm& arm) {
     typename Asio::Wait* const wait = make_wait(handler, executor);
     std::unique_lock lock(mutex_);
-    if (evicted_) {
+    if (shut_down_) {
       lock.unlock();
       wait->destroy();
       return false;
@@ -168,7 +169,7 @@ class WaitList final : public Alarm<Asio>, public Tenant {
     return wait;
   }
 
-  /// Under the lock, which keeps the context alive: there are no waits after the eviction.
+  /// Under the lock, which keeps the context alive: there are no waits after the shutdown.
   std::size_t complete(const ErrorCode& result, std::size_t most) noexcept {
     typename Asio::template List<typename Asio::Operation> done;
     std::size_t count = 0;
@@ -208,10 +209,10 @@ class WaitList final : public Alarm<Asio>, public Tenant {
   void on_timer_ended() noexcept override {
     std::unique_lock lock(mutex_);
     if (!std::exchange(timer_lives_, false)) return;
-    if (!waits_.empty() && this->has_rung_for(deadline_)) return;  // the inbox has their expiry
+    if (!waits_.empty() && this->has_sent(deadline_)) return;  // the expiry queue has their expiry
     complete(Asio::operation_aborted, all);
     lock.unlock();
-    if (use_ == WaitListUse::one_sleep) context_->tenants.remove(*this);
+    if (use_ == WaitListUse::one_sleep) context_->resources.remove(*this);
   }
 
   const std::shared_ptr<ContextState<Asio>> context_;
@@ -222,9 +223,9 @@ class WaitList final : public Alarm<Asio>, public Tenant {
   /// so calls on_timer_ended.
   std::recursive_mutex mutex_;
   Waits waits_;
-  TimePoint deadline_ = Alarm<Asio>::any_deadline;
+  TimePoint deadline_ = ExpiryTarget<Asio>::any_deadline;
   bool timer_lives_ = false;
-  bool evicted_ = false;
+  bool shut_down_ = false;
   Timer timer_;
 };
 

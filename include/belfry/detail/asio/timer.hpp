@@ -1,8 +1,8 @@
 #pragma once
 
-#include <belfry/detail/asio_context.hpp>
-#include <belfry/detail/asio_timer_source.hpp>
-#include <belfry/detail/asio_waits.hpp>
+#include <belfry/detail/asio/context.hpp>
+#include <belfry/detail/asio/timer_source.hpp>
+#include <belfry/detail/asio/wait_list.hpp>
 #include <belfry/time.hpp>
 #include <concepts>
 #include <cstddef>

@@ -3,9 +3,9 @@
 // The parts that make cancel_after a completion token. The token wraps the operation's initiation,
 // and that initiation wraps the handler.
 
-#include <belfry/detail/asio_context.hpp>
-#include <belfry/detail/asio_limit_slot.hpp>
-#include <belfry/detail/asio_time_limit.hpp>
+#include <belfry/detail/asio/context.hpp>
+#include <belfry/detail/asio/limit_slot.hpp>
+#include <belfry/detail/asio/time_limit.hpp>
 #include <belfry/scheduler.hpp>
 #include <belfry/time.hpp>
 #include <concepts>
@@ -113,13 +113,14 @@ class LimitedInitiation : public InitiationHolder<Asio, Initiation> {
   }
 
  private:
-  /// The deadline goes through the inbox of the operation's own context, where input can beat it.
+  /// The deadline goes through the expiry queue of the operation's own context, where input can
+  /// beat it.
   template <class IoExecutor, class Handler, class... Args>
   void start(const IoExecutor& io_executor, Handler& handler, Args&&... args) {
     using Limited =
         LimitedHandler<Asio, Handler, typename Asio::template ExecutorOf<Handler, IoExecutor>>;
     const auto limit = std::make_shared<typename Limited::Limit>(
-        state_of<Asio>(context_of<Asio>(io_executor))->inbox,
+        state_of<Asio>(context_of<Asio>(io_executor))->expiries,
         Asio::executor_of(handler, io_executor));
     auto outer_slot = Asio::slot_of(handler);
     if (outer_slot.is_connected()) outer_slot.assign(limit->relay());

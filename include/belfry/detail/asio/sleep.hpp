@@ -1,7 +1,7 @@
 #pragma once
 
-#include <belfry/detail/asio_context.hpp>
-#include <belfry/detail/asio_waits.hpp>
+#include <belfry/detail/asio/context.hpp>
+#include <belfry/detail/asio/wait_list.hpp>
 #include <belfry/executor.hpp>
 #include <belfry/schedule.hpp>
 #include <belfry/scheduler.hpp>

@@ -1,7 +1,7 @@
 #pragma once
 
-#include <belfry/detail/asio_inbox.hpp>
-#include <belfry/detail/asio_tenants.hpp>
+#include <belfry/detail/asio/expiry_queue.hpp>
+#include <belfry/detail/asio/resources.hpp>
 #include <belfry/detail/executor_scope.hpp>
 #include <concepts>
 #include <memory>
@@ -14,21 +14,22 @@ namespace belfry::detail {
 template <class Asio>
 struct ContextState {
   explicit ContextState(typename Asio::Queue& handlers)
-      : queue(handlers), inbox(std::make_shared<Inbox<Asio>>(handlers)) {}
+      : queue(handlers), expiries(std::make_shared<ExpiryQueue<Asio>>(handlers)) {}
 
-  /// The timers end while the inbox is still open. Otherwise the timer thread would drop a run that
-  /// came due, and so destroy that timer's callable itself.
+  /// The timers end while the expiry queue is still open. Otherwise the timer thread would drop a
+  /// run that came due, and so destroy that timer's callable itself.
   void shut_down() noexcept {
     scope->end_timers();
-    inbox->close();
-    tenants.evict_all();
+    expiries->close();
+    resources.shut_down_all();
   }
 
-  /// Only for a thread that knows the context to be alive, such as a tenant's before its eviction.
+  /// Only for a thread that knows the context to be alive, such as a resource's before its
+  /// shutdown.
   typename Asio::Queue& queue;
-  const std::shared_ptr<Inbox<Asio>> inbox;
+  const std::shared_ptr<ExpiryQueue<Asio>> expiries;
   const std::shared_ptr<ExecutorScope> scope = std::make_shared<ExecutorScope>();
-  Tenants tenants;
+  ResourceRegistry resources;
 };
 
 /// Tells the state of its context's shutdown. Services shut down newest first, and the context's

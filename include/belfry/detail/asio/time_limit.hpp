@@ -1,7 +1,7 @@
 #pragma once
 
 #include <atomic>
-#include <belfry/detail/asio_alarm.hpp>
+#include <belfry/detail/asio/expiry_target.hpp>
 #include <belfry/executor.hpp>
 #include <belfry/options.hpp>
 #include <belfry/scheduler.hpp>
@@ -18,21 +18,21 @@ namespace belfry::detail {
 /// The timer and the cancellation signal of one operation under cancel_after. That operation's
 /// handler owns it, and calls `finish` before it is called or destroyed.
 template <class Asio, class HandlerExecutor>
-class TimeLimit final : public Alarm<Asio>, private Asio::Operation {
+class TimeLimit final : public ExpiryTarget<Asio>, private Asio::Operation {
   using Cancellation = typename Asio::Cancellation;
 
  public:
   /// Passes a cancellation on to the operation, if that has not completed.
   struct Relay {
     void operator()(Cancellation type) const {
-      if (const auto alarm = limit.lock()) static_cast<TimeLimit&>(*alarm).emit(type);
+      if (const auto target = limit.lock()) static_cast<TimeLimit&>(*target).emit(type);
     }
 
-    std::weak_ptr<Alarm<Asio>> limit;
+    std::weak_ptr<ExpiryTarget<Asio>> limit;
   };
 
-  TimeLimit(std::shared_ptr<Inbox<Asio>> inbox, const HandlerExecutor& executor)
-      : Alarm<Asio>(std::move(inbox)), Asio::Operation(&on_turn), executor_(executor) {}
+  TimeLimit(std::shared_ptr<ExpiryQueue<Asio>> expiries, const HandlerExecutor& executor)
+      : ExpiryTarget<Asio>(std::move(expiries)), Asio::Operation(&on_turn), executor_(executor) {}
 
   [[nodiscard]] typename Asio::Slot slot() noexcept { return signal_.slot(); }
   [[nodiscard]] Relay relay() noexcept { return {this->weak_from_this()}; }
@@ -46,7 +46,7 @@ class TimeLimit final : public Alarm<Asio>, private Asio::Operation {
       timer_ = timers.after(delay)
                    .via(Executor::direct())
                    .label("belfry::cancel_after")
-                   .run_scoped(typename Alarm<Asio>::Ringer(*this));
+                   .run_scoped(typename ExpiryTarget<Asio>::ExpiryCallback(*this));
     } catch (const TooManyTimers&) {
       on_timer_ended();  // Asio's coroutines cannot catch what an initiation throws
     }
@@ -64,18 +64,20 @@ class TimeLimit final : public Alarm<Asio>, private Asio::Operation {
   void on_deadline(TimePoint /*deadline*/) noexcept override { expire(); }
 
   /// An operation whose limit can no longer be kept is cancelled, so that it cannot last for ever.
-  /// That goes through the inbox, as an expiry does, so that what is aborted meanwhile goes first.
+  /// That goes through the expiry queue, as an expiry does, so that what is aborted meanwhile goes
+  /// first.
   void on_timer_ended() noexcept override {
     if (settled_.load(std::memory_order_relaxed)) return;
-    if (!this->has_rung_for(Alarm<Asio>::any_deadline)) this->ring(Alarm<Asio>::any_deadline);
+    if (!this->has_sent(ExpiryTarget<Asio>::any_deadline))
+      this->send_expiry(ExpiryTarget<Asio>::any_deadline);
   }
 
   /// Any thread may call this, so it only asks for a turn on one of the context's threads. It must
-  /// not take the lock, under which `finish` waits for the Ringer.
+  /// not take the lock, under which `finish` waits for the ExpiryCallback.
   void expire() noexcept {
     if (settled_.exchange(true, std::memory_order_relaxed)) return;
     self_ = this->shared_from_this();
-    if (!this->inbox().post(*this)) self_.reset();
+    if (!this->expiries().post(*this)) self_.reset();
   }
 
   /// Asio calls this with no owner to destroy an operation that is still queued at the shutdown.
@@ -98,7 +100,7 @@ class TimeLimit final : public Alarm<Asio>, private Asio::Operation {
 
   /// Set by whichever is first of `finish` and `expire`. It publishes nothing.
   std::atomic<bool> settled_{false};
-  std::shared_ptr<Alarm<Asio>> self_;  // set while this is in the context's queue
+  std::shared_ptr<ExpiryTarget<Asio>> self_;  // set while this is in the context's queue
 
   /// Keeps a cancellation apart from the start and the completion, even with no strand. It is
   /// recursive because an operation may complete inside either of the other two.

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <belfry/detail/asio_context.hpp>
+#include <belfry/detail/asio/context.hpp>
 #include <belfry/detail/executor_scope.hpp>
 #include <belfry/executor.hpp>
 #include <belfry/task.hpp>
@@ -11,31 +11,32 @@
 
 namespace belfry::detail {
 
-/// The `submit` of an asio_executor. It sends each run through the context's inbox to the executor.
+/// The `submit` of an asio_executor. It sends each run through the context's expiry queue to the
+/// executor.
 template <class Asio, class E>
 class Poster {
  public:
   Poster(std::shared_ptr<ContextState<Asio>> context, const E& executor)
       : context_(std::move(context)), target_(std::make_shared<Target>(executor)) {
-    if (!context_->tenants.add(target_)) target_->evict();
+    if (!context_->resources.add(target_)) target_->shut_down();
   }
   Poster(Poster&&) noexcept = default;
   Poster& operator=(Poster&&) = delete;
   ~Poster() {
     if (!target_) return;
-    target_->evict();
-    context_->tenants.remove(*target_);
+    target_->shut_down();
+    context_->resources.remove(*target_);
   }
 
-  void operator()(Task run) const { context_->inbox->send(target_, {std::move(run), {}}); }
+  void operator()(Task run) const { context_->expiries->send(target_, {std::move(run), {}}); }
 
  private:
-  /// It is a tenant because even the destructor of a strand needs its context.
-  class Target final : public Tenant, public ExpiryReceiver {
+  /// It is a resource because even the destructor of a strand needs its context.
+  class Target final : public ContextResource, public ExpiryReceiver {
    public:
     explicit Target(const E& executor) : executor_(executor) {}
 
-    void evict() noexcept override {
+    void shut_down() noexcept override {
       const std::lock_guard lock(mutex_);
       executor_.reset();
     }
@@ -43,7 +44,7 @@ class Poster {
     void receive(Expiry expiry) override {
       std::unique_lock lock(mutex_);
       const std::optional<E> executor = executor_;
-      lock.unlock();  // a post that drops the run may end the timer, and so evict this
+      lock.unlock();  // a post that drops the run may end the timer, and so shut this down
       if (executor) Asio::post(*executor, std::move(expiry.run));
     }
 
