@@ -44,5 +44,5 @@ if(EXISTS "${newest_asio}/asio.hpp")
     asio_timers/time_limits.cpp
     PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON
                COMPILE_OPTIONS "-isystem;${newest_asio}"
-               COMPILE_DEFINITIONS "asio=newest_asio;StandaloneAsio=NewestAsio;standalone_asio=for_newest_asio")
+               COMPILE_DEFINITIONS "asio=newest_asio")
 endif()

@@ -19,8 +19,6 @@
 #include <utility>
 #include <vector>
 
-// In this folder, the parameter `Asio` is StandaloneAsio from <belfry/asio.hpp> or
-// BoostAsio from <belfry/boost_asio.hpp>. Each gives one library's names, and holds no logic.
 namespace belfry::detail {
 
 /// Something that has come due: the run of a timer with `via`, or else a deadline.
