@@ -13,6 +13,7 @@
 
 namespace belfry {
 
+class Executor;
 class Schedule;
 
 namespace detail {
@@ -77,6 +78,16 @@ class ExecutorOf final : public ExecutorTarget {
   F submit_;
 };
 
+template <class E>
+concept MakesExecutor = std::invocable<E&, Task> || std::is_base_of_v<Executor, E> ||
+                        requires(E& source) { source.operator Executor(); };
+
+/// Whether this looks like an executor or a context of Asio's, which is easily given in error.
+template <class E>
+concept AsioLike = !MakesExecutor<E> && (requires(E& executor) { executor.context(); } ||
+                                         requires(E& strand) { strand.running_in_this_thread(); } ||
+                                         requires(E& context) { context.get_executor(); });
+
 }  // namespace detail
 
 /// Where one timer runs: see Schedule::via. It is cheap to copy, and copies share one target.
@@ -94,6 +105,11 @@ class Executor {
     if (detail::is_empty(submit))
       detail::refuse_argument("executor", "is a null or empty callable");
     target_ = detail::TargetRef(new detail::ExecutorOf<F>(std::move(submit)));
+  }
+
+  template <detail::AsioLike E>
+  Executor(const E& /*executor*/) {
+    static_assert(sizeof(E) == 0, "belfry: wrap an executor of Asio's in belfry::asio_executor");
   }
 
   /// Runs the callback at once on the timer thread, with no Task: for callbacks of microseconds.

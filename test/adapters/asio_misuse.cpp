@@ -2,6 +2,7 @@
 
 #include <asio/io_context.hpp>
 #include <asio/post.hpp>
+#include <asio/strand.hpp>
 #include <belfry/asio.hpp>
 #include <chrono>
 
@@ -19,6 +20,9 @@ void use(belfry::Scheduler& timers, asio::io_context& io) {
   group.async_wait(wait_for_one(), plain);  // belfry: .* async_sleep .* bind_executor or AsioTimer
   sleep(plain);                             // belfry: .* async_sleep .* bind_executor or AsioTimer
   asio::post(limited);                      // belfry: .* cancel_after .* bind_executor or AsioTimer
+  const auto later = timers.after(delay);
+  later.via(asio::make_strand(io)).run([] {});  // belfry: wrap .* belfry::asio_executor
+  later.via(io.get_executor()).run([] {});      // belfry: wrap .* belfry::asio_executor
 #endif
   asio::post(io, limited);
 }
