@@ -26,6 +26,7 @@
 #define BELFRY_ASIO asio
 #define BELFRY_ASIO_VERSION ASIO_VERSION
 #define BELFRY_ASIO_ERROR_CODE ::asio::error_code
+#define BELFRY_ASIO_HINT_IS_LOCKING ASIO_CONCURRENCY_HINT_IS_LOCKING
 #define BELFRY_ASIO_NAMESPACE standalone_asio
 #include <belfry/detail/asio/api.ipp>
 

@@ -32,6 +32,7 @@
 #define BELFRY_ASIO boost::asio
 #define BELFRY_ASIO_VERSION BOOST_ASIO_VERSION
 #define BELFRY_ASIO_ERROR_CODE ::boost::system::error_code
+#define BELFRY_ASIO_HINT_IS_LOCKING BOOST_ASIO_CONCURRENCY_HINT_IS_LOCKING
 #define BELFRY_ASIO_NAMESPACE boost_asio
 #include <belfry/detail/asio/api.ipp>
 

@@ -21,6 +21,7 @@
 #include <asio/version.hpp>
 
 #define SUITE StandaloneAsio
+#define NO_LOCKING ASIO_CONCURRENCY_HINT_UNSAFE
 #define HAS_SLOTS 1
 #define HAS_NEW_TOKENS (ASIO_VERSION >= 103100)
 
@@ -48,6 +49,7 @@ using ErrorCode = asio::error_code;
 
 #include "adapters/asio/allocation_cases.hpp"
 #include "adapters/asio/cancel_after_cases.hpp"
+#include "adapters/asio/default_cases.hpp"
 #include "adapters/asio/executor_cases.hpp"
 #include "adapters/asio/scheduler_cases.hpp"
 #include "adapters/asio/sleep_cases.hpp"

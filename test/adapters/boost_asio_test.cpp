@@ -16,6 +16,7 @@
 #include <boost/asio/use_future.hpp>
 
 #define SUITE BoostAsio
+#define NO_LOCKING BOOST_ASIO_CONCURRENCY_HINT_UNSAFE
 #define HAS_SLOTS (BOOST_VERSION >= 107700)
 #define HAS_NEW_TOKENS (BOOST_VERSION >= 108600)
 
@@ -49,6 +50,7 @@ using ErrorCode = boost::system::error_code;
 
 #include "adapters/asio/allocation_cases.hpp"
 #include "adapters/asio/cancel_after_cases.hpp"
+#include "adapters/asio/default_cases.hpp"
 #include "adapters/asio/executor_cases.hpp"
 #include "adapters/asio/scheduler_cases.hpp"
 #include "adapters/asio/sleep_cases.hpp"

@@ -1,8 +1,8 @@
-# cmake -DCOMPILER=<path> -DINCLUDE=<directory> -DSOURCE=<file> -P expect_errors.cmake
+# cmake -DCOMPILER=<path> -DINCLUDE=<directory> -DSOURCE=<file> [-DFLAG=<flag>] -P expect_errors.cmake
 # Fails unless the errors from SOURCE are exactly those that its comments announce.
 execute_process(
   COMMAND "${CMAKE_COMMAND}" -E env LC_ALL=C "${COMPILER}" -std=c++20 -fsyntax-only -DBELFRY_MISUSE
-          "-I${INCLUDE}" "${SOURCE}"
+          ${FLAG} "-I${INCLUDE}" "${SOURCE}"
   ERROR_VARIABLE diagnostics)
 string(REPLACE ";" "," diagnostics "${diagnostics}")
 string(REGEX MATCHALL "error: [^\n]*" errors "${diagnostics}")

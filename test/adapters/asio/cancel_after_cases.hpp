@@ -90,6 +90,27 @@ LIMIT_TEST(TheCancellationIsTerminalAndComesOnTheHandlersExecutor) {
   EXPECT_EQ(seen, std::vector{net::cancellation_type::terminal});
 }
 
+/// Asio calls such a handler directly, and spares it the way through an executor.
+template <class Handler>
+constexpr bool has_no_executor = requires {
+  typename net::associated_executor<
+      Handler, net::any_io_executor>::asio_associated_executor_is_unspecialised;
+};
+
+struct ExpectNoExecutor {
+  using executor_type = net::io_context::executor_type;
+  [[nodiscard]] executor_type get_executor() const noexcept { return executor; }
+  void operator()(auto handler) const { EXPECT_TRUE(has_no_executor<decltype(handler)>); }
+
+  executor_type executor;
+};
+
+LIMIT_TEST(AHandlerWithNoExecutorOfItsOwnStillHasNone) {
+  auto token = belfry::cancel_after(*timers, 1s, log('a'));
+  net::async_initiate<decltype(token), void(ErrorCode)>(ExpectNoExecutor{context.get_executor()},
+                                                        token);
+}
+
 LIMIT_TEST(TheHandlersAllocatorStillServesTheOperation) {
   Arena arena;
   await_reply(belfry::cancel_after(*timers, 1s, HandlerInArena{&arena}));

@@ -3,12 +3,16 @@
 // What AsioTimer has beyond steady_timer: its scheduler, and virtual time. Also the order of input
 // and timeouts, which all of Belfry's ways into a context share.
 
+#include <sys/resource.h>
+
+#include <functional>
 #include <optional>
 #include <stdexcept>
 #include <string>
 #include <vector>
 
 #include "adapters/asio/support.hpp"
+#include "support/proc.hpp"
 
 namespace belfry::test {
 namespace {
@@ -18,18 +22,113 @@ namespace {
 using SUITE_NAMED(Scheduler) = VirtualIo;
 #define SCHEDULER_TEST(name) EXPAND(TEST_F, SUITE_NAMED(Scheduler), name)
 
-SERVICE_TEST(AnAsioTimerIsOnSharedUnlessAnotherSchedulerWasChosenFirst) {
-  Log log;
+SERVICE_TEST(ASchedulerCannotBeChosenAfterTheFirstAsioTimer) {
   net::io_context context;
-  const std::size_t before = shared().size();
-  AsioTimer timer(context, 1ms);
-  timer.async_wait(log('a'));
-  EXPECT_EQ(shared().size(), before + 1);
-  context.run();
-  EXPECT_EQ(log.text, "a:ok");
-
+  const AsioTimer timer(context);
   VirtualTimers late;
   EXPECT_TRUE(throws<std::logic_error>("use_scheduler", [&] { use_scheduler(context, late); }));
+}
+
+SCHEDULER_TEST(ATimersNowIsItsSchedulers) {
+  const AsioTimer timer(context);
+  timers->advance(1h);
+  EXPECT_EQ(timer.now(), timers->now());
+}
+
+/// The check of a deadline in Asio's own examples, with the clock that it compares with.
+struct DeadlineChecker {
+  void check() {
+    if (timer.expiry() <= now()) return;
+    timer.async_wait([this](ErrorCode) { check(); });
+    ++waits;
+  }
+
+  AsioTimer timer;
+  std::function<TimePoint()> now;
+  int waits = 0;
+};
+
+SCHEDULER_TEST(ACheckOfTheExpiryAgainstTheRealClockThrowsInPlaceOfSpinning) {
+  DeadlineChecker right{AsioTimer(context, 1s), [&] { return right.timer.now(); }};
+  right.check();
+  play(1s);
+  EXPECT_EQ(right.waits, 1);
+
+  DeadlineChecker wrong{AsioTimer(context, 1s), [] { return TimePoint(); }};
+  wrong.check();
+  EXPECT_TRUE(throws<std::logic_error>("now()", [this] { play(1s); }));
+  EXPECT_EQ(wrong.waits, 100'000);  // one of them was in time
+}
+
+SCHEDULER_TEST(ADelayOfZeroMayBeUsedAnyNumberOfTimesAtOneInstant) {
+  AsioTimer timer(context);
+  for (int i = 0; i <= 100'000; ++i) {
+    timer.expires_after(0s);
+    ASSERT_NO_THROW(timer.async_wait([](ErrorCode) {}));
+  }
+}
+
+SERVICE_TEST(AContextWithNoLockingRefusesEachWayInFromAService) {
+  Log log;
+  TimerService service({.workers = 0});
+  net::io_context context(NO_LOCKING);
+  const auto is_refused = [](const std::function<void()>& call) {
+    return throws<std::logic_error>("concurrency hint", call);
+  };
+  EXPECT_TRUE(is_refused([&] { use_scheduler(context, service); }));
+  EXPECT_TRUE(is_refused([&] { static_cast<void>(asio_executor(context.get_executor())); }));
+  EXPECT_TRUE(is_refused([&] { async_sleep(service, 0s, net::bind_executor(context, log('s'))); }));
+#if HAS_SLOTS
+  AsioTimer timer(context);
+  EXPECT_TRUE(is_refused([&] { timer.async_wait(belfry::cancel_after(service, 0s, log('c'))); }));
+#endif
+  EXPECT_EQ(context.run(), 0U);
+  EXPECT_EQ(service.stats().added, 0U);
+}
+
+SERVICE_TEST(AContextWithNoLockingWorksWithASchedulerThatHasNoThread) {
+  Log log;
+  VirtualTimers timers;
+  net::io_context context(NO_LOCKING);
+  use_scheduler(context, timers);
+  AsioTimer timer(context, 1s);
+  timer.async_wait(log('t'));
+  async_sleep(timers, 2s, net::bind_executor(context, log('s')));
+  const Executor executor = asio_executor(context.get_executor());
+  timers.after(3s).via(executor).run(log('v'), ErrorCode());
+  timers.advance(3s, [&] { poll(context); });
+  EXPECT_EQ(log.text, "t:ok s:ok v:ok");
+
+  TimerService service({.workers = 0});
+  EXPECT_TRUE(throws<std::logic_error>("concurrency hint",
+                                       [&] { service.after(1s).via(executor).run(forbidden); }));
+}
+
+// On one CPU, the thread that is woken nearly always runs before the timer thread has finished.
+SERVICE_TEST(TheContextsThreadSleepsOnlyOnceForEachExpiry) {
+  const auto sleeps_of_this_thread = [] {
+    rusage usage{};
+    EXPECT_EQ(getrusage(RUSAGE_THREAD, &usage), 0);
+    return usage.ru_nvcsw;
+  };
+  const std::jthread pinned([&] {
+    pin_to_one_cpu();
+    TimerService timers({.workers = 0});
+    net::io_context context;
+    use_scheduler(context, timers);
+    constexpr int rounds = 100;
+    const auto before = sleeps_of_this_thread();
+    for (int round = 0; round < rounds; ++round) {
+      async_sleep(timers, 500us, net::bind_executor(context, [](ErrorCode) {}));
+      context.restart();
+      context.run();
+      AsioTimer timer(context, 500us);
+      timer.async_wait([](ErrorCode) {});
+      context.restart();
+      context.run();
+    }
+    EXPECT_LT(sleeps_of_this_thread() - before, 2 * rounds * 5 / 4);
+  });
 }
 
 SCHEDULER_TEST(TheLastChoiceBeforeTheFirstAsioTimerCounts) {

@@ -1,8 +1,8 @@
 #pragma once
 
 // What the cases in this folder share. The file that includes them says what `net`, ErrorCode,
-// SUITE, HAS_SLOTS, HAS_NEW_TOKENS and `deferred` are. The two Asios cannot share a translation
-// unit, but here they share a program.
+// SUITE, HAS_SLOTS, HAS_NEW_TOKENS, NO_LOCKING and `deferred` are. The two Asios cannot share a
+// translation unit, but here they share a program.
 
 #include <atomic>
 #include <functional>

@@ -1,7 +1,8 @@
 #pragma once
 
-// Each case runs against Asio's steady_timer and against AsioTimer, so Asio itself says what is
-// right. They use real time, since steady_timer has no other.
+// Each case runs three ways: on Asio's steady_timer, on AsioTimer as it is by default, and on
+// AsioTimer on a service. So Asio itself says what is right. They use real time, since steady_timer
+// has no other.
 
 #include <array>
 #include <concepts>
@@ -20,10 +21,19 @@ namespace {
 
 // NOLINTBEGIN(misc-definitions-in-headers): each includer has its own
 
-template <class T>
-class SUITE_NAMED(EitherTimer) : public testing::Test {
- protected:
-  void SetUp() override { use_scheduler(io->context, *timers); }
+enum class Way { steady_timer, by_default, on_a_service };
+
+std::ostream& operator<<(std::ostream& out, Way way) {
+  if (way == Way::steady_timer) return out << "steady_timer";
+  return out << (way == Way::by_default ? "AsioTimer" : "AsioTimerOnAService");
+}
+
+void prepare(Way way, net::execution_context& context, Scheduler& service) {
+  if (way == Way::on_a_service) use_scheduler(context, service);
+}
+
+struct TimerScene {
+  explicit TimerScene(Way chosen) : way(chosen) { prepare(way, io->context, *timers); }
   net::io_context& context() { return io->context; }
 
   /// Runs the context until it is out of work, and gives the log.
@@ -33,23 +43,36 @@ class SUITE_NAMED(EitherTimer) : public testing::Test {
     return log.text;
   }
 
+  Way way;
   Log log;
   Outcomes outcomes;
   std::optional<TimerService> timers{Options{.workers = 0}};
   std::unique_ptr<Io> io = std::make_unique<Io>();
 };
 
-struct TimerNames {
-  template <class T>
-  // NOLINTNEXTLINE(readability-identifier-naming): GoogleTest's name
-  static std::string GetName(int /*index*/) {
-    return std::is_same_v<T, AsioTimer> ? "AsioTimer" : "steady_timer";
-  }
-};
+/// The way is chosen at run time, so that each case is compiled once for each type of timer.
+template <template <class> class Case>
+void play_case(Way way) {
+  if (way == Way::steady_timer) return Case<net::steady_timer>(way).play();
+  Case<AsioTimer>(way).play();
+}
 
-using BothTimers = testing::Types<net::steady_timer, AsioTimer>;
-EXPAND(TYPED_TEST_SUITE, SUITE_NAMED(EitherTimer), BothTimers, TimerNames);
-#define TIMER_TEST(name) EXPAND(TYPED_TEST, SUITE_NAMED(EitherTimer), name)
+using SUITE_NAMED(EitherTimer) = testing::TestWithParam<Way>;
+EXPAND(INSTANTIATE_TEST_SUITE_P, As, SUITE_NAMED(EitherTimer),
+       testing::Values(Way::steady_timer, Way::by_default, Way::on_a_service),
+       testing::PrintToStringParamName());
+
+// NOLINTBEGIN(bugprone-macro-parentheses): `name` names a class
+#define TIMER_TEST(name)                                                          \
+  template <class TypeParam>                                                      \
+  struct name : TimerScene {                                                      \
+    using TimerScene::TimerScene;                                                 \
+    void play();                                                                  \
+  };                                                                              \
+  EXPAND(TEST_P, SUITE_NAMED(EitherTimer), name) { play_case<name>(GetParam()); } \
+  template <class TypeParam>                                                      \
+  void name<TypeParam>::play()
+// NOLINTEND(bugprone-macro-parentheses)
 
 // Members
 
@@ -92,6 +115,19 @@ TIMER_TEST(WaitsAreWorkAndCompleteInOrderAndNeverEarly) {
   timer.async_wait(this->log('c'));
   EXPECT_EQ(this->log.text, "a:ok b:ok");
   EXPECT_EQ(this->run(), "a:ok b:ok c:ok");
+}
+
+TIMER_TEST(WaitsThatAreOverdueCompleteInTheOrderOfTheirExpiries) {
+  TypeParam last(this->context(), 1ms);  // this one passes between being set and being waited for
+  TypeParam second(this->context(), last.expiry() - 1s);
+  TypeParam first(this->context(), last.expiry() - 2s);
+  TypeParam third(this->context(), last.expiry() - 1us);
+  let_time_pass(1ms);
+  last.async_wait(this->log('d'));
+  second.async_wait(this->log('b'));
+  third.async_wait(this->log('c'));
+  first.async_wait(this->log('a'));
+  EXPECT_EQ(this->run(), "a:ok b:ok c:ok d:ok");
 }
 
 TIMER_TEST(TheExtremesOfTimeMeanNeverAndAtOnce) {
@@ -276,7 +312,7 @@ TIMER_TEST(OnSeveralThreadsEachWaitCompletesOnceAndEachAbortWasCounted) {
 
 TIMER_TEST(ATimerWorksOnAThreadPool) {
   net::thread_pool pool(2);
-  use_scheduler(pool, *this->timers);
+  prepare(this->way, pool, *this->timers);
   TypeParam timer(pool, 1ms);
   timer.async_wait(this->log('a'));
   pool.join();
@@ -310,14 +346,20 @@ TIMER_TEST(TheDestructorAbortsTheWaits) {
 /// such waits are pending or coming due. `order` says which of its services the context makes
 /// first: those of its [t]imers, its [s]trands and its [r]eactor.
 template <class T>
-void expect_a_clean_shutdown(std::string_view order, bool scheduler_first) {
+void expect_a_clean_shutdown(Way way, std::string_view order, bool scheduler_first) {
   SCOPED_TRACE(order);
   Count destroyed = 0;
   std::optional<TimerService> timers(Options{.workers = 0});
   std::optional<net::io_context> context(std::in_place);
   for (const char service : order) {
-    if (service == 't') use_scheduler(*context, *timers), T(*context).cancel();
-    if (service == 's') net::make_strand(*context), net::io_context::strand{*context};
+    if (service == 't') {
+      prepare(way, *context, *timers);
+      T(*context).cancel();
+    }
+    if (service == 's') {
+      net::make_strand(*context);
+      net::io_context::strand{*context};
+    }
     if (service == 'r') Link{*context}.reply();
   }
   constexpr int sessions = 10;
@@ -336,19 +378,19 @@ void expect_a_clean_shutdown(std::string_view order, bool scheduler_first) {
 
 TIMER_TEST(TheContextsShutdownDestroysHandlersUncalledWhateverWasMadeFirst) {
   for (const char* order : {"tsr", "trs", "str", "srt", "rts", "rst"}) {
-    expect_a_clean_shutdown<TypeParam>(order, false);
-    expect_a_clean_shutdown<TypeParam>(order, true);
+    expect_a_clean_shutdown<TypeParam>(this->way, order, false);
+    expect_a_clean_shutdown<TypeParam>(this->way, order, true);
   }
 }
 
 TIMER_TEST(TheTimerTheContextAndTheSchedulerMayGoInAnyOrder) {
   for (const std::string_view order : {"tcs", "tsc", "stc", "cts", "cst", "sct"}) {
-    // Asio does not let a steady_timer outlive its context.
-    if (!std::is_same_v<TypeParam, AsioTimer> && order.find('c') < order.find('t')) continue;
+    // Asio does not let a timer of its own outlive its context.
+    if (this->way != Way::on_a_service && order.find('c') < order.find('t')) continue;
     Count destroyed = 0;
     std::optional<TimerService> scheduler(Options{.workers = 0});
     std::optional<net::io_context> owner(std::in_place);
-    use_scheduler(*owner, *scheduler);
+    prepare(this->way, *owner, *scheduler);
     std::optional<TypeParam> timer(std::in_place, *owner, 1h);
     timer->async_wait([mortal = Mortal(destroyed)](ErrorCode) { forbidden(); });
     for (const char next : order) {

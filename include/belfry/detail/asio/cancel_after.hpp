@@ -6,6 +6,7 @@
 #include <belfry/detail/asio/context.hpp>
 #include <belfry/detail/asio/limit_slot.hpp>
 #include <belfry/detail/asio/time_limit.hpp>
+#include <belfry/detail/scheduler_link.hpp>
 #include <belfry/scheduler.hpp>
 #include <belfry/time.hpp>
 #include <concepts>
@@ -44,8 +45,7 @@ class LimitedHandler {
 
   template <class... Results>
   void operator()(Results&&... results) {
-    const std::shared_ptr<Limit> limit = std::move(limit_);
-    limit->finish();
+    std::exchange(limit_, nullptr)->finish();
     std::move(inner_)(std::forward<Results>(results)...);
   }
 
@@ -55,12 +55,11 @@ class LimitedHandler {
   cancellation_slot_type slot_;
 };
 
-/// The body of Asio's `associator` for a LimitedHandler. `Inner` is that of the inner handler.
+/// The body of Asio's `associator` for a LimitedHandler. `Inner` is that of the inner handler. As a
+/// base, it tells Asio when that handler has no executor of its own, and so can be called directly.
 template <class Inner>
-struct LimitedAssociator {
-  using type = typename Inner::type;
-
-  static type get(const auto& handler, const auto&... fallback) noexcept {
+struct LimitedAssociator : Inner {
+  static typename Inner::type get(const auto& handler, const auto&... fallback) noexcept {
     return Inner::get(handler.inner(), fallback...);
   }
 };
@@ -119,9 +118,10 @@ class LimitedInitiation : public InitiationHolder<Asio, Initiation> {
   void start(const IoExecutor& io_executor, Handler& handler, Args&&... args) {
     using Limited =
         LimitedHandler<Asio, Handler, typename Asio::template ExecutorOf<Handler, IoExecutor>>;
+    SchedulerLink scheduler(*timers_);
+    const auto& context = state_for<Asio>(context_of<Asio>(io_executor), scheduler);
     const auto limit = std::make_shared<typename Limited::Limit>(
-        state_of<Asio>(context_of<Asio>(io_executor))->expiries,
-        Asio::executor_of(handler, io_executor));
+        context, std::move(scheduler), Asio::executor_of(handler, io_executor));
     auto outer_slot = Asio::slot_of(handler);
     if (outer_slot.is_connected()) outer_slot.assign(limit->relay());
     Limited limited(std::move(handler), limit);

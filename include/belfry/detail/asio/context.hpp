@@ -3,18 +3,27 @@
 #include <belfry/detail/asio/expiry_queue.hpp>
 #include <belfry/detail/asio/resources.hpp>
 #include <belfry/detail/executor_scope.hpp>
+#include <belfry/detail/scheduler_link.hpp>
 #include <concepts>
 #include <memory>
+#include <stdexcept>
 #include <utility>
 
 namespace belfry::detail {
+
+[[noreturn]] inline void throw_locking_is_off() {
+  throw std::logic_error(
+      "belfry: this Asio context's concurrency hint turns its locking off, so no other thread may "
+      "reach it. Use another hint, or give use_scheduler a TimerLoop that the same thread drives");
+}
 
 /// What Belfry keeps for one Asio context. Timers and executors share it, so it may outlive the
 /// context.
 template <class Asio>
 struct ContextState {
-  explicit ContextState(typename Asio::Queue& handlers)
-      : queue(handlers), expiries(std::make_shared<ExpiryQueue<Asio>>(handlers)) {}
+  explicit ContextState(typename Asio::Context& owner)
+      : queue(Asio::template service<typename Asio::Queue>(owner)),
+        has_locking(Asio::has_locking(queue)) {}
 
   /// The timers end while the expiry queue is still open. Otherwise the timer thread would drop a
   /// run that came due, and so destroy that timer's callable itself.
@@ -27,8 +36,10 @@ struct ContextState {
   /// Only for a thread that knows the context to be alive, such as a resource's before its
   /// shutdown.
   typename Asio::Queue& queue;
-  const std::shared_ptr<ExpiryQueue<Asio>> expiries;
-  const std::shared_ptr<ExecutorScope> scope = std::make_shared<ExecutorScope>();
+  const bool has_locking;
+  const std::shared_ptr<ExpiryQueue<Asio>> expiries = std::make_shared<ExpiryQueue<Asio>>(queue);
+  const std::shared_ptr<ExecutorScope> scope =
+      std::make_shared<ExecutorScope>(has_locking ? nullptr : &throw_locking_is_off);
   ResourceRegistry resources;
 };
 
@@ -44,9 +55,7 @@ class ContextService final : public Asio::Context::service {
   static inline typename Asio::Context::id id;  // the key where there is no RTTI
 
   explicit ContextService(typename Asio::Context& owner)
-      : Asio::Context::service(owner),
-        state_(std::make_shared<ContextState<Asio>>(
-            Asio::template service<typename Asio::Queue>(owner))) {
+      : Asio::Context::service(owner), state_(std::make_shared<ContextState<Asio>>(owner)) {
     Asio::template service<typename Asio::Poller>(owner);
   }
   ~ContextService() override { shutdown(); }  // Asio skips one that is made during the shutdown
@@ -65,6 +74,15 @@ class ContextService final : public Asio::Context::service {
 template <class Asio>
 const std::shared_ptr<ContextState<Asio>>& state_of(typename Asio::Context& context) {
   return Asio::template service<ContextService<Asio>>(context).state();
+}
+
+/// As state_of, for a context that `scheduler` is to reach. Throws std::logic_error if it cannot.
+template <class Asio>
+const std::shared_ptr<ContextState<Asio>>& state_for(typename Asio::Context& context,
+                                                     const SchedulerLink& scheduler) {
+  const auto& state = state_of<Asio>(context);
+  if (!state->has_locking && scheduler.has_own_thread()) throw_locking_is_off();
+  return state;
 }
 
 template <class E, class Asio>

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <belfry/detail/asio/context.hpp>
+#include <belfry/detail/asio/scheduler_choice.hpp>
 #include <belfry/detail/executor_scope.hpp>
 #include <belfry/executor.hpp>
 #include <belfry/task.hpp>
@@ -28,7 +29,9 @@ class Poster {
     context_->resources.remove(*target_);
   }
 
-  void operator()(Task run) const { context_->expiries->send(target_, {std::move(run), {}}); }
+  void operator()(Task run) const {
+    context_->expiries->send(std::shared_ptr(target_), {std::move(run)});
+  }
 
  private:
   /// It is a resource because even the destructor of a strand needs its context.
@@ -60,7 +63,14 @@ class Poster {
 template <class Asio, class E>
 Executor posting_to(const E& executor) {
   if constexpr (HasContext<E, Asio>) {
-    const auto& context = state_of<Asio>(context_of<Asio>(executor));
+    typename Asio::Context& owner = context_of<Asio>(executor);
+    const auto& context = state_of<Asio>(owner);
+    // Which scheduler will use this is not yet known. If the context has no locking, then only
+    // use_scheduler shows that one with no thread is meant. The scope checks each in its turn.
+    if (!context->has_locking &&
+        !Asio::template service<SchedulerChoice<Asio>>(owner).has_choice()) {
+      throw_locking_is_off();
+    }
     Executor poster(Poster<Asio, E>(context, executor));
     ExecutorScope::adopt(context->scope, poster);
     return poster;

@@ -1,21 +1,22 @@
 #pragma once
 
 // The expiry queue is the only way from Belfry's timer thread into an Asio context. The timer
-// thread puts what is due in a list, and one of the context's own threads hands it on. So the timer
-// thread never touches a handler, its allocator or its executor, and the order in which a context
-// shuts its services down does not matter.
+// thread puts what is due in a list, and one of the context's own threads delivers it. So the timer
+// thread never touches a handler, its allocator or its executor. Only the first message of a batch
+// wakes the context.
 //
-// The list is not handed on at once. A context that was busy may have input that came before the
+// The list is not delivered at once. A context that was busy may have input that came before the
 // deadline and that it has not yet read, and that input must win over its timeout. So the expiry
-// queue goes through the context's queue three times. The first pass fixes the batch. The context
-// polls its sockets before the second, which puts their handlers ahead of the third. The third
-// hands on the batch.
+// queue takes three turns in the context's own queue. The first fixes the batch. The context polls
+// its sockets before the second, which puts their handlers ahead of the third. The third delivers.
 
+#include <algorithm>
 #include <belfry/task.hpp>
 #include <belfry/time.hpp>
 #include <cstddef>
 #include <memory>
 #include <mutex>
+#include <shared_mutex>
 #include <utility>
 #include <vector>
 
@@ -23,8 +24,11 @@ namespace belfry::detail {
 
 /// Something that has come due: the run of a timer with `via`, or else a deadline.
 struct Expiry {
+  /// For what has no deadline of its own. It is delivered after all that was sent before it.
+  static constexpr TimePoint in_turn = TimePoint::max();
+
   Task run;
-  TimePoint deadline;
+  TimePoint deadline = in_turn;
 };
 
 class ExpiryReceiver {
@@ -42,41 +46,54 @@ class ExpiryQueue final : public std::enable_shared_from_this<ExpiryQueue<Asio>>
  public:
   explicit ExpiryQueue(typename Asio::Queue& queue) : Asio::Operation(&on_turn), queue_(queue) {}
 
-  /// Any thread may call this. Expiries are received in order, or dropped once the expiry queue is
-  /// closed.
-  void send(std::shared_ptr<ExpiryReceiver> receiver, Expiry expiry) {
-    Message message{std::move(receiver),
-                    std::move(expiry)};  // if it is dropped, the lock goes first
-    const std::lock_guard lock(mutex_);
+  /// Any thread may call this. It takes the receiver, unless it throws std::bad_alloc or the queue
+  /// is closed. The caller may not rely on this queue afterwards, which the receiver kept alive.
+  template <class Receiver>
+  void send(std::shared_ptr<Receiver>&& receiver, Expiry&& expiry) {
+    std::unique_lock lock(mutex_);
     if (closed_) return;
-    arrived_.push_back(std::move(message));
+    arrived_.emplace_back(std::move(receiver), std::move(expiry));
     if (self_) return;
     self_ = this->shared_from_this();
-    queue_up(Stage::fix_batch);
+    stage_ = Stage::fix_batch;
+    post_after_unlocking(lock, *this);
   }
 
-  /// Puts an operation straight in the context's queue. False once the expiry queue is closed.
+  /// Puts an operation straight in the context's queue. False once this queue is closed.
   [[nodiscard]] bool post(typename Asio::Operation& operation) noexcept {
-    const std::lock_guard lock(mutex_);
-    if (!closed_) queue_.post_immediate_completion(&operation, false);
-    return !closed_;
+    std::unique_lock lock(mutex_);
+    if (closed_) return false;
+    post_after_unlocking(lock, operation);
+    return true;
   }
 
-  /// After this call, no other thread reaches the context through the expiry queue.
+  /// After this call, no other thread reaches the context through this queue.
   void close() noexcept {
-    std::vector<Message> dropped;
-    const std::lock_guard lock(mutex_);
+    std::unique_lock lock(mutex_);
     closed_ = true;
-    dropped.swap(arrived_);
+    const std::vector<Message> dropped = std::exchange(arrived_, {});
+    lock.unlock();
+    const std::lock_guard wait_for_posts(posting_);
   }
 
  private:
   enum class Stage { fix_batch, let_input_in, deliver };
 
   struct Message {
+    Message(std::shared_ptr<ExpiryReceiver> to, Expiry&& what) noexcept
+        : receiver(std::move(to)), expiry(std::move(what)) {}
+
     std::shared_ptr<ExpiryReceiver> receiver;
     Expiry expiry;
   };
+
+  /// The thread that a post wakes takes `mutex_` first of all, and must not find it held.
+  void post_after_unlocking(std::unique_lock<std::mutex>& lock,
+                            typename Asio::Operation& operation) noexcept {
+    const std::shared_lock keep_the_context(posting_);
+    lock.unlock();
+    queue_.post_immediate_completion(&operation, false);
+  }
 
   /// Asio calls this with no owner to destroy an operation that is still queued at the shutdown.
   static void on_turn(void* owner, typename Asio::Operation* operation,
@@ -86,14 +103,14 @@ class ExpiryQueue final : public std::enable_shared_from_this<ExpiryQueue<Asio>>
       expiries.batch_.clear();
       const auto last_use = std::move(expiries.self_);
     } else if (expiries.stage_ == Stage::let_input_in) {
-      expiries.queue_up(Stage::deliver);
+      expiries.take_another_turn(Stage::deliver);
     } else {
       expiries.deliver_batch();
       expiries.fix_next_batch();
     }
   }
 
-  void queue_up(Stage stage) noexcept {
+  void take_another_turn(Stage stage) noexcept {
     stage_ = stage;
     queue_.post_immediate_completion(this, false);
   }
@@ -105,7 +122,7 @@ class ExpiryQueue final : public std::enable_shared_from_this<ExpiryQueue<Asio>>
         message.receiver->receive(std::move(message.expiry));
       }
     } catch (...) {
-      queue_up(Stage::deliver);  // the rest of the batch goes on when the context is run again
+      take_another_turn(Stage::deliver);  // the rest goes on when the context is run again
       throw;
     }
     batch_.clear();
@@ -114,25 +131,43 @@ class ExpiryQueue final : public std::enable_shared_from_this<ExpiryQueue<Asio>>
 
   void fix_next_batch() noexcept {
     std::shared_ptr<ExpiryQueue> last_use;
-    const std::lock_guard lock(mutex_);
-    batch_.swap(arrived_);
-    if (batch_.empty()) {
+    std::unique_lock lock(mutex_);
+    if (arrived_.empty()) {
       last_use = std::move(self_);
-    } else {
-      queue_up(Stage::let_input_in);
+      return;
     }
+    batch_.swap(arrived_);
+    lock.unlock();
+    sort_batch();
+    take_another_turn(Stage::let_input_in);
+  }
+
+  /// The timer thread sends in order, but a wait that starts overdue is sent at its start.
+  void sort_batch() noexcept {
+    bool sorted = true;
+    TimePoint latest = TimePoint::min();
+    for (Message& message : batch_) {
+      TimePoint& deadline = message.expiry.deadline;
+      if (deadline == Expiry::in_turn) deadline = latest;
+      if (deadline < latest) sorted = false;
+      latest = std::max(latest, deadline);
+    }
+    if (sorted) return;
+    std::ranges::stable_sort(batch_, {}, [](const Message& one) { return one.expiry.deadline; });
   }
 
   typename Asio::Queue& queue_;
+  /// Shared during each post, so that `close` can wait for those in progress.
+  std::shared_mutex posting_;
 
   std::mutex mutex_;
   bool closed_ = false;
   std::vector<Message> arrived_;
-  std::shared_ptr<ExpiryQueue>
-      self_;  // set while the expiry queue is in the context's queue, or has its turn
+  std::shared_ptr<ExpiryQueue> self_;  // set while this is in the context's queue, or has its turn
 
-  // These belong to whoever queues the expiry queue, and then to the thread that gives it its turn.
-  Stage stage_ = Stage::fix_batch;
+  // These belong to whoever posts this queue, and then to the thread that gives it its turn. They
+  // have a cache line of their own, as the timer thread goes on sending meanwhile.
+  alignas(64) Stage stage_ = Stage::fix_batch;
   std::vector<Message> batch_;
   std::size_t delivered_ = 0;
 };

@@ -1,83 +1,113 @@
 #pragma once
 
-#include <atomic>
+#include <belfry/detail/asio/context.hpp>
 #include <belfry/detail/asio/expiry_queue.hpp>
+#include <belfry/detail/scheduler_link.hpp>
+#include <belfry/options.hpp>
+#include <belfry/schedule.hpp>
 #include <belfry/tick.hpp>
 #include <belfry/time.hpp>
+#include <belfry/timer_id.hpp>
 #include <memory>
 #include <new>
 #include <utility>
 
 namespace belfry::detail {
 
-/// The Asio end of one Belfry timer. AsioTimer, async_sleep and cancel_after are each built on one.
+/// The Asio end of a one-shot timer. AsioTimer, async_sleep and cancel_after are each built on one.
 ///
-/// The timer's callable is a ExpiryCallback, which runs directly on the timer thread and only sends
-/// its deadline to the context's expiry queue. What the deadline means is decided on the context's
-/// thread, as it is for Asio's own timers. Until then a cancel is still in time.
+/// The timer runs directly on the timer thread, and only sends its deadline to the context's expiry
+/// queue. What the deadline means is decided on the context's thread, as it is for Asio's own
+/// timers. Until then a cancel is still in time.
+///
+/// The timer's callable keeps this object alive, so nobody ever has to wait for the timer thread.
+/// In return, that thread may be the one to destroy it, perhaps after the context has gone.
 template <class Asio>
 class ExpiryTarget : public ExpiryReceiver,
                      public std::enable_shared_from_this<ExpiryTarget<Asio>> {
  public:
-  class ExpiryCallback {
-   public:
-    explicit ExpiryCallback(ExpiryTarget& target) noexcept : target_(target.weak_from_this()) {}
-    ExpiryCallback(ExpiryCallback&&) noexcept = default;
-    ExpiryCallback& operator=(ExpiryCallback&&) = delete;
-    ~ExpiryCallback() {
-      if (const auto target = target_.lock()) target->on_timer_ended();
-    }
-
-    void operator()(Tick& tick) const {
-      if (const auto target = target_.lock()) target->send_expiry(tick.deadline());
-    }
-
-   private:
-    std::weak_ptr<ExpiryTarget> target_;
-  };
-
   ExpiryTarget(const ExpiryTarget&) = delete;
   ExpiryTarget& operator=(const ExpiryTarget&) = delete;
 
  protected:
-  explicit ExpiryTarget(std::shared_ptr<ExpiryQueue<Asio>> expiries) noexcept
-      : expiries_(std::move(expiries)) {}
+  ExpiryTarget(std::shared_ptr<ContextState<Asio>> context, SchedulerLink scheduler) noexcept
+      : context_(std::move(context)), scheduler_(std::move(scheduler)) {}
   ~ExpiryTarget() = default;
 
   /// The scheduler's clock has reached `deadline`, which may be one that was replaced since. This
-  /// is called through the expiry queue or, if there is no memory for that, by the thread that
-  /// rings.
+  /// is called through the expiry queue or, if there is no memory for that, by the sender.
   virtual void on_deadline(TimePoint deadline) noexcept = 0;
 
-  /// The timer's callable is being destroyed, on any thread. Unless the target has ended its timer
-  /// itself, or a one-shot has run, this means that the scheduler has stopped.
-  virtual void on_timer_ended() noexcept = 0;
+  /// The timer has ended without a run. That is either inside add_timer or cancel_timer, or on any
+  /// thread because the scheduler has stopped.
+  virtual void on_timer_dropped() noexcept = 0;
 
-  void send_expiry(TimePoint deadline) noexcept {
-    last_sent_.store(deadline, std::memory_order_relaxed);
+  [[nodiscard]] ContextState<Asio>& context() const noexcept { return *context_; }
+  [[nodiscard]] const SchedulerLink& scheduler() const noexcept { return scheduler_; }
+
+  // One thread at a time may call these four.
+
+  /// `schedule` must run its timers directly. False at the limit on timers: that is not thrown,
+  /// because Asio's coroutines cannot catch what an initiation throws.
+  [[nodiscard]] bool add_timer(Schedule&& schedule) {
     try {
-      expiries_->send(this->shared_from_this(), {{}, deadline});
+      timer_ = std::move(schedule).run(ExpiryCallback(this->shared_from_this()));
+    } catch (const TooManyTimers&) {
+      return false;
+    }
+    return true;
+  }
+  [[nodiscard]] bool move_timer(TimePoint deadline) const noexcept {
+    return timer_ && scheduler_.reset(timer_, deadline);
+  }
+  void cancel_timer() noexcept {
+    if (timer_) scheduler_.cancel(std::exchange(timer_, {}));
+  }
+  void forget_timer() noexcept { timer_ = {}; }
+
+  /// Brings about a call of `on_deadline`, even with no memory.
+  static void send_expiry(std::shared_ptr<ExpiryTarget> target, TimePoint deadline) noexcept {
+    try {
+      ExpiryQueue<Asio>& expiries = *target->context_->expiries;
+      expiries.send(std::move(target), {{}, deadline});
     } catch (const std::bad_alloc&) {
-      on_deadline(deadline);
+      target->on_deadline(deadline);  // NOLINT(bugprone-use-after-move): a failed send leaves it
     }
   }
 
-  /// Relaxed is enough. The expiry queue orders a ring before its receipt, and the scheduler orders
-  /// it before the end of the timer.
-  [[nodiscard]] bool has_sent(TimePoint deadline) const noexcept {
-    return last_sent_.load(std::memory_order_relaxed) >= deadline;
-  }
-
-  [[nodiscard]] ExpiryQueue<Asio>& expiries() const noexcept { return *expiries_; }
-
-  /// Every reading of a scheduler's steady clock is later than this, so any ring is for it.
-  static constexpr TimePoint any_deadline{};
-
  private:
+  /// It sends from its destructor, when the timer has ended. So a handler never finds the timer
+  /// still counted in Scheduler::size.
+  class ExpiryCallback {
+   public:
+    explicit ExpiryCallback(std::shared_ptr<ExpiryTarget> target) noexcept
+        : target_(std::move(target)) {}
+    ExpiryCallback(ExpiryCallback&&) noexcept = default;
+    ExpiryCallback& operator=(ExpiryCallback&&) = delete;
+    ~ExpiryCallback() {
+      if (!target_) return;
+      if (reached_ == not_run) {
+        target_->on_timer_dropped();
+      } else {
+        send_expiry(std::move(target_), reached_);
+      }
+    }
+
+    void operator()(Tick& tick) { reached_ = tick.deadline(); }
+
+   private:
+    /// A timer with this deadline never runs. With std::optional, this would not fit in a slot.
+    static constexpr TimePoint not_run = TimePoint::max();
+
+    std::shared_ptr<ExpiryTarget> target_;
+    TimePoint reached_ = not_run;
+  };
+
   void receive(Expiry expiry) final { on_deadline(expiry.deadline); }
 
-  std::shared_ptr<ExpiryQueue<Asio>> expiries_;
-  std::atomic<TimePoint> last_sent_{TimePoint::min()};
+  const std::shared_ptr<ContextState<Asio>> context_;
+  const SchedulerLink scheduler_;
+  TimerId timer_;
 };
 
 }  // namespace belfry::detail

@@ -30,6 +30,9 @@ struct belfry::detail::AsioLibrary<::BELFRY_ASIO::execution_context> {
   using WaitOf = ::BELFRY_ASIO::detail::wait_handler<Handler, E>;
   template <class T>
   using List = ::BELFRY_ASIO::detail::op_queue<T>;
+  template <class Traits>
+  using TimerService = ::BELFRY_ASIO::detail::deadline_timer_service<
+      ::BELFRY_ASIO::detail::chrono_time_traits<Clock, Traits>>;
 
   static constexpr auto operation_aborted = ::BELFRY_ASIO::error::operation_aborted;
   static constexpr auto try_again = ::BELFRY_ASIO::error::try_again;
@@ -44,6 +47,17 @@ struct belfry::detail::AsioLibrary<::BELFRY_ASIO::execution_context> {
   template <class Service>
   static Service& service(Context& context) {
     return ::BELFRY_ASIO::use_service<Service>(context);
+  }
+  /// Whether another thread may post to the queue. Asio 1.33 moved the hint to a configuration.
+  static bool has_locking(Queue& queue) {
+#if BELFRY_ASIO_VERSION >= 103300
+    return ::BELFRY_ASIO::config(queue.context()).get("scheduler", "locking", true);
+#else
+    return BELFRY_ASIO_HINT_IS_LOCKING(SCHEDULER, queue.concurrency_hint());
+#endif
+  }
+  static void throw_if_error(const ErrorCode& error, const char* call) {
+    ::BELFRY_ASIO::detail::throw_error(error, call);
   }
   static Context& query_context(const auto& executor) {
     return ::BELFRY_ASIO::query(executor, ::BELFRY_ASIO::execution::context);

@@ -2,8 +2,8 @@
 
 #include <belfry/detail/asio/context.hpp>
 #include <belfry/detail/asio/wait_list.hpp>
+#include <belfry/detail/scheduler_link.hpp>
 #include <belfry/executor.hpp>
-#include <belfry/schedule.hpp>
 #include <belfry/scheduler.hpp>
 #include <belfry/time.hpp>
 
@@ -14,7 +14,7 @@ template <class Asio>
 class StartSleep {
  public:
   StartSleep(Scheduler& timers, AnyDuration delay)
-      : schedule_(timers.after(delay).via(Executor::direct()).label("belfry::async_sleep")) {}
+      : timers_(&timers), delay_(checked(delay).value) {}
 
   template <class Handler>
   void operator()(Handler handler) const {
@@ -23,14 +23,18 @@ class StartSleep {
                   "use bind_executor or AsioTimer");
     if constexpr (HasExecutor<Handler, Asio>) {
       const auto executor = Asio::executor_of(handler);
-      const auto& context = state_of<Asio>(context_of<Asio>(executor));
-      WaitList<Asio>::open(context, schedule_, WaitListUse::one_sleep)
-          ->start_sleep(handler, executor);
+      const SchedulerLink scheduler(*timers_);
+      const auto& context = state_for<Asio>(context_of<Asio>(executor), scheduler);
+      WaitList<Asio>::open(context, scheduler, WaitListUse::one_sleep)
+          ->start_sleep(
+              handler, executor,
+              timers_->after(delay_).via(Executor::direct()).label("belfry::async_sleep"));
     }
   }
 
  private:
-  Schedule schedule_;
+  Scheduler* timers_;
+  Duration delay_;
 };
 
 }  // namespace belfry::detail

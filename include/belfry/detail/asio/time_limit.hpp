@@ -1,11 +1,11 @@
 #pragma once
 
 #include <atomic>
+#include <belfry/detail/asio/context.hpp>
 #include <belfry/detail/asio/expiry_target.hpp>
+#include <belfry/detail/scheduler_link.hpp>
 #include <belfry/executor.hpp>
-#include <belfry/options.hpp>
 #include <belfry/scheduler.hpp>
-#include <belfry/scoped_timer.hpp>
 #include <belfry/time.hpp>
 #include <cstddef>
 #include <memory>
@@ -31,8 +31,11 @@ class TimeLimit final : public ExpiryTarget<Asio>, private Asio::Operation {
     std::weak_ptr<ExpiryTarget<Asio>> limit;
   };
 
-  TimeLimit(std::shared_ptr<ExpiryQueue<Asio>> expiries, const HandlerExecutor& executor)
-      : ExpiryTarget<Asio>(std::move(expiries)), Asio::Operation(&on_turn), executor_(executor) {}
+  TimeLimit(std::shared_ptr<ContextState<Asio>> context, SchedulerLink scheduler,
+            HandlerExecutor executor)
+      : ExpiryTarget<Asio>(std::move(context), std::move(scheduler)),
+        Asio::Operation(&on_turn),
+        executor_(std::move(executor)) {}
 
   [[nodiscard]] typename Asio::Slot slot() noexcept { return signal_.slot(); }
   [[nodiscard]] Relay relay() noexcept { return {this->weak_from_this()}; }
@@ -41,43 +44,49 @@ class TimeLimit final : public ExpiryTarget<Asio>, private Asio::Operation {
   /// operation has filled its slot.
   template <class StartOperation>
   void start(Scheduler& timers, Duration delay, const StartOperation& start_operation) {
-    const std::lock_guard lock(mutex_);
-    try {
-      timer_ = timers.after(delay)
-                   .via(Executor::direct())
-                   .label("belfry::cancel_after")
-                   .run_scoped(typename ExpiryTarget<Asio>::ExpiryCallback(*this));
-    } catch (const TooManyTimers&) {
-      on_timer_ended();  // Asio's coroutines cannot catch what an initiation throws
-    }
+    const SlotUse use(*this);
+    // A timer that is refused is dropped, which cancels the operation.
+    static_cast<void>(
+        this->add_timer(timers.after(delay).via(Executor::direct()).label("belfry::cancel_after")));
     start_operation();
   }
 
   void finish() noexcept {
     settled_.store(true, std::memory_order_relaxed);
-    const std::lock_guard lock(mutex_);
-    timer_ = {};
+    const SlotUse use(*this);
+    this->cancel_timer();
     executor_.reset();
   }
 
  private:
-  void on_deadline(TimePoint /*deadline*/) noexcept override { expire(); }
+  /// Holds the lock. Once the operation has completed, the outermost one empties the slot: what is
+  /// in there may need the context, and so must not be left for the timer thread to destroy.
+  class SlotUse {
+   public:
+    explicit SlotUse(TimeLimit& limit) : limit_(limit), lock_(limit.mutex_) { ++limit_.uses_; }
+    SlotUse(const SlotUse&) = delete;
+    SlotUse& operator=(const SlotUse&) = delete;
+    ~SlotUse() {
+      if (--limit_.uses_ == 0 && !limit_.executor_) limit_.slot().clear();
+    }
+
+   private:
+    TimeLimit& limit_;
+    std::lock_guard<std::recursive_mutex> lock_;
+  };
 
   /// An operation whose limit can no longer be kept is cancelled, so that it cannot last for ever.
-  /// That goes through the expiry queue, as an expiry does, so that what is aborted meanwhile goes
-  /// first.
-  void on_timer_ended() noexcept override {
+  /// That takes the same way as an expiry, so that what is aborted meanwhile completes first.
+  void on_timer_dropped() noexcept override {
     if (settled_.load(std::memory_order_relaxed)) return;
-    if (!this->has_sent(ExpiryTarget<Asio>::any_deadline))
-      this->send_expiry(ExpiryTarget<Asio>::any_deadline);
+    this->send_expiry(this->shared_from_this(), Expiry::in_turn);
   }
 
-  /// Any thread may call this, so it only asks for a turn on one of the context's threads. It must
-  /// not take the lock, under which `finish` waits for the ExpiryCallback.
-  void expire() noexcept {
+  /// A cancellation may call the handler, so it needs a turn of its own on the context's threads.
+  void on_deadline(TimePoint /*deadline*/) noexcept override {
     if (settled_.exchange(true, std::memory_order_relaxed)) return;
     self_ = this->shared_from_this();
-    if (!this->expiries().post(*this)) self_.reset();
+    if (!this->context().expiries->post(*this)) self_.reset();
   }
 
   /// Asio calls this with no owner to destroy an operation that is still queued at the shutdown.
@@ -94,20 +103,20 @@ class TimeLimit final : public ExpiryTarget<Asio>, private Asio::Operation {
   }
 
   void emit(Cancellation type) {
-    const std::lock_guard lock(mutex_);
+    const SlotUse use(*this);
     if (executor_) signal_.emit(type);
   }
 
-  /// Set by whichever is first of `finish` and `expire`. It publishes nothing.
+  /// Set by whichever is first of `finish` and the deadline. It publishes nothing.
   std::atomic<bool> settled_{false};
   std::shared_ptr<ExpiryTarget<Asio>> self_;  // set while this is in the context's queue
 
   /// Keeps a cancellation apart from the start and the completion, even with no strand. It is
   /// recursive because an operation may complete inside either of the other two.
   std::recursive_mutex mutex_;
+  int uses_ = 0;
   std::optional<HandlerExecutor> executor_;  // empty once the operation has completed
   typename Asio::Signal signal_;
-  ScopedTimer timer_;
 };
 
 }  // namespace belfry::detail

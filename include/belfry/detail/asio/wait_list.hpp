@@ -9,10 +9,9 @@
 
 #include <belfry/detail/asio/context.hpp>
 #include <belfry/detail/asio/expiry_target.hpp>
-#include <belfry/options.hpp>
+#include <belfry/detail/scheduler_link.hpp>
 #include <belfry/schedule.hpp>
 #include <belfry/time.hpp>
-#include <belfry/timer.hpp>
 #include <cstddef>
 #include <limits>
 #include <memory>
@@ -25,7 +24,7 @@ namespace belfry::detail {
 /// An AsioTimer keeps its list until it closes it. A sleep's list closes itself after its one wait.
 enum class WaitListUse { many_waits, one_sleep };
 
-/// The waits for one deadline, and the Timer that ends them.
+/// The waits for one deadline, and the timer that ends them.
 template <class Asio>
 class WaitList final : public ExpiryTarget<Asio>, public ContextResource {
   using ErrorCode = typename Asio::ErrorCode;
@@ -34,38 +33,38 @@ class WaitList final : public ExpiryTarget<Asio>, public ContextResource {
  public:
   static constexpr std::size_t all = std::numeric_limits<std::size_t>::max();
 
-  WaitList(std::shared_ptr<ContextState<Asio>> context, WaitListUse use) noexcept
-      : ExpiryTarget<Asio>(context->expiries), context_(std::move(context)), use_(use) {}
+  WaitList(std::shared_ptr<ContextState<Asio>> context, const SchedulerLink& scheduler,
+           WaitListUse use) noexcept
+      : ExpiryTarget<Asio>(std::move(context), scheduler), use_(use) {}
 
-  /// `schedule` must run its timers directly.
   static std::shared_ptr<WaitList> open(std::shared_ptr<ContextState<Asio>> context,
-                                        const Schedule& schedule, WaitListUse use) {
-    auto list = std::make_shared<WaitList>(std::move(context), use);
-    list->make_timer(schedule);
-    if (!list->context_->resources.add(list)) list->shut_down();
+                                        const SchedulerLink& scheduler, WaitListUse use) {
+    auto list = std::make_shared<WaitList>(std::move(context), scheduler, use);
+    if (!list->context().resources.add(list)) list->shut_down();
     return list;
   }
 
-  /// Whether there was no room for its Timer. Each wait then completes with try_again.
-  [[nodiscard]] bool met_the_limit() const noexcept { return met_the_limit_; }
-
   /// Starts a wait for `deadline`, which must also be that of any waits that are pending. If that
-  /// time is known to have passed, the wait does not go by way of the timer thread.
+  /// time has passed, the wait does not go by way of the timer thread.
   template <class Handler, class IoExecutor>
-  void start_wait(Handler& handler, const IoExecutor& executor, TimePoint deadline, bool passed) {
+  void start_wait(Handler& handler, const IoExecutor& executor, const Schedule& schedule,
+                  TimePoint deadline) {
     start(handler, executor, [&] {
       deadline_ = deadline;
-      if (!passed && !this->has_sent(deadline)) return timer_.arm(deadline);
-      this->send_expiry(deadline);
+      if (deadline > this->scheduler().now()) {
+        return this->move_timer(deadline) || this->add_timer(schedule.at(deadline));
+      }
+      this->cancel_timer();
+      this->context().expiries->send(this->shared_from_this(), {{}, deadline});
       return true;
     });
   }
 
   /// Starts the one wait of a sleep, which lasts for the delay of the Schedule.
   template <class Handler, class IoExecutor>
-  void start_sleep(Handler& handler, const IoExecutor& executor) {
+  void start_sleep(Handler& handler, const IoExecutor& executor, Schedule&& schedule) {
     try {
-      if (!start(handler, executor, [this] { return timer_.arm(); })) close();
+      if (!start(handler, executor, [&] { return this->add_timer(std::move(schedule)); })) close();
     } catch (...) {
       close();
       throw;
@@ -76,33 +75,29 @@ class WaitList final : public ExpiryTarget<Asio>, public ContextResource {
   std::size_t cancel(std::size_t most) noexcept {
     const std::lock_guard lock(mutex_);
     const std::size_t count = complete(Asio::operation_aborted, most);
-    if (waits_.empty()) timer_.disarm();
+    if (waits_.empty()) this->cancel_timer();
     return count;
   }
 
-  /// As cancel(all), but leaves the Timer armed. A new wait nearly always follows, and moving a
-  /// deadline costs less than a disarm and an arm. If none follows, the ring finds no wait.
+  /// As cancel(all), but leaves the timer. A new wait nearly always follows, and to move a timer
+  /// costs less than to cancel it and add another. If none follows, the expiry finds no wait.
   std::size_t cancel_for_new_deadline() noexcept {
     const std::lock_guard lock(mutex_);
     return complete(Asio::operation_aborted, all);
   }
 
-  /// Ends the Timer, completes the waits, and leaves the context. The caller holds a reference.
-  void close(const ErrorCode& result = Asio::operation_aborted) noexcept {
-    end_timer();
-    std::unique_lock lock(mutex_);
-    complete(result, all);
-    lock.unlock();
-    context_->resources.remove(*this);
+  /// Aborts the waits, and leaves the context. The caller holds a reference.
+  void close() noexcept {
+    cancel(all);
+    this->context().resources.remove(*this);
   }
 
   void shut_down() noexcept override {
     Waits uncalled;  // its destructor destroys them, after the lock is released
-    std::unique_lock lock(mutex_);
+    const std::lock_guard lock(mutex_);
     shut_down_ = true;
     uncalled.push(waits_);
-    lock.unlock();
-    end_timer();
+    this->cancel_timer();
   }
 
  private:
@@ -117,40 +112,21 @@ class WaitList final : public ExpiryTarget<Asio>, public ContextResource {
     std::weak_ptr<ExpiryTarget<Asio>> list;
   };
 
-  void make_timer(const Schedule& schedule) {
-    const std::lock_guard lock(mutex_);
-    try {
-      timer_ = schedule.make_timer(typename ExpiryTarget<Asio>::ExpiryCallback(*this));
-      timer_lives_ = static_cast<bool>(timer_.id());
-    } catch (const TooManyTimers&) {
-      met_the_limit_ = true;  // Asio's coroutines cannot catch what an initiation throws
-    }
-  }
-
-  /// A Timer's destructor waits for the ExpiryCallback's, which takes the lock, so it runs outside
-  /// that.
-  void end_timer() noexcept {
-    std::unique_lock lock(mutex_);
-    timer_lives_ = false;
-    const Timer ended = std::move(timer_);
-    lock.unlock();
-  }
-
-  /// False if the wait is over at once. `arm` is called for the first wait on the list.
+  /// False if the wait is over at once. `arm` is called for the first wait on the list, and gives
+  /// false at the limit on timers.
   template <class Handler, class IoExecutor, class Arm>
   bool start(Handler& handler, const IoExecutor& executor, const Arm& arm) {
-    typename Asio::Wait* const wait = make_wait(handler, executor);
-    std::unique_lock lock(mutex_);
-    if (shut_down_) {
-      lock.unlock();
-      wait->destroy();
-      return false;
-    }
-    const bool first = waits_.empty();
-    context_->queue.work_started();
-    waits_.push(wait);
-    if (timer_lives_ && (!first || arm())) return true;
-    complete(met_the_limit_ ? Asio::try_again : Asio::operation_aborted, all);
+    Waits fresh;  // if the wait does not start, this destroys it, after the lock is released
+    fresh.push(make_wait(handler, executor));
+    const std::lock_guard lock(mutex_);
+    if (shut_down_) return false;
+    const bool armed = !waits_.empty() || arm();
+    this->context().queue.work_started();
+    waits_.push(fresh);
+    // A stop that this does not see finds the timer, and `on_timer_dropped` then finds the wait.
+    if (armed && !this->scheduler().stopped()) return true;
+    complete(armed ? Asio::operation_aborted : Asio::try_again, all);
+    this->cancel_timer();
     return false;
   }
 
@@ -179,7 +155,7 @@ class WaitList final : public ExpiryTarget<Asio>, public ContextResource {
       wait->ec_ = result;
       done.push(wait);
     }
-    if (count != 0) context_->queue.post_deferred_completions(done);
+    if (count != 0) this->context().queue.post_deferred_completions(done);
     return count;
   }
 
@@ -197,36 +173,32 @@ class WaitList final : public ExpiryTarget<Asio>, public ContextResource {
       }
     }
     waits_.push(others);
-    if (waits_.empty()) timer_.disarm();
+    if (waits_.empty()) this->cancel_timer();
   }
 
   void on_deadline(TimePoint deadline) noexcept override {
-    if (use_ == WaitListUse::one_sleep) return close({});
-    const std::lock_guard lock(mutex_);
-    if (deadline >= deadline_) complete({}, all);
-  }
-
-  void on_timer_ended() noexcept override {
     std::unique_lock lock(mutex_);
-    if (!std::exchange(timer_lives_, false)) return;
-    if (!waits_.empty() && this->has_sent(deadline_)) return;  // the expiry queue has their expiry
-    complete(Asio::operation_aborted, all);
+    if (deadline < deadline_) return;
+    this->forget_timer();
+    complete({}, all);
     lock.unlock();
-    if (use_ == WaitListUse::one_sleep) context_->resources.remove(*this);
+    if (use_ == WaitListUse::one_sleep) this->context().resources.remove(*this);
   }
 
-  const std::shared_ptr<ContextState<Asio>> context_;
-  const WaitListUse use_;
-  bool met_the_limit_ = false;  // fixed by `open`
+  /// This list adds and cancels its timer only while it has no waits.
+  void on_timer_dropped() noexcept override {
+    std::unique_lock lock(mutex_);
+    if (complete(Asio::operation_aborted, all) == 0) return;
+    lock.unlock();
+    if (use_ == WaitListUse::one_sleep) this->context().resources.remove(*this);
+  }
 
-  /// It is recursive because an arm or a disarm that races the scheduler's stop ends the Timer, and
-  /// so calls on_timer_ended.
+  const WaitListUse use_;
+  bool shut_down_ = false;
+  /// It is recursive because a cancel of the timer calls on_timer_dropped.
   std::recursive_mutex mutex_;
   Waits waits_;
-  TimePoint deadline_ = ExpiryTarget<Asio>::any_deadline;
-  bool timer_lives_ = false;
-  bool shut_down_ = false;
-  Timer timer_;
+  TimePoint deadline_ = TimePoint::min();  // a sleep keeps this, so any expiry is for it
 };
 
 }  // namespace belfry::detail
