@@ -2,11 +2,13 @@
 
 #include <algorithm>
 #include <atomic>
+#include <mutex>
 #include <new>
 #include <utility>
 
 #include "commands/concurrent_queue.hpp"
 #include "memory/lists.hpp"
+#include "os/spin_lock.hpp"
 
 namespace belfry::detail {
 namespace {
@@ -15,43 +17,50 @@ namespace {
 /// then is spared announcing itself each time.
 constexpr unsigned silent_passes = seam::tiny_budgets ? 1 : 4;
 
-/// Blocks that any lane may take without allocating: enough for one to reach the backlog's limit.
-constexpr std::size_t blocks_in_reserve = CommandQueue::backlog_limit / commands_in_block + 2;
-
 /// The commands that an overflow lane takes. Its memory is then large enough to be a mapping of its
 /// own, which goes back to the system when it is freed.
 constexpr std::uint64_t overflow_size = 4 * CommandQueue::backlog_limit;
 
+/// What freeing a lane counts as, in steps: one for each block that a permanent lane may have.
+constexpr std::size_t steps_to_free_a_lane = 2 * CommandQueue::backlog_limit / commands_in_block;
+
 }  // namespace
 
-/// ConcurrentQueue keeps every block that a producer has ever used. So a thread's permanent lane
-/// takes only a short backlog. Beyond that the thread sends on overflow lanes. Each has a queue of
-/// its own, and the timer thread frees it when it has been filled and read.
+/// Each lane has a queue of its own, since a queue frees nothing of a producer that has gone, and
+/// visits all of them to make a new one.
 struct alignas(cache_line) Lane {
-  static constexpr std::uint64_t known_bit = 1;
+  // The parts of `published`.
+  static constexpr std::uint64_t known_bit = 1;   // the timer thread will come to this lane
+  static constexpr std::uint64_t orphan_bit = 2;  // changes only under the orphans' lock
+  static constexpr std::uint64_t one_command = 4;
 
-  explicit Lane(ConcurrentQueue& shared) : queue(shared), token(queue) {}
-  explicit Lane(std::unique_ptr<ConcurrentQueue> own)
-      : own_queue(std::move(own)), queue(*own_queue), token(queue) {}
+  explicit Lane(LaneKind which)
+      : queue(which == LaneKind::overflow ? overflow_size : commands_in_block),
+        token(queue),
+        kind(which) {}
 
-  [[nodiscard]] bool is_overflow() const noexcept { return own_queue != nullptr; }
+  [[nodiscard]] bool is_overflow() const noexcept { return kind == LaneKind::overflow; }
 
-  /// Fails if more has been sent, so no command is left in a lane that nobody knows of. It releases
-  /// `link` to the next announcement.
-  [[nodiscard]] bool try_forget() noexcept {
-    std::uint64_t all_received = received * 2 + known_bit;
-    return published.compare_exchange_strong(all_received, received * 2, std::memory_order_seq_cst,
-                                             std::memory_order_seq_cst);
+  /// What `published` holds if the timer thread has read every command, and a thread has the lane.
+  [[nodiscard]] std::uint64_t all_received() const noexcept {
+    return received * one_command + known_bit;
   }
 
-  std::unique_ptr<ConcurrentQueue> own_queue;
-  ConcurrentQueue& queue;
+  /// Fails if more has been sent, so no command is left in a lane that nobody knows of, and fails
+  /// for an orphan. It releases the lane to the next announcement, or to the thread that frees it.
+  [[nodiscard]] bool try_forget() noexcept {
+    std::uint64_t expected = all_received();
+    return published.compare_exchange_strong(expected, expected - known_bit,
+                                             std::memory_order_seq_cst, std::memory_order_seq_cst);
+  }
+
+  ConcurrentQueue queue;
   moodycamel::ProducerToken token;
+  const LaneKind kind;
   std::uint64_t sent = 0;
-  // Twice `sent`, and whether the timer thread knows of this lane. An enqueue is only a release
-  // store; this follows it, sequentially consistent on both sides, for the handshake with the mark.
+  // `sent`, and the two bits. An enqueue is only a release store; this follows it, sequentially
+  // consistent on both sides, for the handshake with the mark.
   seam::Atomic<std::uint64_t> published{0};
-  Lane* next = nullptr;  // among the permanent lanes
 
   // The timer thread's, but for `link` while the lane announces itself.
   alignas(cache_line) Lane* link = nullptr;
@@ -59,16 +68,57 @@ struct alignas(cache_line) Lane {
   std::atomic<std::uint64_t> receipt{0};  // a copy for the producer; relaxed, as it is only advice
   std::uint64_t pass_end = 0;
   unsigned empty_passes = 0;
+  bool seemed_orphaned = false;  // when the pass reached it
+
+  // Among the orphans.
+  Lane* next = nullptr;
+  Lane* previous = nullptr;
 };
 
-struct CommandQueue::Parts {
-  ConcurrentQueue queue{blocks_in_reserve * commands_in_block};
-  GrowingList<Lane> permanent_lanes;  // after the queue: a token must be destroyed first
+/// The lanes that have no thread, and that the timer thread knows of. Only a thread that exits
+/// waits for the lock. It also hands a lane's sending side from one thread to the next.
+class CommandQueue::Orphans {
+ public:
+  /// Acquires the timer thread's last use of a lane that it has forgotten.
+  void add(Lane& lane, Urgency urgency) noexcept {
+    std::unique_ptr<Lane> owned(&lane);
+    const std::lock_guard lock(lock_);
+    const std::uint64_t before =
+        lane.published.fetch_or(Lane::orphan_bit, std::memory_order_seq_cst);
+    if ((before & Lane::known_bit) == 0) return;
+    GrowingList<Lane>& lanes = lists_[urgency][lane.kind];
+    lanes.add(std::move(owned));
+    lanes.link_backwards();  // so that the timer thread does not have to
+  }
+
+  [[nodiscard]] Lane* try_adopt(LaneKind kind, Urgency urgency) noexcept {
+    GrowingList<Lane>& lanes = lists_[urgency][kind];
+    if (lanes.first() == nullptr) return nullptr;
+    const std::unique_lock lock(lock_, std::try_to_lock);
+    Lane* const lane = lock ? lanes.first() : nullptr;
+    if (lane == nullptr) return nullptr;
+    lane->published.fetch_sub(Lane::orphan_bit, std::memory_order_seq_cst);
+    return lanes.remove(*lane).release();
+  }
+
+  /// By the timer thread. Gives null unless the lane is an orphan whose commands have all been
+  /// read.
+  [[nodiscard]] std::unique_ptr<Lane> try_remove(Lane& lane, Urgency urgency) noexcept {
+    const std::unique_lock lock(lock_, std::try_to_lock);
+    if (!lock) return nullptr;
+    const std::uint64_t published = lane.published.load(std::memory_order_relaxed);
+    if (published != lane.all_received() + Lane::orphan_bit) return nullptr;
+    return lists_[urgency][lane.kind].remove(lane);
+  }
+
+ private:
+  SpinLock lock_;
+  PerUrgency<Per<LaneKind, 2, GrowingList<Lane>>> lists_;
 };
 
-CommandQueue::CommandQueue() : parts_(std::make_unique<Parts>()) {}
+CommandQueue::CommandQueue() : orphans_(std::make_unique<Orphans>()) {}
 
-// An overflow lane is announced when it is made and is never forgotten, so it is in one of these.
+// Besides the orphans, only overflow lanes that were filled and not read are left.
 CommandQueue::~CommandQueue() {
   for (const Urgency urgency : active()) {
     const auto [fresh, to_do, done] = known_[urgency];
@@ -76,27 +126,37 @@ CommandQueue::~CommandQueue() {
     for (Lane* list : {fresh, to_do, done, announced}) {
       while (list != nullptr) {
         Lane* const lane = std::exchange(list, list->link);
-        if (lane->is_overflow()) delete lane;
+        if (lane->is_overflow() && lane->sent == overflow_size) delete lane;
       }
     }
   }
 }
 
-[[gnu::noinline]] void CommandQueue::choose_lane(Sender::Lanes& lanes, Urgency urgency) noexcept {
-  if (lanes.permanent == nullptr) {
-    std::unique_ptr<Lane> lane(new (std::nothrow) Lane(parts_->queue));
-    if (!lane || !lane->token.valid()) return;
-    lanes.permanent = &parts_->permanent_lanes.add(std::move(lane));
+void CommandQueue::resign(Sender& sender) noexcept {
+  local.give_back(sender.permit);
+  for (const Priority priority : highest_first) {
+    for (const Urgency urgency : Urgencies::of(priority)) {
+      const auto [current, permanent] = std::exchange(sender.lanes[urgency], {});
+      if (current != nullptr && current != permanent) orphans_->add(*current, urgency);
+      if (permanent != nullptr) orphans_->add(*permanent, urgency);
+    }
   }
+}
+
+/// Gives null without memory.
+Lane* CommandQueue::obtain_lane(LaneKind kind, Urgency urgency) noexcept {
+  if (Lane* const orphan = orphans_->try_adopt(kind, urgency)) return orphan;
+  std::unique_ptr<Lane> lane(new (std::nothrow) Lane(kind));
+  return lane && lane->token.valid() ? lane.release() : nullptr;
+}
+
+[[gnu::noinline]] void CommandQueue::choose_lane(Sender::Lanes& lanes, Urgency urgency) noexcept {
+  if (lanes.permanent == nullptr) lanes.permanent = obtain_lane(LaneKind::permanent, urgency);
+  if (lanes.permanent == nullptr) return;
   lanes.current = lanes.permanent;
   const std::uint64_t receipt = lanes.permanent->receipt.load(std::memory_order_relaxed);
   if (lanes.permanent->sent - receipt <= backlog_limit) return;
-  std::unique_ptr<ConcurrentQueue> queue(new (std::nothrow) ConcurrentQueue(overflow_size));
-  std::unique_ptr<Lane> overflow(queue ? new (std::nothrow) Lane(std::move(queue)) : nullptr);
-  if (!overflow || !overflow->token.valid()) return;
-  overflow->published.store(Lane::known_bit, std::memory_order_relaxed);
-  lanes.current = overflow.release();
-  announce(*lanes.current, urgency);
+  if (Lane* const overflow = obtain_lane(LaneKind::overflow, urgency)) lanes.current = overflow;
 }
 
 bool CommandQueue::send(Sender& sender, Urgency urgency, SlotIndex slot) noexcept {
@@ -113,8 +173,8 @@ bool CommandQueue::send(Sender& sender, Urgency urgency, SlotIndex slot) noexcep
   const bool long_run = sent % backlog_limit == 0;
   if (long_run && (!lane->is_overflow() || sent == overflow_size)) lanes.current = nullptr;
   // After this exchange an overflow lane that is full may be freed.
-  const std::uint64_t before =
-      lane->published.exchange(sent * 2 + Lane::known_bit, std::memory_order_seq_cst);
+  const std::uint64_t published = sent * Lane::one_command + Lane::known_bit;
+  const std::uint64_t before = lane->published.exchange(published, std::memory_order_seq_cst);
   if ((before & Lane::known_bit) == 0) announce(*lane, urgency);
   return long_run;
 }
@@ -178,7 +238,9 @@ std::span<const SlotIndex> CommandQueue::take(Urgency urgency, Batch& batch,
   Lane*& front = lanes.fresh != nullptr ? lanes.fresh : lanes.to_do;
   Lane& lane = *front;
   if (lane.received == lane.pass_end) {
-    lane.pass_end = lane.published.load(std::memory_order_seq_cst) / 2;
+    const std::uint64_t published = lane.published.load(std::memory_order_seq_cst);
+    lane.pass_end = published / Lane::one_command;
+    lane.seemed_orphaned = (published & Lane::orphan_bit) != 0;
     lane.empty_passes = lane.received == lane.pass_end ? lane.empty_passes + 1 : 0;
   }
   const std::size_t most = std::min({lane.pass_end - lane.received, batch.size(), budget.left()});
@@ -189,13 +251,22 @@ std::span<const SlotIndex> CommandQueue::take(Urgency urgency, Batch& batch,
 
   if (lane.received == lane.pass_end) {
     front = lane.link;
-    if (lane.is_overflow() && lane.received == overflow_size) {
-      delete &lane;
-    } else if (lane.is_overflow() || lane.empty_passes < silent_passes || !lane.try_forget()) {
-      lane.link = std::exchange(lanes.done, &lane);
-    }
+    if (!try_drop(lane, urgency, budget)) lane.link = std::exchange(lanes.done, &lane);
   }
   return {batch.data(), count};
+}
+
+/// Frees or forgets a lane that a pass has finished with. False if the next pass must visit it.
+inline bool CommandQueue::try_drop(Lane& lane, Urgency urgency, Budget& budget) noexcept {
+  std::unique_ptr<Lane> finished;
+  if (lane.is_overflow() && lane.received == overflow_size) {
+    finished.reset(&lane);
+  } else if (lane.seemed_orphaned) {
+    finished = orphans_->try_remove(lane, urgency);
+  }
+  if (!finished) return lane.empty_passes >= silent_passes && lane.try_forget();
+  budget.spend(steps_to_free_a_lane);
+  return true;
 }
 
 }  // namespace belfry::detail

@@ -6,7 +6,10 @@
 // decided what happened, so the order of commands does not matter.
 //
 // Each thread has a lane for each urgency that it uses. A lane announces itself when it gets
-// something to say, and the timer thread forgets it again when it falls silent.
+// something to say, and the timer thread forgets it again when it falls silent. A thread that exits
+// frees its forgotten lanes, and leaves the others as orphans. The timer thread frees an orphan
+// once it has read it. Until then a new thread may adopt it, so that short-lived threads do not
+// pile up lanes while the timer thread sleeps.
 //
 // Each urgency also has a mark: the earliest deadline among its commands. The timer thread may hand
 // out any run before the mark without reading them, and may sleep until then. A producer lowers the
@@ -34,7 +37,12 @@ namespace belfry::detail {
 
 struct Lane;
 
-/// One thread's way into the queue.
+/// ConcurrentQueue keeps every block that a producer has ever used. So a thread's permanent lane
+/// takes only a short backlog. Beyond that the thread sends on overflow lanes, and the timer thread
+/// frees each when it has been filled and read.
+enum class LaneKind : std::uint8_t { permanent, overflow };
+
+/// One thread's way into the queue. It owns its lanes until CommandQueue::resign.
 struct Sender {
   struct Lanes {
     Lane* current = nullptr;
@@ -52,6 +60,7 @@ class CommandQueue {
   static constexpr std::uint64_t backlog_limit = 4096;
 
   CommandQueue();
+  /// Every sender must have resigned.
   ~CommandQueue();
 
   // ---- Any thread ----
@@ -59,6 +68,9 @@ class CommandQueue {
   /// Without memory the command is noted as lost instead. True if the timer thread should be woken
   /// to shorten the backlog.
   [[nodiscard]] bool send(Sender& sender, Urgency urgency, SlotIndex slot) noexcept;
+
+  /// Takes a sender's lanes and its permit. The commands that it has sent are still delivered.
+  void resign(Sender& sender) noexcept;
 
   /// Call this once a command of this urgency stands for this deadline.
   void lower_mark(Urgency urgency, ClockKind clock, Instant deadline) noexcept {
@@ -99,7 +111,7 @@ class CommandQueue {
   LocalQueue local;
 
  private:
-  struct Parts;
+  class Orphans;
 
   struct alignas(cache_line) Inbox {
     PerClock<seam::Atomic<Instant>> marks{never, never, never};
@@ -114,10 +126,12 @@ class CommandQueue {
   };
 
   void choose_lane(Sender::Lanes& lanes, Urgency urgency) noexcept;
+  [[nodiscard]] Lane* obtain_lane(LaneKind kind, Urgency urgency) noexcept;
+  [[nodiscard]] bool try_drop(Lane& lane, Urgency urgency, Budget& budget) noexcept;
   void activate(Urgency urgency) noexcept;
   void announce(Lane& lane, Urgency urgency) noexcept;
 
-  std::unique_ptr<Parts> parts_;
+  std::unique_ptr<Orphans> orphans_;
   seam::Atomic<unsigned> active_{0};
   PerUrgency<Inbox> inboxes_;
   PerUrgency<KnownLanes> known_;

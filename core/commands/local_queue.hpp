@@ -5,19 +5,22 @@
 // handshake, as that thread reads them before it hands out a run or sleeps. So they cost no locked
 // operation.
 //
-// The first thread to drive the scheduler gets the permit. If a second one ever drives it, the
-// permit is withdrawn for good. The holder may be in the middle of a push then. It pushes and then
-// reads its permit again; the newcomer withdraws the permit, fences all threads and then reads this
-// queue. So either the newcomer finds the command, or the holder sends it again by a lane.
+// The first thread to drive the scheduler gets the permit, and gives it back if it exits. If a
+// second one drives it before that, the permit is withdrawn for good. The holder may be in the
+// middle of a push then. It pushes and then reads its permit again; the newcomer withdraws the
+// permit, fences all threads and then reads this queue. So either the newcomer finds the command,
+// or the holder sends it again by a lane.
 
 #include <array>
 #include <atomic>
 #include <cstddef>
+#include <mutex>
 #include <span>
 
 #include "commands/budget.hpp"
 #include "os/memory.hpp"
 #include "os/seam.hpp"
+#include "os/spin_lock.hpp"
 #include "slot/key.hpp"
 
 namespace belfry::detail {
@@ -46,15 +49,24 @@ class alignas(cache_line) LocalQueue {
     return permit.valid();
   }
 
+  /// Call this before a permit is destroyed.
+  void give_back(Permit& permit) noexcept {
+    const std::lock_guard lock(holder_lock_);
+    if (holder_ == &permit) holder_ = nullptr;
+  }
+
   // ---- The timer thread ----
 
   /// Call this before driving the scheduler. Null is for a thread that cannot keep a permit.
   void drive(Permit* permit) noexcept {
-    if (permit != holder_ && !withdrawn_) [[unlikely]]
+    if ((permit == nullptr || !permit->valid()) && !withdrawn_) [[unlikely]]
       change_driver(permit);
   }
 
-  [[nodiscard]] bool has_holder() const noexcept { return holder_ != nullptr; }
+  [[nodiscard]] bool has_holder() noexcept {
+    const std::lock_guard lock(holder_lock_);
+    return holder_ != nullptr;
+  }
 
   [[nodiscard]] bool empty() const noexcept {
     return head_.load(std::memory_order_relaxed) == tail_.load(std::memory_order_acquire);
@@ -74,15 +86,21 @@ class alignas(cache_line) LocalQueue {
 
  private:
   [[gnu::noinline]] void change_driver(Permit* permit) noexcept {
-    withdrawn_ = holder_ != nullptr;
-    if (!withdrawn_) holder_ = permit;
-    holder_->valid_.store(!withdrawn_, std::memory_order_relaxed);
-    if (withdrawn_) seam::fence_all_threads();
+    const std::lock_guard lock(holder_lock_);
+    if (holder_ != nullptr) {
+      holder_->valid_.store(false, std::memory_order_relaxed);
+      withdrawn_ = true;
+      seam::fence_all_threads();
+    } else if (permit != nullptr) {
+      permit->valid_.store(true, std::memory_order_relaxed);
+      holder_ = permit;
+    }
   }
 
   seam::Atomic<std::size_t> tail_{0};
   seam::Atomic<std::size_t> head_{0};
   Permit* holder_ = nullptr;
+  SpinLock holder_lock_;  // keeps the holder's permit alive while a newcomer withdraws it
   bool withdrawn_ = false;
   std::array<SlotIndex, slice> slots_{};
 };

@@ -1,5 +1,6 @@
 #include "engine/callers.hpp"
 
+#include <algorithm>
 #include <memory>
 #include <mutex>
 #include <new>
@@ -10,9 +11,11 @@
 namespace belfry::detail {
 namespace {
 
-bool try_take(Caller& record) noexcept {
-  return !record.in_use.load(std::memory_order_relaxed) &&
-         !record.in_use.exchange(true, std::memory_order_acquire);
+void add_counts(const Caller& record, Stats& total) noexcept {
+  record.counters.add_to(total);
+  total.added -= record.added_before;
+  const Lateness* const lateness = record.lateness.load(std::memory_order_acquire);
+  if (lateness != nullptr) lateness->add_to(total.lateness);
 }
 
 }  // namespace
@@ -20,19 +23,20 @@ bool try_take(Caller& record) noexcept {
 Callers::Callers(Engine& engine)
     : spare_(records_.add(std::make_unique<Caller>(*this))),
       engine_(&engine),
-      shared_lateness_(std::make_unique<Lateness>()) {
+      totals_(std::make_unique<Stats>()) {
   spare_.spare = true;
   spare_.must_settle.store(true, std::memory_order_relaxed);
-  spare_.in_use.store(false, std::memory_order_relaxed);
 }
 
+// Equal deadlines run in the order of their threads' counts of adds. A thread goes on from the
+// counts of those that have exited, so its timers come after theirs.
 Caller& Callers::enrol() {
-  for (Caller* record = records_.first(); record != nullptr; record = record->next) {
-    if (!record->spare && try_take(*record)) return *record;
-  }
+  auto record = std::make_unique<Caller>(*this);
+  record->added_before = latest_add_.load(std::memory_order_relaxed);
+  record->counters.added.set(record->added_before);
   // Adding the record and reading the stage are sequentially consistent, as are `close`'s write and
   // its walk. So one of the two sets its flag.
-  Caller& added = records_.add(std::make_unique<Caller>(*this));
+  Caller& added = records_.add(std::move(record));
   if (stage_.load(std::memory_order_seq_cst) != Stage::open) {
     added.must_settle.store(true, std::memory_order_relaxed);
   }
@@ -43,51 +47,86 @@ Caller& Callers::enrol() {
 void Callers::resign(Caller& record) noexcept {
   if (birthplace_.left()) return;
   const std::lock_guard lock(lock_);
-  if (engine_ != nullptr) engine_->storage.flush(record.caches);
-  record.in_use.store(false, std::memory_order_release);
+  if (engine_ != nullptr) {
+    engine_->storage.flush(record.caches);
+    engine_->commands.resign(record.sender);
+  }
+  // A service has only a few threads, and a run that changed threads may still write this record.
+  if (record.own_thread) return;
+  sum_releases(record);
+  sum_takes(record);
+  if (engine_ != nullptr) add_counts(record, *totals_);
+  const std::uint64_t latest = latest_add_.load(std::memory_order_relaxed);
+  latest_add_.store(std::max(latest, record.counters.added.get()), std::memory_order_relaxed);
+  delete record.lateness.load(std::memory_order_relaxed);
+  records_.remove(record);
 }
 
 Caller& Callers::take_spare() noexcept {
-  while (!try_take(spare_)) seam::back_off();
+  while (spare_in_use_.exchange(true, std::memory_order_acquire)) seam::back_off();
   return spare_;
 }
 
 void Callers::close() noexcept {
   if (birthplace_.left()) return;
   const std::shared_ptr<Callers> self = shared_from_this();
+  const auto sum_and_settle = [this](std::unique_lock<SharedSpinLock> lock) {
+    sum_all_holds();
+    return settle(std::move(lock));
+  };
+  std::unique_lock lock(lock_);
   stage_.store(Stage::closed, std::memory_order_seq_cst);
-  for_each([](Caller& record) { record.must_settle.store(true, std::memory_order_relaxed); });
-  if (settle()) return;
+  walk([](Caller& record) { record.must_settle.store(true, std::memory_order_relaxed); });
+  if (sum_and_settle(std::move(lock))) return;
   seam::fence_all_threads();
-  settle();
+  sum_and_settle(std::unique_lock(lock_));
 }
 
 void Callers::leave_and_settle(Caller& record) noexcept {
   if (birthplace_.left()) return;
   const std::shared_ptr<Callers> self = shared_from_this();
-  if (record.spare) resign(record);
-  settle();
+  std::unique_lock lock(lock_);
+  sum_releases(record);
+  sum_takes(record);
+  if (record.spare) {
+    if (engine_ != nullptr) engine_->storage.flush(record.caches);
+    spare_in_use_.store(false, std::memory_order_release);
+  }
+  settle(std::move(lock));
+}
+
+void Callers::sum_releases(Caller& record) noexcept {
+  const std::uint64_t released = record.holds_released.load(std::memory_order_acquire);
+  holds_ -= static_cast<std::int64_t>(released - std::exchange(record.releases_summed, released));
+}
+
+void Callers::sum_takes(Caller& record) noexcept {
+  const std::uint64_t taken = record.holds_taken.load(std::memory_order_relaxed);
+  holds_ += static_cast<std::int64_t>(taken - std::exchange(record.takes_summed, taken));
 }
 
 // The releases are read first. Each acquires every hold that was taken before it, so a hold that
 // has passed from one thread to another is not missed.
-bool Callers::held() const noexcept {
-  std::uint64_t released = 0;
-  std::uint64_t taken = 0;
-  for_each([&](Caller& own) { released += own.holds_released.load(std::memory_order_acquire); });
-  if (spare_.in_use.load(std::memory_order_acquire)) return true;
-  for_each([&](Caller& own) { taken += own.holds_taken.load(std::memory_order_relaxed); });
-  return taken != released;
+void Callers::sum_all_holds() noexcept {
+  walk([this](Caller& record) { sum_releases(record); });
+  walk([this](Caller& record) { sum_takes(record); });
+}
+
+// If the sum is too high, it lacks a release, and the thread that made that comes here next. But it
+// may be too low, as a thread that takes a hold need not come here.
+bool Callers::held() noexcept {
+  if (holds_ > 0) return true;
+  sum_all_holds();
+  return holds_ > 0 || spare_in_use_.load(std::memory_order_acquire);
 }
 
 /// Frees the engine if nothing holds it, and says whether it is gone. The hook's destructor is user
 /// code, so it runs with the lock released.
-bool Callers::settle() noexcept {
-  std::unique_lock lock(lock_);
+bool Callers::settle(std::unique_lock<SharedSpinLock> lock) noexcept {
   if (engine_ == nullptr) return true;
-  const Stage stage = stage_.load(std::memory_order_acquire);
+  const Stage stage = stage_.load(std::memory_order_relaxed);
   if (stage == Stage::open || stage == Stage::retiring) return false;
-  if (stage == Stage::closed && held() && engine_->driver.expired() && live_timers() == 0) {
+  if (stage == Stage::closed && held() && engine_->driver.expired() && count_live_timers() == 0) {
     stage_.store(Stage::retiring, std::memory_order_relaxed);
     lock.unlock();
     engine_->on_error = nullptr;
@@ -97,8 +136,11 @@ bool Callers::settle() noexcept {
   }
   if (held()) return false;
   const std::unique_ptr<Engine> engine(std::exchange(engine_, nullptr));
-  for_each([](Caller& record) { delete record.lateness.exchange(nullptr); });
-  shared_lateness_ = nullptr;
+  walk([&](Caller& record) {
+    engine->commands.resign(record.sender);
+    delete record.lateness.exchange(nullptr);
+  });
+  totals_ = nullptr;
   obsolete_.store(true, std::memory_order_relaxed);
   lock.unlock();
   return true;
@@ -110,29 +152,30 @@ void Callers::count_first_run(Caller& caller, Duration lateness) noexcept {
     caller.lateness.store(own, std::memory_order_release);
   } else {
     const std::lock_guard lock(lock_);
-    shared_lateness_->count(lateness);
+    Lateness::count_in(totals_->lateness, lateness);
   }
 }
 
 Stats Callers::stats() const noexcept {
-  Stats total;
-  shared_lateness_->add_to(total.lateness);
-  for_each([&](const Caller& record) {
-    record.counters.add_to(total);
-    const Lateness* const lateness = record.lateness.load(std::memory_order_acquire);
-    if (lateness != nullptr) lateness->add_to(total.lateness);
-  });
+  const std::shared_lock lock(lock_);
+  Stats total = *totals_;
+  walk([&](const Caller& record) { add_counts(record, total); });
   return total;
 }
 
-// Ends are read before adds, so that timers which come and go meanwhile do not hide live ones.
 std::size_t Callers::live_timers() const noexcept {
-  std::uint64_t ended = 0;
-  std::uint64_t added = 0;
-  for_each([&](const Caller& record) {
+  const std::shared_lock lock(lock_);
+  return count_live_timers();
+}
+
+// Ends are read before adds, so that timers which come and go meanwhile do not hide live ones.
+std::size_t Callers::count_live_timers() const noexcept {
+  std::uint64_t ended = totals_->finished + totals_->cancelled;
+  std::uint64_t added = totals_->added;
+  walk([&](const Caller& record) {
     ended += record.counters.finished.get() + record.counters.cancelled.get();
   });
-  for_each([&](const Caller& record) { added += record.counters.added.get(); });
+  walk([&](const Caller& record) { added += record.counters.added.get() - record.added_before; });
   return added > ended ? added - ended : 0;
 }
 

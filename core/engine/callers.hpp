@@ -10,13 +10,18 @@
 // The scheduler's destructor sets `must_settle` in every record, and then adds them up. A thread
 // that releases a hold reads that flag afterwards, and adds them up too if it is set. The one that
 // gets zero frees the engine. Each side writes and then reads, so both need a fence. The destructor
-// pays for both with seam::fence_all_threads, and a call needs none.
+// pays for both with seam::fence_all_threads, and a call needs none. The sum is kept from then on,
+// so a thread adds only its own change to it, and visits the other records only if that leaves none.
+//
+// A thread that exits adds its counts to the totals and frees its record. So whatever visits the
+// records costs as much as there are threads now, however many there have been.
 
 #include <atomic>
 #include <belfry/stats.hpp>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <shared_mutex>
 
 #include "commands/command_queue.hpp"
 #include "engine/counters.hpp"
@@ -31,8 +36,7 @@ namespace belfry::detail {
 
 class Callers;
 
-/// All that one thread writes, besides slots, when it calls one scheduler. The record passes to
-/// another thread after this one exits.
+/// All that one thread writes, besides slots, when it calls one scheduler.
 struct alignas(cache_line) Caller {
   explicit Caller(Callers& all) noexcept : callers(all) {}
 
@@ -62,8 +66,13 @@ struct alignas(cache_line) Caller {
   Tally<TimerKey> running;
   Tally<Instant> running_since;
 
-  seam::Atomic<bool> in_use{true};  // hands the record over: released at exit, acquired to take it
+  /// Where `counters.added` began: see Callers::enrol.
+  std::uint64_t added_before = 0;
+  /// How many of this record's holds are in the sum that Callers keeps, under its lock.
+  std::uint64_t takes_summed = 0;
+  std::uint64_t releases_summed = 0;
   Caller* next = nullptr;
+  Caller* previous = nullptr;
   Callers& callers;
 };
 
@@ -75,6 +84,7 @@ class Callers : public std::enable_shared_from_this<Callers> {
 
   /// Gives a thread a record until it exits. Throws std::bad_alloc.
   [[nodiscard]] Caller& enrol();
+  /// The record must not be used afterwards.
   void resign(Caller& record) noexcept;
 
   /// For a thread that has no memory for a record. One thread at a time has the spare, and gives
@@ -89,18 +99,29 @@ class Callers : public std::enable_shared_from_this<Callers> {
 
   [[gnu::cold, gnu::noinline]] void count_first_run(Caller& caller, Duration lateness) noexcept;
 
+  /// No thread can exit meanwhile, so `visit` must be brief.
   template <class Visit>
   void for_each(const Visit& visit) const {
-    for (Caller* record = records_.first(); record != nullptr; record = record->next)
-      visit(*record);
+    const std::shared_lock lock(lock_);
+    walk(visit);
   }
 
   [[nodiscard]] Stats stats() const noexcept;
   [[nodiscard]] std::size_t live_timers() const noexcept;
 
  private:
-  [[nodiscard]] bool held() const noexcept;
-  bool settle() noexcept;
+  // These need the lock.
+  template <class Visit>
+  void walk(const Visit& visit) const {
+    for (Caller* record = records_.first(); record != nullptr; record = record->next)
+      visit(*record);
+  }
+  [[nodiscard]] std::size_t count_live_timers() const noexcept;
+  void sum_releases(Caller& record) noexcept;
+  void sum_takes(Caller& record) noexcept;
+  void sum_all_holds() noexcept;
+  [[nodiscard]] bool held() noexcept;
+  bool settle(std::unique_lock<SharedSpinLock> lock) noexcept;
 
   /// A service that a callback destroys is still `closed` while its threads finish. Once they have,
   /// an engine that only handles hold is `retired`: it lets go of its hook and its spare memory.
@@ -109,12 +130,20 @@ class Callers : public std::enable_shared_from_this<Callers> {
   const os::Birthplace birthplace_;
   GrowingList<Caller> records_;
   Caller& spare_;
+  seam::Atomic<bool> spare_in_use_{false};  // released to give the spare back, acquired to take it
   std::atomic<bool> obsolete_{false};
+  /// The highest count of adds that a thread has left behind. Relaxed: it matters only to a thread
+  /// that starts after that exit.
+  std::atomic<std::uint64_t> latest_add_{0};
 
-  seam::Atomic<Stage> stage_{Stage::open};  // once closed, it changes only under the lock
-  SpinLock lock_;                           // guards what follows
+  seam::Atomic<Stage> stage_{Stage::open};  // changes only under the lock
+  /// Guards what follows, and the removal of records.
+  mutable SharedSpinLock lock_;
   Engine* engine_;
-  std::unique_ptr<Lateness> shared_lateness_;  // for a thread that has no memory for its own
+  /// The holds taken less those released, as far as they are summed. It may be negative.
+  std::int64_t holds_ = 0;
+  /// The counts of the threads that have exited, and the runs of those with no memory for their own.
+  std::unique_ptr<Stats> totals_;
 };
 
 inline void Caller::count_run(Duration late) noexcept {

@@ -51,6 +51,13 @@ class Lateness {
     if (lateness > max_.get()) max_.set(lateness);
   }
 
+  /// For a thread that has no memory for a share of its own.
+  static void count_in(Histogram& total, Duration lateness) noexcept {
+    ++total.buckets_[log_scale::step_of(lateness)];
+    total.sum_ = std::min(total.sum_ + lateness, forever);
+    total.max_ = std::max(total.max_, lateness);
+  }
+
   void add_to(Histogram& total) const noexcept {
     for (std::size_t i = 0; i < buckets_.size(); ++i) total.buckets_[i] += buckets_[i].get();
     total.sum_ = std::min(total.sum_ + sum_.get(), forever);

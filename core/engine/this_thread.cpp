@@ -53,6 +53,14 @@ Serial new_serial() noexcept {
   return Serial{scramble(reinterpret_cast<std::uintptr_t>(&count)) / 2 + ++count};
 }
 
+/// True if the record is of no more use. It is null if there was no memory for it.
+bool resign_if_obsolete(Caller* record) noexcept {
+  if (record == nullptr) return true;
+  if (!record->callers.obsolete()) return false;
+  record->callers.resign(*record);
+  return true;
+}
+
 /// Records of engines that are gone are dropped each time the table has doubled.
 Caller& find_or_enrol(ThisThread& thread, Engine& engine) {
   if (thread.memberships == nullptr) {
@@ -63,7 +71,7 @@ Caller& find_or_enrol(ThisThread& thread, Engine& engine) {
   }
   auto& [records, prune_at] = *thread.memberships;
   if (records.size() >= prune_at) {
-    std::erase_if(records, [](auto& own) { return !own.second || own.second->callers.obsolete(); });
+    std::erase_if(records, [](const auto& own) { return resign_if_obsolete(own.second.get()); });
     prune_at = records.size() * 2 + 2;
   }
   std::shared_ptr<Caller>& record = records[engine.serial];

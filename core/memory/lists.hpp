@@ -1,6 +1,6 @@
 #pragma once
 
-// The two linked lists that need no lock.
+// The two linked lists that a thread can add to without a lock.
 
 #include <atomic>
 #include <cstdint>
@@ -63,9 +63,11 @@ class IndexStack {
   seam::Atomic<std::uint64_t> top_{0};
 };
 
-/// Owns per-thread records, each with a `T* next`. Any thread may add one or walk them all, and
-/// none is removed. Adding and walking are sequentially consistent, so a walk that is half of a
-/// handshake misses only records whose threads will see the other half.
+/// Owns per-thread records, each with a `T* next` and a `T* previous`. Any thread may add one at
+/// any time. Adding and walking are sequentially consistent, so a walk that is half of a handshake
+/// misses only records whose threads will see the other half.
+///
+/// To remove a record, the caller needs a lock of its own that keeps out walks and other removals.
 template <class T>
 class GrowingList {
  public:
@@ -80,11 +82,32 @@ class GrowingList {
 
   T& add(std::unique_ptr<T> owned) noexcept {
     T* const item = owned.release();
+    item->previous = nullptr;
     item->next = first_.load(std::memory_order_relaxed);
     while (!first_.compare_exchange_weak(item->next, item, std::memory_order_seq_cst,
                                          std::memory_order_relaxed)) {
     }
     return *item;
+  }
+
+  std::unique_ptr<T> remove(T& item) noexcept {
+    T* expected = &item;
+    if (!first_.compare_exchange_strong(expected, item.next, std::memory_order_seq_cst,
+                                        std::memory_order_seq_cst)) {
+      link_backwards();
+      item.previous->next = item.next;
+    }
+    if (item.next != nullptr) item.next->previous = item.previous;
+    return std::unique_ptr<T>(&item);
+  }
+
+  /// An add cannot set its neighbour's `previous`, as that neighbour may be freed meanwhile. This
+  /// sets it for the records that were added since the last call. It needs the lock of a removal.
+  void link_backwards() noexcept {
+    for (T* item = first(); item->next != nullptr && item->next->previous == nullptr;
+         item = item->next) {
+      item->next->previous = item;
+    }
   }
 
  private:

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <atomic>
+#include <cstdint>
+#include <mutex>
 
 #include "os/seam.hpp"
 
@@ -31,6 +33,40 @@ class SpinLock {
   }
 
   seam::Atomic<bool> held_{false};
+};
+
+/// The same, but readers may hold it together. A writer that waits keeps new readers out, so that
+/// threads which poll cannot starve it.
+class SharedSpinLock {
+ public:
+  // A writer sets the flag and then counts the readers, and a reader counts itself and then reads
+  // the flag. Both are in one word, so at least one of them sees the other.
+  void lock() noexcept {
+    writers_.lock();
+    std::uint32_t state = state_.fetch_or(writing, std::memory_order_acquire);
+    for (; state >= one_reader; state = state_.load(std::memory_order_acquire)) seam::back_off();
+  }
+  void unlock() noexcept {
+    state_.fetch_sub(writing, std::memory_order_release);
+    writers_.unlock();
+  }
+
+  void lock_shared() noexcept {
+    if ((state_.fetch_add(one_reader, std::memory_order_acquire) & writing) == 0) [[likely]]
+      return;
+    // Relaxed: this reader has read nothing yet, and the writers' lock orders its second try.
+    state_.fetch_sub(one_reader, std::memory_order_relaxed);
+    const std::lock_guard no_writer(writers_);
+    state_.fetch_add(one_reader, std::memory_order_relaxed);
+  }
+  void unlock_shared() noexcept { state_.fetch_sub(one_reader, std::memory_order_release); }
+
+ private:
+  static constexpr std::uint32_t writing = 1;
+  static constexpr std::uint32_t one_reader = 2;
+
+  SpinLock writers_;
+  seam::Atomic<std::uint32_t> state_{0};
 };
 
 }  // namespace belfry::detail

@@ -78,6 +78,25 @@ Steps post_on_a_service(std::ptrdiff_t threads, Then then) {
   return sleeps.back() - sleeps.at(turns_to_settle - 2);
 }
 
+Steps destroy_a_handle_after_its_scheduler(std::ptrdiff_t threads, Then then) {
+  std::optional<belfry::TimerLoop> loop(std::in_place);
+  std::optional<Visitors> visitors(std::in_place, *loop, threads);
+  if (then == Then::exit) visitors.reset();
+  belfry::Timer first = loop->make_timer([] {});
+  const belfry::Timer last = loop->make_timer([] {});
+  loop.reset();
+  return steps_of([&] { first = {}; });
+}
+
+TEST(Handles, CostTheSameAfterTheirSchedulerHoweverManyThreadsUsedIt) {
+  for (const Then then : {Then::exit, Then::stay}) {
+    const Steps after_one = destroy_a_handle_after_its_scheduler(1, then);
+    EXPECT_GT(after_one, 0);
+    EXPECT_LT(destroy_a_handle_after_its_scheduler(400, then) - after_one, 40)
+        << "a visit to each record would take 800 steps";
+  }
+}
+
 TEST(Lanes, OfThreadsThatHaveExitedOrFallenSilentCostNothing) {
   for (const auto post : {post_on_a_loop, post_on_a_service}) {
     for (const Then then : {Then::exit, Then::stay}) {

@@ -127,5 +127,26 @@ void push_against_withdrawal() {
 
 TEST(LocalQueue, PushAgainstWithdrawal) { check_at_random<push_against_withdrawal>(5000); }
 
+// The holder's permit goes with its record, just as a second thread comes to withdraw it.
+void exit_against_withdrawal() {
+  Witness timer;
+  TimerLoop loop(options());
+  static_cast<void>(loop.fd());
+  Count driven;
+  together(
+      [&] {
+        loop.run_due();
+        loop.post(timer.callback());
+        driven.add();
+      },
+      [&] {
+        driven.wait_for(1);
+        dawdle(8);
+        serve_one(loop);
+      });
+}
+
+TEST(LocalQueue, ExitAgainstWithdrawal) { check_at_random<exit_against_withdrawal>(1000); }
+
 }  // namespace
 }  // namespace model

@@ -66,6 +66,27 @@ void handover_against_destruction() {
 
 TEST(Hold, HandoverAgainstDestruction) { check_at_random<handover_against_destruction>(4000); }
 
+// One thread frees its record while a second adds one, and a third counts.
+void exit_against_counting() {
+  Undriven timers;
+  Count added;
+  together(
+      [&] {
+        timers.run_after(1h, [] {});
+        added.add();
+      },
+      [&] {
+        added.wait_for(1);
+        timers.trim();
+      },
+      [&] {
+        added.wait_for(1);
+        require(timers.size() == 1, "a timer is counted once while its thread exits");
+      });
+}
+
+TEST(Records, ExitAgainstCounting) { check_at_random<exit_against_counting>(3000); }
+
 void task_against_destruction() {
   Witness timer;
   std::optional<belfry::TimerLoop> loop(std::in_place, options());

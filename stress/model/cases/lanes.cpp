@@ -1,5 +1,6 @@
 // A lane that falls silent is forgotten, and announces itself with its next command.
 
+#include <array>
 #include <cstddef>
 
 #include "cases/search.hpp"
@@ -45,6 +46,7 @@ void forgetting_against_send() {
       });
   require(received + commands_in_a_pass(queue) == 3, "a pass has all that was sent before it");
   require(commands_in_a_pass(queue) == 0 && queue.active().empty(), "it is forgotten");
+  queue.resign(sender);
 }
 
 TEST(Lanes, ForgettingAgainstSend) { check_all<forgetting_against_send>(3); }
@@ -68,6 +70,7 @@ void mark_against_pass() {
       send_and_mark);
   require(received == 2 || queue.marks()[ClockKind::steady] == epoch,
           "a command that has not been read has an active mark");
+  queue.resign(sender);
 }
 
 TEST(Lanes, MarkAgainstPass) { check_all<mark_against_pass>(3); }
@@ -75,21 +78,59 @@ TEST(Lanes, MarkAgainstPass) { check_all<mark_against_pass>(3); }
 void announcements_against_each_other() {
   CommandQueue queue;
   std::size_t received = 0;
-  const auto speak = [&] {
-    Sender sender;
-    send_on(queue, sender);
-    yield();
-    send_on(queue, sender);
+  std::array<Sender, 3> senders;
+  const auto speaker = [&](Sender& sender) {
+    return [&] {
+      send_on(queue, sender);
+      yield();
+      send_on(queue, sender);
+    };
   };
-  together(speak, speak, speak, [&] {
+  together(speaker(senders[0]), speaker(senders[1]), speaker(senders[2]), [&] {
     for (int pass = 0; pass < 4; ++pass) received += commands_in_a_pass(queue);
   });
   require(received + commands_in_a_pass(queue) == 6, "no lane is dropped, or listed twice");
+  for (Sender& sender : senders) queue.resign(sender);
 }
 
 TEST(Lanes, AnnouncementsAgainstEachOther) {
   check_at_random<announcements_against_each_other>(10'000);
 }
+
+// Whichever of the thread and the timer thread lets go of the lane last frees it. If neither does,
+// its atomics show as leaked, and if both do, a use after free shows.
+void exit_against_forgetting() {
+  CommandQueue queue;
+  Sender sender;
+  send_on(queue, sender);
+  std::size_t received = 0;
+  together(
+      [&] {
+        for (int pass = 0; pass < 3; ++pass) received += commands_in_a_pass(queue);
+      },
+      [&] { queue.resign(sender); });
+  require(received + commands_in_a_pass(queue) == 1, "a command outlives its thread");
+  require(queue.active().empty(), "one pass frees an orphan");
+}
+
+TEST(Lanes, ExitAgainstForgetting) { check_all<exit_against_forgetting>(3); }
+
+// The orphan may be adopted, used and orphaned again while the timer thread is about to free it.
+void adoption_against_freeing() {
+  CommandQueue queue;
+  const auto short_life = [&] {
+    Sender sender;
+    send_on(queue, sender);
+    queue.resign(sender);
+  };
+  short_life();
+  std::size_t received = 0;
+  together([&] { received += commands_in_a_pass(queue); }, short_life);
+  require(received + commands_in_a_pass(queue) == 2, "no lane is freed with a command in it");
+  require(queue.active().empty(), "one pass frees an orphan");
+}
+
+TEST(Lanes, AdoptionAgainstFreeing) { check_all<adoption_against_freeing>(3); }
 
 }  // namespace
 }  // namespace model

@@ -21,6 +21,11 @@ class CommandQueues : public testing::Test {
   static constexpr Urgency urgency = urgency_of(Priority::normal);
   static constexpr std::uint32_t limit = CommandQueue::backlog_limit;
 
+  ~CommandQueues() override { end_thread(); }
+
+  /// The next send is as if from a new thread.
+  void end_thread() { queue.resign(sender_); }
+
   /// Counts the sends that asked for the timer thread to be woken.
   std::uint32_t send(std::uint32_t commands) {
     std::uint32_t wakes = 0;
@@ -116,6 +121,24 @@ TEST_F(CommandQueues, ForgetASilentLaneUntilItSpeaksAgain) {
     EXPECT_EQ(queue.active(), Urgencies::of(urgency));
     expect_a_pass_with(1);
     for (int pass = 0; pass < 4; ++pass) expect_a_pass_with(0);
+  }
+}
+
+TEST_F(CommandQueues, ForgetASilentOverflowLaneToo) {
+  send(2 * limit + 1);
+  expect_a_pass_with(2 * limit + 1);
+  for (int pass = 0; pass < 4; ++pass) expect_a_pass_with(0);
+  EXPECT_TRUE(queue.active().empty());
+}
+
+TEST_F(CommandQueues, DeliverWhatThreadsSentBeforeTheyExitedAndThenHaveNothingToVisit) {
+  for (const std::uint32_t burst : {1U, limit, 2 * limit + 1, 7 * limit}) {
+    for (int thread = 0; thread < 3; ++thread) {
+      send(burst);
+      end_thread();
+    }
+    expect_a_pass_with(3 * burst);
+    EXPECT_TRUE(queue.active().empty());
   }
 }
 

@@ -50,5 +50,13 @@ TEST_F(LocalQueues, CloseForGoodWhenASecondThreadDrivesButLoseNothing) {
   EXPECT_EQ(take(), Numbers{1});
 }
 
+TEST_F(LocalQueues, GoToTheNextDriverOnceTheFirstHasExited) {
+  EXPECT_TRUE(ring.push(first, SlotIndex{1}));
+  ring.give_back(first);
+  ring.drive(&second);
+  EXPECT_TRUE(ring.push(second, SlotIndex{2}));
+  EXPECT_EQ(take(), (Numbers{1, 2}));
+}
+
 }  // namespace
 }  // namespace belfry::detail
