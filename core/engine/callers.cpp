@@ -21,7 +21,8 @@ void add_counts(const Caller& record, Stats& total) noexcept {
 }  // namespace
 
 Callers::Callers(Engine& engine)
-    : spare_(records_.add(std::make_unique<Caller>(*this))),
+    : library_(engine.library),
+      spare_(records_.add(std::make_unique<Caller>(*this))),
       engine_(&engine),
       totals_(std::make_unique<Stats>()) {
   spare_.spare = true;
@@ -45,7 +46,7 @@ Caller& Callers::enrol() {
 
 // In a forked child the lock may be held for ever.
 void Callers::resign(Caller& record) noexcept {
-  if (birthplace_.left()) return;
+  if (library_.inherited()) return;
   const std::lock_guard lock(lock_);
   if (engine_ != nullptr) {
     engine_->storage.flush(record.caches);
@@ -68,7 +69,7 @@ Caller& Callers::take_spare() noexcept {
 }
 
 void Callers::close() noexcept {
-  if (birthplace_.left()) return;
+  if (library_.inherited()) return;
   const std::shared_ptr<Callers> self = shared_from_this();
   const auto sum_and_settle = [this](std::unique_lock<SharedSpinLock> lock) {
     sum_all_holds();
@@ -83,7 +84,7 @@ void Callers::close() noexcept {
 }
 
 void Callers::leave_and_settle(Caller& record) noexcept {
-  if (birthplace_.left()) return;
+  if (library_.inherited()) return;
   const std::shared_ptr<Callers> self = shared_from_this();
   std::unique_lock lock(lock_);
   sum_releases(record);

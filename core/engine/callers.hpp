@@ -11,7 +11,8 @@
 // that releases a hold reads that flag afterwards, and adds them up too if it is set. The one that
 // gets zero frees the engine. Each side writes and then reads, so both need a fence. The destructor
 // pays for both with seam::fence_all_threads, and a call needs none. The sum is kept from then on,
-// so a thread adds only its own change to it, and visits the other records only if that leaves none.
+// so a thread adds only its own change to it, and visits the other records only if that leaves
+// none.
 //
 // A thread that exits adds its counts to the totals and frees its record. So whatever visits the
 // records costs as much as there are threads now, however many there have been.
@@ -25,9 +26,9 @@
 
 #include "commands/command_queue.hpp"
 #include "engine/counters.hpp"
+#include "engine/this_thread.hpp"
 #include "memory/lists.hpp"
 #include "os/memory.hpp"
-#include "os/process.hpp"
 #include "os/seam.hpp"
 #include "os/spin_lock.hpp"
 #include "slot/storage.hpp"
@@ -127,7 +128,7 @@ class Callers : public std::enable_shared_from_this<Callers> {
   /// an engine that only handles hold is `retired`: it lets go of its hook and its spare memory.
   enum class Stage : std::uint8_t { open, closed, retiring, retired };
 
-  const os::Birthplace birthplace_;
+  const Library library_;
   GrowingList<Caller> records_;
   Caller& spare_;
   seam::Atomic<bool> spare_in_use_{false};  // released to give the spare back, acquired to take it
@@ -142,7 +143,8 @@ class Callers : public std::enable_shared_from_this<Callers> {
   Engine* engine_;
   /// The holds taken less those released, as far as they are summed. It may be negative.
   std::int64_t holds_ = 0;
-  /// The counts of the threads that have exited, and the runs of those with no memory for their own.
+  /// The counts of the threads that have exited, and the runs of those with no memory for their
+  /// own.
   std::unique_ptr<Stats> totals_;
 };
 

@@ -1,20 +1,17 @@
 #include "engine/engine.hpp"
 
 #include <belfry/detail/hold.hpp>
-#include <random>
 
 #include "engine/call.hpp"
-#include "os/calls.hpp"
+#include "os/messages.hpp"
+#include "os/process.hpp"
 #include "time/scramble.hpp"
 
 namespace belfry::detail {
 namespace {
 
 std::uint64_t default_seed(TimeSource time) {
-  if (time == TimeSource::simulated) return 0;
-  const os::NoCancellation guard;
-  std::random_device device;
-  return std::uniform_int_distribution<std::uint64_t>()(device);
+  return time == TimeSource::simulated ? 0 : os::random_seed();
 }
 
 }  // namespace
@@ -29,6 +26,15 @@ Engine::Engine(const Options& options, TimeSource time)
       storage(options.huge_pages ? os::Pages::huge : os::Pages::small),
       wall_watch(clocks),
       callers(std::make_shared<Callers>(*this)) {}
+
+TimerId refuse_in_child(Engine& engine) noexcept {
+  const unsigned forks = engine.library.forks->load(std::memory_order_relaxed);
+  if (engine.forks_when_refused.exchange(forks, std::memory_order_relaxed) != forks) {
+    os::print_vital_line("an add was refused", {},
+                         "this scheduler was made before a fork; make a new one in the child");
+  }
+  return {};
+}
 
 // A forked child has no records, and never frees an engine that it has inherited.
 [[gnu::noinline]] Hold::Hold(Engine& engine) noexcept : engine_(&engine) {

@@ -44,7 +44,7 @@ struct Engine {
   Engine(const Options& options, TimeSource time);
 
   /// Whether this is a forked child's copy, on which every call does nothing.
-  [[nodiscard]] bool inert() const noexcept { return birthplace.left(); }
+  [[nodiscard]] bool inert() const noexcept { return library.inherited(); }
   [[nodiscard]] bool stopped() const noexcept { return inert() || gate.closed(); }
   [[nodiscard]] bool owns(TimerId id) const noexcept { return Access::scheduler_of(id) == serial; }
   [[nodiscard]] TimerId id_of(TimerKey key) const noexcept { return Access::make_id(serial, key); }
@@ -57,7 +57,6 @@ struct Engine {
   // Read by every call, and written once at most.
   const Library library;
   const Serial serial;
-  const os::Birthplace birthplace;
   Clocks clocks;
   StopGate gate;
   const std::uint64_t seed;
@@ -79,8 +78,14 @@ struct Engine {
   WallWatch wall_watch;
   /// The thread that last pinned a timer. Relaxed: only that thread cares.
   seam::Atomic<ThreadId> pinner{ThreadId::none};
+  /// The count of forks in the last process that refuse_in_child has spoken in.
+  std::atomic<unsigned> forks_when_refused{library.forks_at_birth};
   const std::shared_ptr<Callers> callers;
 };
+
+/// Gives the empty id for an add in a forked child. The first such add says so on stderr, as a
+/// daemon that made its scheduler before it forked would otherwise just see no timer run.
+[[gnu::cold, gnu::noinline]] TimerId refuse_in_child(Engine& engine) noexcept;
 
 /// Gives back the memory of free slots and blocks that are in no thread's cache. Counts the bytes.
 std::size_t trim(Engine& engine) noexcept;

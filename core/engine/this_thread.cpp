@@ -11,7 +11,9 @@
 
 #include "engine/engine.hpp"
 #include "os/calls.hpp"
+#include "os/messages.hpp"
 #include "os/seam.hpp"
+#include "os/thread.hpp"
 #include "time/scramble.hpp"
 
 namespace belfry::detail {
@@ -31,9 +33,32 @@ namespace {
 // either held, and a failure must be tried again.
 constinit std::atomic<std::uint64_t> exit_key{0};
 
-void watch_for_exits_and_forks() {
-  const auto in_child = [] { seam::per_thread<ThisThread>().recent_scheduler = Serial::none; };
-  os::check(pthread_atfork(nullptr, nullptr, in_child), "pthread_atfork");
+constinit std::atomic<unsigned> fork_count{0};
+
+/// The library's one fork handler.
+void enter_forked_child() noexcept {
+  fork_count.fetch_add(1, std::memory_order_relaxed);
+  os::forget_messages();
+  if (exit_key == 0) return;  // in a plugin, the first use of thread-local storage allocates
+  seam::per_thread<ThisThread>().recent_scheduler = Serial::none;
+  os::restore_signal_mask();
+}
+
+/// Gives the error, if any. Threads that race here may each register the handler, which only counts
+/// a fork twice. A guarded static would do worse: a fork could catch its guard locked.
+int watch_for_forks() noexcept {
+  static constinit std::atomic<bool> watching{false};
+  if (watching) return 0;
+  const int error = pthread_atfork(nullptr, nullptr, enter_forked_child);
+  if (error == 0) watching = true;
+  return error;
+}
+
+// A copy may print lines without ever making a scheduler, and pthread_atfork waits for a fork that
+// is under way. So it is tried at load. After a failure, the first scheduler tries again.
+[[gnu::constructor(101)]] void watch_for_forks_from_load() noexcept { watch_for_forks(); }
+
+void watch_for_exits() {
   pthread_key_t key{};
   const auto at_exit = [](void* thread) { static_cast<ThisThread*>(thread)->resign_all(); };
   os::check(pthread_key_create(&key, at_exit), "pthread_key_create");
@@ -103,13 +128,13 @@ Caller* find_record(Engine& engine) noexcept {
   return thread.recent_scheduler == engine.serial ? thread.recent_record : look_up(engine);
 }
 
-constexpr Library library{find_record, seam::per_thread<ThisThread>, new_serial};
-
 }  // namespace
 
-const Library& Library::this_copy() {
-  if (exit_key == 0) watch_for_exits_and_forks();
-  return library;
+Library Library::this_copy() {
+  os::check(watch_for_forks(), "pthread_atfork");
+  if (exit_key == 0) watch_for_exits();
+  return {detail::find_record, seam::per_thread<ThisThread>, detail::new_serial, &fork_count,
+          fork_count.load(std::memory_order_relaxed)};
 }
 
 void ThisThread::resign_all() noexcept {

@@ -5,6 +5,7 @@
 // A host and its plugins may each hold a copy of the library, and pass schedulers to each other. So
 // a scheduler remembers the Library that made it, and every copy goes through that one.
 
+#include <atomic>
 #include <cstdint>
 
 #include "engine/access.hpp"
@@ -33,17 +34,26 @@ struct ThisThread {
   std::uint64_t runs_and_ends;
 };
 
-/// One copy of the library. A call through one of these pointers also keeps the compiler from
-/// reusing a thread-local address after user code that has changed threads.
+/// One copy of the library, in one process. A call through one of these pointers also keeps the
+/// compiler from reusing a thread-local address after user code that has changed threads.
 struct Library {
   /// Sets up this copy, if that has not been done. Throws std::system_error.
-  static const Library& this_copy();
+  static Library this_copy();
+
+  /// Whether this is a forked child of the process that called `this_copy`. Relaxed: the count
+  /// changes only in a new child, which has one thread.
+  [[nodiscard]] bool inherited() const noexcept {
+    return forks->load(std::memory_order_relaxed) != forks_at_birth;
+  }
 
   /// This thread's record in an engine, or the spare if there is no memory for one. It is null in a
   /// forked child. The caller ends its use with Caller::leave.
   Caller* (*find_record)(Engine& engine) noexcept;
   ThisThread& (*this_thread)() noexcept;
   Serial (*new_serial)() noexcept;
+  /// How many forks lie between the process that loaded the library and this one.
+  const std::atomic<unsigned>* forks;
+  unsigned forks_at_birth;
 };
 
 }  // namespace belfry::detail

@@ -47,8 +47,9 @@ class Trimmer {
   std::size_t discard(const Also& also) noexcept {
     std::size_t bytes = 0;
     for (auto end = static_cast<std::uint32_t>(held_.size()); end > 0;) {
+      const std::uint32_t lowest = (end - 1) / pages_at_once * pages_at_once;
       std::uint32_t first = end;
-      while (held_[first - 1] == whole && end - first < pages_at_once) retire(--first);
+      while (first > lowest && held_[first - 1] == whole) retire(--first);
       bytes += pool_.elements_.discard(first * batch_size, end * batch_size);
       bytes += also(first * batch_size, end * batch_size);
       if (first == end) --first;
@@ -64,7 +65,8 @@ class Trimmer {
  private:
   using Members = std::uint64_t;  // one bit for each element of a page
   static constexpr Members whole = std::numeric_limits<Members>::max();
-  /// One system call is kept this short, as another thread's mmap must wait for it.
+  /// One system call is kept this short, as another thread's mmap must wait for it. Calls meet at
+  /// multiples of this, where the system's pages do too: one that two calls shared would be kept.
   static constexpr std::uint32_t pages_at_once = 256;
 
   void keep(typename Pool<T, Index>::List batch) noexcept {

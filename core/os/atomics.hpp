@@ -104,10 +104,10 @@ inline void fence() noexcept {
 #endif
 }
 
-/// Makes every running thread of the process execute a fence. A sandbox or an old kernel may
-/// refuse. A nap then does the job, as no processor keeps a store to itself for a millisecond.
+/// Makes every running thread of the process execute a fence; process.cpp has registered for that.
+/// A sandbox or an old kernel may refuse. A nap then does the job, as no processor keeps a store to
+/// itself for a millisecond.
 inline void fence_all_threads() noexcept {
-  syscall(SYS_membarrier, MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED, 0, 0);
   if (syscall(SYS_membarrier, MEMBARRIER_CMD_PRIVATE_EXPEDITED, 0, 0) != 0)
     nap(std::chrono::milliseconds{1});
 }

@@ -2,16 +2,12 @@
 
 // System calls: their errors, and ways to sleep. None of Belfry's is a cancellation point.
 
-#include <linux/futex.h>
 #include <pthread.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
 #include <chrono>
 #include <cstdint>
 #include <string>
 #include <system_error>
-#include <thread>
 
 namespace belfry::detail::os {
 
@@ -36,19 +32,16 @@ class NoCancellation {
   int before_ = PTHREAD_CANCEL_ENABLE;
 };
 
-/// Sleeps if the 32-bit word holds `expected`. It may return for no reason.
-inline void futex_wait(const void* word, std::uint32_t expected) noexcept {
-  syscall(SYS_futex, word, FUTEX_WAIT_PRIVATE, expected, nullptr);
-}
-inline void futex_wake(const void* word, int threads) noexcept {
-  syscall(SYS_futex, word, FUTEX_WAKE_PRIVATE, threads);
-}
-
 /// Long enough to let a thread of lower priority have this CPU.
 inline constexpr std::chrono::microseconds brief_nap{20};
-[[gnu::noinline]] inline void nap(std::chrono::nanoseconds duration) noexcept {
-  const NoCancellation no_cancellation;
-  std::this_thread::sleep_for(duration);
-}
+/// How often a thread looks for work if a sandbox will not let it wait for some.
+inline constexpr std::chrono::milliseconds polling_period{1};
+
+/// Returns when this much time has passed. If a sandbox refuses the sleep, it yields until then.
+void nap(std::chrono::nanoseconds duration) noexcept;
+
+/// Sleeps if the 32-bit word holds `expected`. It may return for no reason.
+void futex_wait(const void* word, std::uint32_t expected) noexcept;
+void futex_wake(const void* word, int threads) noexcept;
 
 }  // namespace belfry::detail::os

@@ -4,7 +4,8 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
+#include <cstddef>
+#include <cstdint>
 #include <cstdlib>
 #include <memory>
 
@@ -36,17 +37,31 @@ void* map(std::size_t bytes, Pages pages) noexcept {
 /// MADV_POPULATE_WRITE, which the headers of older C libraries lack. Linux before 5.14 refuses it.
 constexpr int populate_write = 23;
 
+/// MADV_DONTNEED_LOCKED, which also takes the pages that mlockall has locked, from Linux 5.18.
+constexpr int discard_even_if_locked = 24;
+
 std::size_t page_size() noexcept { return static_cast<std::size_t>(sysconf(_SC_PAGESIZE)); }
 
-std::size_t resident_pages(char* first, std::size_t pages) noexcept {
-  std::size_t resident = 0;
-  std::array<unsigned char, 256> marks{};
-  for (std::size_t done = 0; done < pages; done += marks.size()) {
-    const std::size_t count = std::min(pages - done, marks.size());
-    if (mincore(first + done * page_size(), count * page_size(), marks.data()) != 0) return pages;
-    for (std::size_t i = 0; i < count; ++i) resident += marks[i] & 1U;
+/// Relaxed, and atomic only because a stale id may touch the page meanwhile.
+bool holds_data(const std::byte* page, std::size_t bytes) noexcept {
+  using Word [[gnu::may_alias]] = std::uint64_t;
+  const auto* const words = reinterpret_cast<const Word*>(page);
+  for (std::size_t i = 0; i < bytes / sizeof(Word); ++i) {
+    if (__atomic_load_n(&words[i], __ATOMIC_RELAXED) != 0) return true;
   }
-  return resident;
+  return false;
+}
+
+/// Estimates how much of these pages is resident, as one that was never written is all zeroes.
+/// mincore would know, but the usual hardening of a systemd service kills a process for asking.
+/// Reading an untouched page costs a fault, so one page stands for several.
+std::size_t bytes_in_use(const std::byte* first, std::size_t bytes, std::size_t page) noexcept {
+  const std::size_t stride = std::max(page, std::size_t{64} << 10U);
+  std::size_t in_use = 0;
+  for (std::size_t offset = 0; offset < bytes; offset += stride) {
+    if (holds_data(first + offset, page)) in_use += std::min(stride, bytes - offset);
+  }
+  return in_use;
 }
 
 }  // namespace
@@ -67,15 +82,16 @@ void free_zeroed(void* memory, std::size_t bytes) noexcept {
   if (memory == nullptr) return;
   if (bytes < smallest_mapping) return std::free(static_cast<void**>(memory)[-1]);
   if (__lsan_unregister_root_region != nullptr) __lsan_unregister_root_region(memory, bytes);
-  munmap(memory, bytes);
+  if (munmap(memory, bytes) != 0) discard(memory, bytes);  // only the addresses are lost
 }
 
 std::size_t discard(void* memory, std::size_t bytes) noexcept {
   const std::size_t page = page_size();
   if (std::align(page, page, memory, bytes) == nullptr) return 0;
   bytes -= bytes % page;
-  const std::size_t resident = resident_pages(static_cast<char*>(memory), bytes / page) * page;
-  return madvise(memory, bytes, MADV_DONTNEED) == 0 ? resident : 0;
+  const std::size_t in_use = bytes_in_use(static_cast<std::byte*>(memory), bytes, page);
+  if (madvise(memory, bytes, MADV_DONTNEED) == 0) return in_use;
+  return madvise(memory, bytes, discard_even_if_locked) == 0 ? in_use : 0;
 }
 
 void populate(void* memory, std::size_t bytes) noexcept {

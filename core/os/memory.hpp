@@ -14,7 +14,7 @@ enum class Pages { small, huge };
 void* allocate_zeroed(std::size_t bytes, Pages pages) noexcept;
 void free_zeroed(void* memory, std::size_t bytes) noexcept;
 
-/// Gives the whole pages within a part of such a block back to the system, and counts the bytes
+/// Gives the whole pages within a part of such a block back to the system, and estimates the bytes
 /// that were resident. They stay readable, as zeroes.
 std::size_t discard(void* memory, std::size_t bytes) noexcept;
 

@@ -1,7 +1,8 @@
 // O_NONBLOCK on stderr would reach every process that shares it, and another writer can take the
 // room between a poll and a write. So a socket gets MSG_DONTWAIT, and a pipe or a terminal is
 // opened a second time, non-blocking, for the one line. That needs /proc, permission and a free
-// descriptor. Without them, a thread that lives for the one line does the write, and any waiting.
+// descriptor. Without them, or if a sandbox refuses one of these calls, a thread that lives for the
+// one line does the write, and any waiting.
 
 #include "os/messages.hpp"
 
@@ -20,6 +21,7 @@
 #include <cstdint>
 #include <exception>
 #include <string>
+#include <system_error>
 
 #include "os/calls.hpp"
 #include "os/thread.hpp"
@@ -54,10 +56,16 @@ bool is_whole(ssize_t written, const std::string& text) noexcept {
   return written == std::ssize(text);
 }
 
+/// A sandbox may refuse the question, and only ENOTTY is a sure no.
+bool may_be_a_terminal(const struct stat& status) noexcept {
+  return S_ISCHR(status.st_mode) && (isatty(STDERR_FILENO) != 0 || errno != ENOTTY);
+}
+
 /// Gives -1 if stderr cannot be opened a second time.
 int reopen_stderr() noexcept {
   // To open the master side of a pseudo-terminal again would make a new terminal.
-  if (unsigned number = 0; ioctl(STDERR_FILENO, TIOCGPTN, &number) == 0) return -1;
+  unsigned number = 0;
+  if (ioctl(STDERR_FILENO, TIOCGPTN, &number) == 0 || errno != ENOTTY) return -1;
   return open("/proc/thread-self/fd/2", O_WRONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
 }
 
@@ -88,13 +96,15 @@ bool write_without_waiting(const std::string& text, std::uint64_t lines) noexcep
   const NoCancellation no_cancellation;
   pollfd room{STDERR_FILENO, POLLOUT, 0};
   struct stat status = {};
-  if (poll(&room, 1, 0) != 1 || room.revents != POLLOUT) return false;
-  if (fstat(STDERR_FILENO, &status) != 0) return false;
+  if (poll(&room, 1, 0) < 0) return start_writer_thread(text, lines);
+  if (room.revents != POLLOUT) return false;
+  if (fstat(STDERR_FILENO, &status) != 0) return start_writer_thread(text, lines);
   if (S_ISSOCK(status.st_mode)) {
-    return is_whole(::send(STDERR_FILENO, text.data(), text.size(), MSG_DONTWAIT | MSG_NOSIGNAL),
-                    text);
+    const ssize_t sent =
+        ::send(STDERR_FILENO, text.data(), text.size(), MSG_DONTWAIT | MSG_NOSIGNAL);
+    return sent < 0 && errno != EAGAIN ? start_writer_thread(text, lines) : is_whole(sent, text);
   }
-  if (!S_ISFIFO(status.st_mode) && isatty(STDERR_FILENO) == 0) {  // no reader to wait for
+  if (!S_ISFIFO(status.st_mode) && !may_be_a_terminal(status)) {  // no reader to wait for
     return is_whole(write(STDERR_FILENO, text.data(), text.size()), text);
   }
   const int own = reopen_stderr();
@@ -123,15 +133,6 @@ void write_line(const char* context, std::string_view timer, const char* detail)
   errno = error;
 }
 
-// This is not left to the first line, because pthread_atfork waits for a fork that is under way.
-[[gnu::constructor(101)]] void forget_messages_at_forks() noexcept {
-  pthread_atfork(nullptr, nullptr, [] {
-    burst_allowed_at = 0;
-    lines_left_out = 0;
-    writer_threads = 0;
-  });
-}
-
 // It runs after the static destructors, and after the stop of shared().
 [[gnu::destructor(101)]] void finish_messages_at_exit() noexcept {
   try {
@@ -151,6 +152,22 @@ void print_line(const char* context, std::string_view timer, const char* detail)
 void print_vital_line(const char* context, std::string_view timer, const char* detail) noexcept {
   write_line(context, timer, detail);
   await_writer_threads();
+}
+
+void FailureLine::print(int error) noexcept {
+  if (printed_.load(std::memory_order_relaxed) || printed_.exchange(true)) return;
+  try {
+    const std::string detail = std::generic_category().message(error) + "; " + consequence_;
+    write_line(call_, {}, detail.c_str());
+  } catch (const std::exception&) {
+    printed_ = false;
+  }
+}
+
+void forget_messages() noexcept {
+  burst_allowed_at = 0;
+  lines_left_out = 0;
+  writer_threads = 0;
 }
 
 }  // namespace belfry::detail::os

@@ -1,5 +1,6 @@
 #include "os/poller.hpp"
 
+#include <fcntl.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
 #include <sys/timerfd.h>
@@ -8,10 +9,15 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
+#include <chrono>
 #include <cstdint>
+#include <ctime>
 #include <span>
+#include <utility>
 
 #include "os/calls.hpp"
+#include "os/messages.hpp"
+#include "time/clocks.hpp"
 
 namespace belfry::detail::os {
 namespace {
@@ -25,7 +31,29 @@ constexpr Instant expired_but_watching = Instant::min();
 
 constexpr auto bell_tag = static_cast<std::uint32_t>(all_clocks.size());
 
+/// How often to look for a correction of the wall clock, if the kernel does not report one. A
+/// correction is of three hours or more, so this adds little to it.
+using WallCheckPeriod = std::chrono::duration<std::int64_t, std::ratio<600>>;
+
+constinit FailureLine alarm_refused{"timerfd_settime", "timers are polled for, which costs CPU"};
+constinit FailureLine wait_refused{"epoll_wait", "timers are polled for, which costs CPU"};
+constinit FailureLine ring_refused{"write to an eventfd", "new timers may be late, or never run"};
+
+int above_standard_streams(int result, const char* call) {
+  check(result < 0 ? errno : 0, call);
+  if (result > STDERR_FILENO) return result;
+  const NoCancellation guard;
+  const int moved = fcntl(result, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+  const int error = moved < 0 ? errno : 0;
+  close(result);
+  check(error, "fcntl");
+  return moved;
+}
+
+// The clock is read once here, as later readings are on hot paths and are not checked.
 Descriptor make_timer(clockid_t clock) {
+  timespec now{};
+  check(clock_gettime(clock, &now) == 0 ? 0 : errno, "clock_gettime");
   return {timerfd_create(clock, TFD_CLOEXEC | TFD_NONBLOCK), "timerfd_create"};
 }
 
@@ -43,11 +71,22 @@ itimerspec to_setting(Instant time) noexcept {
   return {.it_interval = {}, .it_value = {seconds.count(), (since_epoch - seconds).count()}};
 }
 
+/// ECANCELED is no failure: it reports an earlier setting of the system time, and the timer is set.
+bool set_timer(const Descriptor& timer, Instant time, int flags) noexcept {
+  const itimerspec setting = to_setting(time);
+  return timerfd_settime(timer.get(), TFD_TIMER_ABSTIME | flags, &setting, nullptr) == 0 ||
+         errno == ECANCELED;
+}
+
+/// A second way to make an event. An eventfd is always writable, so asking for that gives an edge.
+bool ask_for_an_edge(const Descriptor& epoll, const Descriptor& bell) noexcept {
+  epoll_event event{.events = EPOLLIN | EPOLLOUT | EPOLLET, .data = {.u32 = bell_tag}};
+  return epoll_ctl(epoll.get(), EPOLL_CTL_MOD, bell.get(), &event) == 0;
+}
+
 }  // namespace
 
-Descriptor::Descriptor(int result, const char* call) : fd_(result) {
-  check(result < 0 ? errno : 0, call);
-}
+Descriptor::Descriptor(int result, const char* call) : fd_(above_standard_streams(result, call)) {}
 
 Descriptor::~Descriptor() {
   const NoCancellation guard;
@@ -68,22 +107,42 @@ Poller::Poller()
 void Poller::ring() noexcept {
   const NoCancellation guard;
   rings_begun_.fetch_add(1, std::memory_order_relaxed);
-  while (eventfd_write(bell_.get(), 1) != 0 && errno == EINTR) {
+  if (eventfd_write(bell_.get(), 1) != 0) {
+    const int error = errno;
+    if (!ask_for_an_edge(epoll_, bell_)) ring_refused.print(error);
   }
   rings_ended_.fetch_add(1, std::memory_order_relaxed);
 }
 
 void Poller::arm(const PerClock<Instant>& times) noexcept {
-  for (const ClockKind clock : all_clocks) {
-    if (times[clock] == armed_[clock]) continue;
-    const itimerspec setting = to_setting(times[clock]);
-    const int on_set = clock == ClockKind::wall && times[clock] != never ? expire_on_set : 0;
-    timerfd_settime(timers_[clock].get(), TFD_TIMER_ABSTIME | on_set, &setting, nullptr);
-    armed_[clock] = times[clock];
+  set_alarm(ClockKind::wall, times[ClockKind::wall]);
+  set_alarm(ClockKind::boot, times[ClockKind::boot]);
+  Instant steady = times[ClockKind::steady];
+  if (!hears_of_settings_ && times[ClockKind::wall] != never) {
+    const auto period = std::chrono::floor<WallCheckPeriod>(read_system_clock(ClockKind::steady));
+    steady = std::min<Instant>(steady, period + WallCheckPeriod{1});
+  }
+  set_alarm(ClockKind::steady, steady);
+}
+
+// gVisor refuses the flag that reports a setting of the system time.
+inline void Poller::set_alarm(ClockKind clock, Instant time) noexcept {
+  if (time == armed_[clock]) return;
+  const bool with_flag = clock == ClockKind::wall && time != never && hears_of_settings_;
+  if (with_flag && set_timer(timers_[clock], time, expire_on_set)) {
+    armed_[clock] = time;
+  } else if (set_timer(timers_[clock], time, 0)) {
+    armed_[clock] = time;
+    if (with_flag) hears_of_settings_ = false;
+  } else if (time != never) {
+    alarm_refused.print(errno);
+    alarm_is_missing_ = true;
+    ring();
   }
 }
 
 void Poller::wait() noexcept {
+  if (std::exchange(alarm_is_missing_, false)) nap(polling_period);
   while (!consume(-1)) {
   }
 }
@@ -102,7 +161,12 @@ bool Poller::consume(int timeout_ms) noexcept {
   const NoCancellation guard;
   std::array<epoll_event, bell_tag + 1> events{};
   const int count = epoll_wait(fd(), events.data(), static_cast<int>(events.size()), timeout_ms);
-  if (count < 0) return errno != EINTR;
+  if (count < 0) {
+    if (errno == EINTR) return false;
+    wait_refused.print(errno);
+    if (timeout_ms != 0) nap(polling_period);
+    return true;
+  }
   for (const epoll_event& event : std::span(events).first(static_cast<std::size_t>(count))) {
     if (event.data.u32 == bell_tag) continue;
     const auto clock = static_cast<ClockKind>(event.data.u32);

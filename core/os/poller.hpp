@@ -7,7 +7,8 @@
 
 namespace belfry::detail::os {
 
-/// An owned descriptor.
+/// An owned descriptor. It is never 0, 1 or 2, even if those are closed: a daemon may point them at
+/// /dev/null later.
 class Descriptor {
  public:
   /// Takes the result of `call`, and throws std::system_error if that failed.
@@ -24,6 +25,9 @@ class Descriptor {
 
 /// An eventfd and one absolute timerfd for each clock, behind one epoll descriptor.
 /// Any thread may ring; one at a time uses the rest. None of it is a cancellation point.
+///
+/// If the kernel refuses to set an alarm or to wait, a line on stderr says so, and the poller wakes
+/// its user again and again, so that no timer is lost.
 class Poller {
  public:
   Poller();
@@ -34,7 +38,7 @@ class Poller {
   void ring() noexcept;
 
   /// Sets each clock's timerfd. `never` disarms it. A wall timerfd that is armed also expires when
-  /// the system time is set.
+  /// the system time is set. Where the kernel cannot do that, the steady one expires now and then.
   void arm(const PerClock<Instant>& times) noexcept;
 
   /// Sleeps until a ring or an expiry, and consumes it.
@@ -44,12 +48,15 @@ class Poller {
   void clear(Instant now) noexcept;
 
  private:
+  void set_alarm(ClockKind clock, Instant time) noexcept;
   bool consume(int timeout_ms) noexcept;
 
   Descriptor epoll_;
   Descriptor bell_;
   PerClock<Descriptor> timers_;
   PerClock<Instant> armed_ = on_all_clocks(never);
+  bool hears_of_settings_ = true;  // of the system time
+  bool alarm_is_missing_ = false;
   // A ring counts itself before and after its write. If no more have begun than had ended before
   // the last clear, the eventfd has nothing new.
   std::atomic<std::uint64_t> rings_begun_{0};

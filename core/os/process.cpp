@@ -2,16 +2,22 @@
 
 #include <dlfcn.h>
 #include <link.h>
-#include <pthread.h>
+#include <linux/membarrier.h>
 #include <sys/auxv.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include <array>
+#include <atomic>
+#include <cerrno>
+#include <chrono>
 #include <cstddef>
 #include <cstdint>
 #include <new>
 #include <utility>
 
 #include "os/calls.hpp"
+#include "time/scramble.hpp"
 
 // Weak, so that nobody has to link libdl before glibc 2.34. Whoever can call dlclose has it loaded.
 #pragma weak dladdr
@@ -24,9 +30,12 @@ namespace belfry::detail::os {
 
 namespace {
 
-constinit std::atomic<unsigned> fork_count{0};
+struct Abandoned {
+  std::shared_ptr<void> object;
+  Abandoned* next = nullptr;
+};
 
-void count_fork() noexcept { fork_count.fetch_add(1, std::memory_order_relaxed); }
+constinit std::atomic<Abandoned*> all_abandoned{nullptr};
 
 bool in_main_program() noexcept {
   const auto start = reinterpret_cast<std::uintptr_t>(&own_elf_header);
@@ -45,35 +54,38 @@ bool in_main_program() noexcept {
   // Looked up, because the linker warns of any mention of dlopen in a static program.
   auto* const reopen = reinterpret_cast<decltype(&dlopen)>(dlsym(RTLD_DEFAULT, "dlopen"));
   Dl_info object{};
-  if (reopen == nullptr || dladdr(&fork_count, &object) == 0) return;
+  if (reopen == nullptr || dladdr(&all_abandoned, &object) == 0) return;
   reopen(object.dli_fname, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
 }
 
-struct Abandoned {
-  std::shared_ptr<void> object;
-  Abandoned* next = nullptr;
-};
+/// The kernel registers a process for membarrier in microseconds if it has one thread, and in 10 ms
+/// or so if it has more. So that is done as the library is loaded, and never in a call. A forked
+/// child inherits it. If it is refused, fence_all_threads has another way.
+[[gnu::constructor(101)]] void register_for_fences() noexcept {
+  const int error = errno;  // a program starts with zero there
+  syscall(SYS_membarrier, MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED, 0, 0);
+  errno = error;
+}
 
 }  // namespace
 
-Birthplace::Birthplace()
-    : forks_(&fork_count), forks_at_birth_(fork_count.load(std::memory_order_relaxed)) {
-  // Threads that race here may each register a handler, which only counts a fork twice. A guarded
-  // static would do worse: a fork could catch its guard locked.
-  static constinit std::atomic<bool> watching{false};
-  if (watching) return;
-  check(pthread_atfork(nullptr, nullptr, count_fork), "pthread_atfork");
-  watching = true;
-}
-
 void abandon(std::shared_ptr<void> object) noexcept {
-  static constinit std::atomic<Abandoned*> all{nullptr};
   alignas(Abandoned) std::array<std::byte, sizeof(Abandoned)> never_destroyed{};
   if (auto* entry = new (std::nothrow) Abandoned{object}) {
-    entry->next = all.exchange(entry);
+    entry->next = all_abandoned.exchange(entry);
   } else {
     new (never_destroyed.data()) Abandoned{std::move(object)};
   }
+}
+
+// A sandbox may refuse getrandom, and early in a boot it may have nothing to give. The time and the
+// process's id are enough to keep the jitter of two processes apart.
+std::uint64_t random_seed() noexcept {
+  constexpr unsigned without_blocking = 1;  // GRND_NONBLOCK, which older C libraries lack
+  std::uint64_t seed = 0;
+  if (syscall(SYS_getrandom, &seed, sizeof seed, without_blocking) == sizeof seed) return seed;
+  const auto now = std::chrono::system_clock::now().time_since_epoch().count();
+  return scramble(static_cast<std::uint64_t>(now)) + static_cast<std::uint64_t>(getpid());
 }
 
 }  // namespace belfry::detail::os

@@ -1,6 +1,5 @@
 #include "os/thread.hpp"
 
-#include <atomic>
 #include <csignal>
 #include <memory>
 #include <mutex>
@@ -20,21 +19,6 @@ struct ThreadStart {
 
 /// On one of Belfry's threads, the signal mask that it would have had as an ordinary one.
 constinit thread_local const sigset_t* ordinary_mask = nullptr;
-
-// A mask outlasts exec, so the new program would be deaf to SIGTERM.
-void restore_mask_in_child() noexcept {
-  if (const sigset_t* mask = std::exchange(ordinary_mask, nullptr)) {
-    pthread_sigmask(SIG_SETMASK, mask, nullptr);
-  }
-}
-
-// Threads that race here may each register the handler. It does nothing the second time.
-void restore_masks_at_forks() {
-  static constinit std::atomic<bool> registered{false};
-  if (registered) return;
-  check(pthread_atfork(nullptr, nullptr, restore_mask_in_child), "pthread_atfork");
-  registered = true;
-}
 
 void* enter_thread(void* argument) {
   const std::unique_ptr<ThreadStart> start(static_cast<ThreadStart*>(argument));
@@ -60,27 +44,33 @@ sigset_t asynchronous_signals() noexcept {
 
 // A thread inherits its creator's mask, so it never exists with a signal unblocked. The mask is
 // only added to: a program that waits for a signal with sigwait needs it blocked on every thread.
-int create_with_signals_blocked(pthread_t& handle, ThreadStart& start) noexcept {
+void create_with_signals_blocked(pthread_t& handle, ThreadStart& start) {
   const sigset_t blocked = asynchronous_signals();
   sigset_t before;
-  pthread_sigmask(SIG_BLOCK, &blocked, &before);
+  check(pthread_sigmask(SIG_BLOCK, &blocked, &before), "pthread_sigmask");
   start.creator_mask = ordinary_mask != nullptr ? *ordinary_mask : before;
   const int error = pthread_create(&handle, nullptr, enter_thread, &start);
   pthread_sigmask(SIG_SETMASK, &before, nullptr);
-  return error;
+  check(error, "pthread_create");
 }
 
 }  // namespace
 
+// A mask outlasts exec, so the new program would be deaf to SIGTERM.
+void restore_signal_mask() noexcept {
+  if (const sigset_t* mask = std::exchange(ordinary_mask, nullptr)) {
+    pthread_sigmask(SIG_SETMASK, mask, nullptr);
+  }
+}
+
 Thread::Thread(std::string name, std::function<void()> body, Inherit inherit) {
-  restore_masks_at_forks();
   auto start = std::make_unique<ThreadStart>();
   start->name = std::move(name);
   start->body = std::move(body);
   if (inherit == Inherit::process && !on_main_thread()) start->inherit = Inherit::process;
 
   const std::lock_guard lock(start->setting_up);
-  check(create_with_signals_blocked(handle_, *start), "pthread_create");
+  create_with_signals_blocked(handle_, *start);
   const ThreadStart* const owned_by_the_thread = start.release();
   if (owned_by_the_thread->inherit == Inherit::process) schedule_like_main_thread(handle_);
 }

@@ -38,6 +38,9 @@ class Thread {
   bool joinable_ = true;
 };
 
+/// For a new child of a fork. If one of Belfry's threads made it, it gets the mask described above.
+void restore_signal_mask() noexcept;
+
 // ---- For Inherit::process ----
 //
 // A new thread starts with its creator's settings. These functions give it the main thread's, which

@@ -209,7 +209,7 @@ bool publish(Call& call, Snapshot& timer, Traits traits, Extras* extras) noexcep
 
 inline TimerId add(Engine& engine, const Order& order, CallableSource callable) {
   Call call(engine, Call::AtEntry{});
-  if (!call) return {};
+  if (!call) return refuse_in_child(engine);
   Caller& caller = call.caller();
   if (caller.spare) [[unlikely]]
     throw std::bad_alloc();

@@ -31,6 +31,18 @@ target_link_options(quota_test PRIVATE LINKER:--wrap=fopen,--wrap=sched_getaffin
 # The lines on stderr, whatever that is (messages/sink.hpp).
 belfry_test(messages process "${whole_library};belfry_internals" messages/*.cpp)
 
+# The library under seccomp filters, and in unusual memory. A sanitizer makes calls of its own.
+if(NOT BELFRY_SANITIZER)
+  belfry_test(sandbox process ${whole_library} sandbox/*.cpp)
+  file(GLOB whole_api "${PROJECT_SOURCE_DIR}/packaging/whole_api/*.cpp")
+  list(FILTER whole_api EXCLUDE REGEX "/main\\.cpp$")
+  target_sources(sandbox_test PRIVATE ${whole_api})
+  target_include_directories(sandbox_test PRIVATE "${PROJECT_SOURCE_DIR}/packaging")
+  target_compile_definitions(sandbox_test
+                             PRIVATE "INSTALLING_MD=\"${PROJECT_SOURCE_DIR}/docs/installing.md\"")
+  target_link_options(sandbox_test PRIVATE LINKER:--wrap=clock_gettime,--wrap=sysconf,--wrap=mmap)
+endif()
+
 # A host and its plugins. The host exports its symbols, so the open plugin runs a mixture of its own
 # copy of the library and the host's, and the thin one needs no copy.
 add_library(copy_calls OBJECT plugins/copy.cpp)

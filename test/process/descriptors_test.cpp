@@ -1,10 +1,12 @@
 #include <fcntl.h>
 #include <sys/resource.h>
 
+#include <array>
 #include <set>
 #include <system_error>
 
 #include "process/child.hpp"
+#include "support/captures.hpp"
 #include "support/drivers.hpp"
 #include "support/proc.hpp"
 
@@ -68,6 +70,30 @@ TYPED_TEST(EveryDriver, ItsDescriptorsAreCloseOnExecFixedInNumberAndClosed) {
   EXPECT_EQ(open_descriptors(), idle);
   driver.destroy();
   EXPECT_EQ(open_descriptors(), before);
+}
+
+TYPED_TEST(EveryDriver, LeavesTheNumbersOfClosedStandardStreamsAlone) {
+  EXPECT_TRUE(succeeds_in_a_child([] {
+    const int null = open("/dev/null", O_RDWR);
+    const int output = dup(STDOUT_FILENO);
+    const std::set<int> before = open_descriptors();
+    constexpr std::array streams{STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO};
+    for (const int stream : streams) close(stream);
+    TypeParam driver;
+    int taken = 0;
+    for (const int stream : streams) {
+      if (fcntl(stream, F_GETFD) >= 0) ++taken;
+      dup2(stream == STDOUT_FILENO ? output : null, stream);
+    }
+    ASSERT_EQ(taken, 0);
+    for (const int fd : open_descriptors()) {
+      EXPECT_TRUE(before.contains(fd) || (fcntl(fd, F_GETFD) & FD_CLOEXEC) != 0) << fd;
+    }
+    Count runs = 0;
+    driver.timers().run_after(1ms, [&] { ++runs; });
+    driver.run_all();
+    EXPECT_EQ(runs, 1);
+  }));
 }
 
 TEST(Threadless, VirtualTimersOpenNoDescriptor) {

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "process/child.hpp"
+#include "process/messages/sink.hpp"
 #include "support/captures.hpp"
 #include "support/drivers.hpp"
 #include "support/proc.hpp"
@@ -46,6 +47,28 @@ TYPED_TEST(EveryDriver, IsInertInAForkedChildAndUnharmedInTheParent) {
   EXPECT_TRUE(timers.reset(handle.id(), 1ms));
   driver.run_all();
   EXPECT_EQ(runs, 1);
+}
+
+TYPED_TEST(EveryDriver, SaysOnceInEachForkedChildThatItRefusesAdds) {
+  TypeParam driver;
+  driver.run_for(0s);
+  await_sleep_of_threads();
+  const auto expect_one_line = [&] {
+    const Sink sink(Kind::pipe);
+    sink.become_stderr();
+    EXPECT_EQ(driver.timers().cancel(TimerId{}), CancelResult::gone);
+    EXPECT_EQ(sink.take(), "");
+    EXPECT_FALSE(driver.timers().post(forbidden));
+    EXPECT_EQ(sink.take(),
+              "belfry: an add was refused: this scheduler was made before a fork; make a new one "
+              "in the child\n");
+    EXPECT_FALSE(driver.timers().run_every(1s, forbidden));
+    EXPECT_EQ(sink.take(), "");
+  };
+  EXPECT_TRUE(succeeds_in_a_child([&] {
+    expect_one_line();
+    EXPECT_TRUE(succeeds_in_a_child(expect_one_line));
+  }));
 }
 
 TEST(Fork, AChildDoesNotWaitForARunThatItDidNotInherit) {
