@@ -1,4 +1,4 @@
-cmake_minimum_required(VERSION 3.25)
+cmake_minimum_required(VERSION 3.22...3.25)
 
 file(STRINGS include/belfry/version.hpp version_lines REGEX "^#define BELFRY_VERSION_")
 string(REGEX MATCHALL "[0-9]+" version_parts "${version_lines}")

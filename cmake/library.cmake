@@ -19,6 +19,8 @@ function(belfry_add_library name)
   # g++ pairs up word-sized copies into vector loads, which then stall on the stores before them.
   target_compile_options(${name} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fno-tree-slp-vectorize>)
   target_compile_options(${name} PRIVATE ${belfry_cpu_flags})
+  # The library reports errors and guards callbacks with exceptions, whatever a parent project does.
+  target_compile_options(${name} PRIVATE -fexceptions)
   set_target_properties(
     ${name}
     PROPERTIES CXX_VISIBILITY_PRESET hidden

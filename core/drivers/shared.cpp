@@ -14,8 +14,8 @@ namespace belfry {
 /// The one in use is never destroyed, so that static destructors can call it.
 class detail::SharedService final : public TimerService {
  public:
-  explicit SharedService(SharedService* inherited)
-      : TimerService(ForTheProcess{}), inherited_(inherited) {}
+  explicit SharedService(SharedService* parents)
+      : TimerService(ForTheProcess{}), inherited(parents) {}
 
   [[nodiscard]] bool inert() const noexcept { return engine()->inert(); }
 
@@ -25,6 +25,8 @@ class detail::SharedService final : public TimerService {
     stop();
     service_->detach();
   }
+
+  SharedService* const inherited;  // the parent's, kept where a leak checker can see it
 
  private:
   static constexpr std::chrono::seconds patience{2};
@@ -40,8 +42,6 @@ class detail::SharedService final : public TimerService {
     if (!named)
       os::print_vital_line(context, {}, "a destructor or an executor of shared() is still running");
   }
-
-  [[maybe_unused]] SharedService* inherited_;  // the parent's, kept where a leak checker can see it
 };
 
 namespace {

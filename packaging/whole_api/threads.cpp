@@ -4,6 +4,7 @@
 #include <atomic>
 #include <future>
 #include <memory>
+#include <optional>
 #include <thread>
 #include <vector>
 
@@ -31,6 +32,37 @@ void the_shared_service_is_not_early() {
   belfry::shared().run_at(deadline, [ran] { ran.set(); });
   ran.wait();
   expect(C::now() >= deadline);
+}
+
+// A coarse delay may count from the processor's cycle counter, which differs between machines.
+void a_coarse_timer_is_not_early() {
+  const belfry::Schedule coarse = belfry::shared().after(2ms).coarse(1ms);
+  for (int round = 0; round < 20; ++round) {
+    const Event ran;
+    belfry::shared().cancel(coarse.run([] {}));
+    const auto start = belfry::Clock::now();
+    coarse.run([ran, start] {
+      expect(belfry::Clock::now() - start >= 2ms);
+      ran.set();
+    });
+    ran.wait();
+  }
+}
+
+void a_calendar_runs_and_its_handle_outlives_the_service() {
+  const Event ran_twice;
+  belfry::Timer job;
+  {
+    belfry::TimerService service({.workers = 1});
+    const auto next = [](belfry::WallTime after) { return std::optional(after + 2ms); };
+    job = service.calendar(next).make_timer([ran_twice](belfry::Tick& tick) {
+      if (tick.count() == 2) ran_twice.set();
+    });
+    expect(job.arm());
+    ran_twice.wait();
+    service.trim();
+  }
+  expect(!job.arm());
 }
 
 void each_timer_runs_or_is_cancelled() {
@@ -110,6 +142,8 @@ void check_threads() {
   the_shared_service_is_not_early<belfry::Clock>();
   the_shared_service_is_not_early<belfry::BootClock>();
   the_shared_service_is_not_early<std::chrono::system_clock>();
+  a_coarse_timer_is_not_early();
+  a_calendar_runs_and_its_handle_outlives_the_service();
   each_timer_runs_or_is_cancelled();
   a_stop_request_races_a_cancel();
   a_stuck_callback_shows_and_outlasts_stop_for();
