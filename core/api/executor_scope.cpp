@@ -13,7 +13,6 @@
 #include "timer/wait.hpp"
 
 namespace belfry::detail {
-namespace {
 
 /// The pages of slots that a scope's timers have used, so that its end need not search the others.
 ///
@@ -52,8 +51,6 @@ class PageFilter {
 
   std::array<std::atomic<std::uint64_t>, bit_count / word_bits> words_{};
 };
-
-}  // namespace
 
 struct ExecutorScope::Registration {
   explicit Registration(Registration* older) noexcept : next(older) {}
