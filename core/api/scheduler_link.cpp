@@ -1,3 +1,4 @@
+#include <belfry/detail/plan.hpp>
 #include <belfry/detail/scheduler_link.hpp>
 #include <belfry/scheduler.hpp>
 
@@ -12,6 +13,10 @@ SchedulerLink::SchedulerLink(Scheduler& scheduler) noexcept : engine_(*scheduler
 bool SchedulerLink::is_virtual() const noexcept { return engine_->clocks.simulated(); }
 
 bool SchedulerLink::has_own_thread() const noexcept { return engine_->has_own_thread; }
+
+TimerId SchedulerLink::add(When when, CallableSource callback) const {
+  return add_brief(*engine_, when, Traits().with(Route::direct), callback);
+}
 
 TimePoint SchedulerLink::now() const noexcept {
   return TimePoint(engine_->clocks.now(ClockKind::steady).time_since_epoch());

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <belfry/detail/callable.hpp>
 #include <belfry/detail/export.hpp>
 #include <belfry/detail/hold.hpp>
+#include <belfry/detail/when.hpp>
 #include <belfry/time.hpp>
 #include <belfry/timer_id.hpp>
 
@@ -12,7 +14,7 @@ class Scheduler;
 namespace belfry::detail {
 
 /// Refers to a scheduler that may be destroyed first. Like a handle, it keeps only some memory.
-/// While it lives, a Schedule of that scheduler stays safe to use, and acts as on a stopped one.
+/// Once the scheduler has gone, it acts as a stopped one.
 class BELFRY_API SchedulerLink {
  public:
   explicit SchedulerLink(Scheduler& scheduler) noexcept;
@@ -25,6 +27,12 @@ class BELFRY_API SchedulerLink {
   /// Whether it is a TimerService, whose timers come due on a thread that the user does not run.
   [[nodiscard]] bool has_own_thread() const noexcept;
 
+  /// Adds a one-shot on the steady clock that runs on the timer thread. It throws what an add does.
+  template <class F>
+  [[nodiscard]] TimerId run_directly(When when, F callback) const {
+    return add(when, source_of<F>(callback));
+  }
+
   // These do what Scheduler's members do. A virtual clock stands still once its scheduler is gone.
 
   [[nodiscard]] TimePoint now() const noexcept;
@@ -33,6 +41,8 @@ class BELFRY_API SchedulerLink {
   void cancel(TimerId id) const noexcept;
 
  private:
+  [[nodiscard]] TimerId add(When when, CallableSource callback) const;
+
   Hold engine_;
 };
 

@@ -99,7 +99,7 @@ class LimitedInitiation : public InitiationHolder<Asio, Initiation> {
                   "belfry: the handler of cancel_after needs an executor that has a context: "
                   "use bind_executor or AsioTimer");
     if constexpr (HasIoExecutor<Initiation, Asio>) {
-      start(this->get_executor(), handler, std::forward<Args>(args)...);
+      start(Asio::executor_of(this->inner), handler, std::forward<Args>(args)...);
     } else if constexpr (HasExecutor<Handler, Asio>) {
       start(Asio::executor_of(handler), handler, std::forward<Args>(args)...);
     }
@@ -125,7 +125,7 @@ class LimitedInitiation : public InitiationHolder<Asio, Initiation> {
     auto outer_slot = Asio::slot_of(handler);
     if (outer_slot.is_connected()) outer_slot.assign(limit->relay());
     Limited limited(std::move(handler), limit);
-    limit->start(*timers_, delay_,
+    limit->start(delay_,
                  [&] { std::move(this->inner)(std::move(limited), std::forward<Args>(args)...); });
   }
 

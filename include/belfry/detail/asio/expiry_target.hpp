@@ -3,8 +3,8 @@
 #include <belfry/detail/asio/context.hpp>
 #include <belfry/detail/asio/expiry_queue.hpp>
 #include <belfry/detail/scheduler_link.hpp>
+#include <belfry/detail/when.hpp>
 #include <belfry/options.hpp>
-#include <belfry/schedule.hpp>
 #include <belfry/tick.hpp>
 #include <belfry/time.hpp>
 #include <belfry/timer_id.hpp>
@@ -47,11 +47,11 @@ class ExpiryTarget : public ExpiryReceiver,
 
   // One thread at a time may call these four.
 
-  /// `schedule` must run its timers directly. False at the limit on timers: that is not thrown,
-  /// because Asio's coroutines cannot catch what an initiation throws.
-  [[nodiscard]] bool add_timer(Schedule&& schedule) {
+  /// False at the limit on timers. That is not thrown, because Asio's coroutines cannot catch what
+  /// an initiation throws.
+  [[nodiscard]] bool add_timer(When when) {
     try {
-      timer_ = std::move(schedule).run(ExpiryCallback(this->shared_from_this()));
+      timer_ = scheduler_.run_directly(when, ExpiryCallback(this->shared_from_this()));
     } catch (const TooManyTimers&) {
       return false;
     }

@@ -71,7 +71,8 @@ struct belfry::detail::AsioLibrary<::BELFRY_ASIO::execution_context> {
   static void dispatch(const auto& executor, auto function) {
     ::BELFRY_ASIO::dispatch(executor, std::move(function));
   }
-  static auto executor_of(const auto& handler, const auto&... fallback) {
+  /// It gives a reference where Asio does, since an any_io_executor is slow to copy.
+  static decltype(auto) executor_of(const auto& handler, const auto&... fallback) {
     return ::BELFRY_ASIO::get_associated_executor(handler, fallback...);
   }
   template <class Token, class... Signatures, class Initiation, class... Args>

@@ -70,7 +70,7 @@ class ScheduledTimer {
     if (!waits_) {
       waits_ = WaitList<Asio>::open(scheduler_.context, scheduler_.link, WaitListUse::many_waits);
     }
-    waits_->start_wait(handler, executor, scheduler_.schedule, expiry_);
+    waits_->start_wait(handler, executor, expiry_);
   }
 
  private:

@@ -2,10 +2,7 @@
 
 #include <belfry/detail/asio/context.hpp>
 #include <belfry/detail/scheduler_link.hpp>
-#include <belfry/executor.hpp>
-#include <belfry/schedule.hpp>
 #include <belfry/scheduler.hpp>
-#include <belfry/time.hpp>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -18,12 +15,9 @@ namespace belfry::detail {
 template <class Asio>
 struct ChosenScheduler {
   ChosenScheduler(typename Asio::Context& owner, Scheduler& timers)
-      : link(timers),
-        schedule(timers.after(Duration{}).via(Executor::direct()).label("belfry::AsioTimer")),
-        context(state_for<Asio>(owner, link)) {}
+      : link(timers), context(state_for<Asio>(owner, link)) {}
 
   SchedulerLink link;
-  Schedule schedule;
   std::shared_ptr<ContextState<Asio>> context;
 };
 

@@ -3,9 +3,10 @@
 #include <belfry/detail/asio/context.hpp>
 #include <belfry/detail/asio/wait_list.hpp>
 #include <belfry/detail/scheduler_link.hpp>
-#include <belfry/executor.hpp>
+#include <belfry/detail/when.hpp>
 #include <belfry/scheduler.hpp>
 #include <belfry/time.hpp>
+#include <utility>
 
 namespace belfry::detail {
 
@@ -13,8 +14,7 @@ namespace belfry::detail {
 template <class Asio>
 class StartSleep {
  public:
-  StartSleep(Scheduler& timers, AnyDuration delay)
-      : timers_(&timers), delay_(checked(delay).value) {}
+  StartSleep(Scheduler& timers, AnyDuration delay) : timers_(&timers), delay_(checked(delay)) {}
 
   template <class Handler>
   void operator()(Handler handler) const {
@@ -23,18 +23,16 @@ class StartSleep {
                   "use bind_executor or AsioTimer");
     if constexpr (HasExecutor<Handler, Asio>) {
       const auto executor = Asio::executor_of(handler);
-      const SchedulerLink scheduler(*timers_);
+      SchedulerLink scheduler(*timers_);
       const auto& context = state_for<Asio>(context_of<Asio>(executor), scheduler);
-      WaitList<Asio>::open(context, scheduler, WaitListUse::one_sleep)
-          ->start_sleep(
-              handler, executor,
-              timers_->after(delay_).via(Executor::direct()).label("belfry::async_sleep"));
+      WaitList<Asio>::open(context, std::move(scheduler), WaitListUse::one_sleep)
+          ->start_sleep(handler, executor, delay_);
     }
   }
 
  private:
   Scheduler* timers_;
-  Duration delay_;
+  When delay_;
 };
 
 }  // namespace belfry::detail

@@ -4,8 +4,7 @@
 #include <belfry/detail/asio/context.hpp>
 #include <belfry/detail/asio/expiry_target.hpp>
 #include <belfry/detail/scheduler_link.hpp>
-#include <belfry/executor.hpp>
-#include <belfry/scheduler.hpp>
+#include <belfry/detail/when.hpp>
 #include <belfry/time.hpp>
 #include <cstddef>
 #include <memory>
@@ -32,10 +31,10 @@ class TimeLimit final : public ExpiryTarget<Asio>, private Asio::Operation {
   };
 
   TimeLimit(std::shared_ptr<ContextState<Asio>> context, SchedulerLink scheduler,
-            HandlerExecutor executor)
+            const HandlerExecutor& executor)
       : ExpiryTarget<Asio>(std::move(context), std::move(scheduler)),
         Asio::Operation(&on_turn),
-        executor_(std::move(executor)) {}
+        executor_(executor) {}
 
   [[nodiscard]] typename Asio::Slot slot() noexcept { return signal_.slot(); }
   [[nodiscard]] Relay relay() noexcept { return {this->weak_from_this()}; }
@@ -43,11 +42,10 @@ class TimeLimit final : public ExpiryTarget<Asio>, private Asio::Operation {
   /// Starts the timer, and then the operation. The lock holds back a cancellation until the
   /// operation has filled its slot.
   template <class StartOperation>
-  void start(Scheduler& timers, Duration delay, const StartOperation& start_operation) {
+  void start(Duration delay, const StartOperation& start_operation) {
     const SlotUse use(*this);
     // A timer that is refused is dropped, which cancels the operation.
-    static_cast<void>(
-        this->add_timer(timers.after(delay).via(Executor::direct()).label("belfry::cancel_after")));
+    static_cast<void>(this->add_timer(When{delay}));
     start_operation();
   }
 

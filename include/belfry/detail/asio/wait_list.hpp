@@ -10,7 +10,7 @@
 #include <belfry/detail/asio/context.hpp>
 #include <belfry/detail/asio/expiry_target.hpp>
 #include <belfry/detail/scheduler_link.hpp>
-#include <belfry/schedule.hpp>
+#include <belfry/detail/when.hpp>
 #include <belfry/time.hpp>
 #include <cstddef>
 #include <limits>
@@ -33,13 +33,13 @@ class WaitList final : public ExpiryTarget<Asio>, public ContextResource {
  public:
   static constexpr std::size_t all = std::numeric_limits<std::size_t>::max();
 
-  WaitList(std::shared_ptr<ContextState<Asio>> context, const SchedulerLink& scheduler,
+  WaitList(std::shared_ptr<ContextState<Asio>> context, SchedulerLink scheduler,
            WaitListUse use) noexcept
-      : ExpiryTarget<Asio>(std::move(context), scheduler), use_(use) {}
+      : ExpiryTarget<Asio>(std::move(context), std::move(scheduler)), use_(use) {}
 
   static std::shared_ptr<WaitList> open(std::shared_ptr<ContextState<Asio>> context,
-                                        const SchedulerLink& scheduler, WaitListUse use) {
-    auto list = std::make_shared<WaitList>(std::move(context), scheduler, use);
+                                        SchedulerLink scheduler, WaitListUse use) {
+    auto list = std::make_shared<WaitList>(std::move(context), std::move(scheduler), use);
     if (!list->context().resources.add(list)) list->shut_down();
     return list;
   }
@@ -47,12 +47,11 @@ class WaitList final : public ExpiryTarget<Asio>, public ContextResource {
   /// Starts a wait for `deadline`, which must also be that of any waits that are pending. If that
   /// time has passed, the wait does not go by way of the timer thread.
   template <class Handler, class IoExecutor>
-  void start_wait(Handler& handler, const IoExecutor& executor, const Schedule& schedule,
-                  TimePoint deadline) {
+  void start_wait(Handler& handler, const IoExecutor& executor, TimePoint deadline) {
     start(handler, executor, [&] {
       deadline_ = deadline;
       if (deadline > this->scheduler().now()) {
-        return this->move_timer(deadline) || this->add_timer(schedule.at(deadline));
+        return this->move_timer(deadline) || this->add_timer(checked(AnyTime(deadline)));
       }
       this->cancel_timer();
       this->context().expiries->send(this->shared_from_this(), {{}, deadline});
@@ -60,11 +59,11 @@ class WaitList final : public ExpiryTarget<Asio>, public ContextResource {
     });
   }
 
-  /// Starts the one wait of a sleep, which lasts for the delay of the Schedule.
+  /// Starts the one wait of a sleep.
   template <class Handler, class IoExecutor>
-  void start_sleep(Handler& handler, const IoExecutor& executor, Schedule&& schedule) {
+  void start_sleep(Handler& handler, const IoExecutor& executor, When delay) {
     try {
-      if (!start(handler, executor, [&] { return this->add_timer(std::move(schedule)); })) close();
+      if (!start(handler, executor, [&] { return this->add_timer(delay); })) close();
     } catch (...) {
       close();
       throw;
