@@ -71,6 +71,8 @@ else()
   stress_missing(scenarios libcli11-dev)
 endif()
 
+add_subdirectory(asio)
+
 stress_program(belfry_user_program sanitizer belfry)
 stress_test(user_program belfry_user_program)
 
