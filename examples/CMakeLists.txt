@@ -43,12 +43,15 @@ else()
   belfry_missing(asio_pool libasio-dev)
 endif()
 
-if(TARGET with_asio AND GTest_FOUND)
-  add_executable(heartbeat_server_test heartbeat_server/server_test.cpp)
-  target_link_libraries(heartbeat_server_test PRIVATE belfry::belfry with_asio GTest::gtest_main)
-  add_test(NAME example.heartbeat_server COMMAND heartbeat_server_test)
+if(TARGET with_boost_asio AND GTest_FOUND)
+  add_executable(websocket_server_test websocket_server/server_test.cpp)
+  target_compile_options(websocket_server_test PRIVATE
+                         "SHELL:-include belfry/boost_asio_everywhere.hpp")
+  target_link_libraries(websocket_server_test PRIVATE belfry::belfry with_boost_asio
+                                                      GTest::gtest_main)
+  add_test(NAME example.websocket_server COMMAND websocket_server_test)
 else()
-  belfry_missing(heartbeat_server libasio-dev libgtest-dev)
+  belfry_missing(websocket_server libboost-dev libgtest-dev)
 endif()
 
 find_path(CCTZ_INCLUDE_DIR cctz/time_zone.h)
