@@ -9,6 +9,7 @@ add_subdirectory(cost)
 add_executable(
   belfry_bench
   server/server.cpp
+  asio_timers/expiries.cpp
   asio_timers/rearm.cpp
   asio_timers/time_limits.cpp
   floors.cpp

@@ -156,6 +156,7 @@ void add_leftover_benchmarks();
 void add_loop_benchmarks();
 void add_server_benchmarks();
 void add_asio_rearm_benchmarks();
+void add_asio_expiry_benchmarks();
 void add_asio_limit_benchmarks();
 
 }  // namespace bench

@@ -31,6 +31,7 @@ void add_benchmarks() {
   bench::add_loop_benchmarks();
   bench::add_server_benchmarks();
   bench::add_asio_rearm_benchmarks();
+  bench::add_asio_expiry_benchmarks();
   bench::add_asio_limit_benchmarks();
 }
 

@@ -1,22 +1,18 @@
-// Re-arms a timer that has a wait pending, as a server does on each read. Every re-arm completes
-// the old wait with operation_aborted, and that handler is run.
+// Timers that do not expire: what it takes to make one, to keep one waiting, and to re-arm one.
 
-#include <asio/io_context.hpp>
 #include <asio/post.hpp>
-#include <asio/steady_timer.hpp>
-#include <belfry/asio.hpp>
-#include <belfry/timer_service.hpp>
 #include <cstddef>
 #include <cstdint>
 #include <deque>
 #include <vector>
 
-#include "harness.hpp"
+#include "asio_timers/ways.hpp"
 
-namespace bench {
+namespace bench::asio_timers {
 namespace {
 
-/// A set of timers that one handler at a time goes round, a few in each turn.
+/// A set of timers that one handler at a time goes round, a few in each turn, as a server does on
+/// each read. Every re-arm completes the old wait with operation_aborted, and that handler is run.
 template <class Timer>
 class alignas(64) Rearmer {
  public:
@@ -51,11 +47,9 @@ class alignas(64) Rearmer {
 };
 
 template <class Timer>
-void rearm_on(benchmark::State& state, std::size_t threads) {
+void rearm_on(benchmark::State& state, Way<Timer>& way, std::size_t threads) {
   const std::size_t rearms = scaled(million);
-  belfry::TimerService timers({.workers = 0});
-  asio::io_context context(static_cast<int>(threads));
-  belfry::use_scheduler(context, timers);
+  asio::io_context& context = way.context;
   std::deque<Rearmer<Timer>> rearmers;
   while (rearmers.size() < threads) rearmers.emplace_back(context, rearms / threads);
 
@@ -66,15 +60,40 @@ void rearm_on(benchmark::State& state, std::size_t threads) {
   for (const auto& one : rearmers) require(state, one.aborted() == rearms / threads);
 }
 
-}  // namespace
-
-void add_asio_rearm_benchmarks() {
-  for (const std::size_t threads : {1U, 2U}) {
-    add({"asio_rearm", threads}, "steady_timer",
-        [threads](benchmark::State& state) { rearm_on<asio::steady_timer>(state, threads); });
-    add({"asio_rearm", threads}, "asio_timer",
-        [threads](benchmark::State& state) { rearm_on<belfry::AsioTimer>(state, threads); });
-  }
+template <class Timer>
+void make_and_destroy(benchmark::State& state, Way<Timer>& way) {
+  const std::size_t timers = scaled(2 * million);
+  run_producers(1, [&](std::size_t /*thread*/) {
+    for (std::size_t i = 0; i < timers; ++i) {
+      Timer timer(way.context);
+      benchmark::DoNotOptimize(timer);
+    }
+  }).report(state, static_cast<std::int64_t>(timers));
+  state.counters["operations"] = static_cast<double>(timers);
 }
 
-}  // namespace bench
+template <class Timer>
+void keep_waiting(benchmark::State& state, Way<Timer>& way) {
+  const std::size_t count = scaled(million / 5);
+  settle_heap();
+  const double before = resident_bytes();
+  std::vector<Timer> timers;
+  timers.reserve(count);
+  while (timers.size() < count) {
+    timers.emplace_back(way.context, idle_timeout).async_wait([](const asio::error_code&) {});
+  }
+  state.counters["bytes"] = (resident_bytes() - before) / static_cast<double>(count);
+}
+
+}  // namespace
+}  // namespace bench::asio_timers
+
+void bench::add_asio_rearm_benchmarks() {
+  using namespace asio_timers;
+  add_each_way({"asio_make", 1}, 1, [](auto& state, auto& way) { make_and_destroy(state, way); });
+  add_each_way({"asio_bytes", 1}, 1, [](auto& state, auto& way) { keep_waiting(state, way); });
+  for (const std::size_t threads : {1U, 2U}) {
+    add_each_way({"asio_rearm", threads}, threads,
+                 [threads](auto& state, auto& way) { rearm_on(state, way, threads); });
+  }
+}

@@ -85,26 +85,49 @@ def server(results):
 
 
 def asio_timers(results):
-    def row(title, workload, ours, theirs, count=True):
-        times = [results.median(workload, who, "wall_ns") for who in (ours, theirs)]
+    def row(title, workload, counter="cpu_ns", on_service="on_service"):
+        theirs, ours, served = (
+            results.median(workload, who, counter)
+            for who in ("steady_timer", "asio_timer", on_service)
+        )
+        if on_service != "on_service":
+            ours = None
+        cells = [figure(ours), ratio(ours, theirs), figure(served), ratio(served, theirs)]
+        return [title, figure(theirs), *cells]
+
+    rows = [
+        row("make and destroy a timer", "asio_make/1"),
+        row("re-arm it, 1 thread", "asio_rearm/1"),
+        row("the same, 2 threads", "asio_rearm/2"),
+        row("an expiry in a flood of 10,000 timers", "asio_flood/10000"),
+        row("the same with async_sleep", "asio_flood/10000", on_service="async_sleep"),
+        row("an expiry in a flood of 100 timers", "asio_flood/100"),
+        row("the same with async_sleep", "asio_flood/100", on_service="async_sleep"),
+        row("an expiry among 20,000 timers of 500 ms", "asio_beats/20000"),
+        row("bytes for a timer that waits", "asio_bytes/1", counter="bytes"),
+    ]
+    head = ["ns of CPU on an io_context", "steady_timer", "AsioTimer", "Cost", "On a service", "Cost"]
+    return Table(head, rows)
+
+
+def asio_limits(results):
+    def row(title, workload, ours, theirs):
+        times = [results.median(workload, who, "cpu_ns") for who in (ours, theirs)]
         if times[1] is None:
             return [title]
-        counts = [
-            instructions.each_operation(results, workload, who) if count else None
-            for who in (ours, theirs)
-        ]
+        counts = [instructions.each_operation(results, workload, who) for who in (ours, theirs)]
         return [title, *map(figure, times), ratio(times[1], times[0]), *map(figure, counts)]
 
     version = int(results.median("asio_limit/1", "race", "asio_version") or 0)
     named = f"Asio {version // 100_000}.{version // 100 % 1000}"
     rows = [
-        row("re-arm a timer, 1 thread", "asio_rearm/1", "asio_timer", "steady_timer"),
-        row("the same, 2 threads", "asio_rearm/2", "asio_timer", "steady_timer", count=False),
-        row(f"cancel_after, against a race on {named}", "asio_limit/1", "belfry", "race"),
-        row("the same, against Asio's own", "asio_limit/1", "belfry", "asio"),
-        row("floor: the post with no time limit", "asio_limit/1", None, "none"),
+        row(f"a write and a read, against that of {named}", "asio_read/1", "belfry", "asio"),
+        row("floor: the same with no limit", "asio_read/1", None, "none"),
+        row("a coroutine's post", "asio_limit/1", "belfry", "asio"),
+        row("the same, against a race with a timer", "asio_limit/1", "belfry", "race"),
+        row("floor: the post with no limit", "asio_limit/1", None, "none"),
     ]
-    head = ["ns an operation on an io_context", "Belfry", "Asio", "Ratio", "Instructions", "Asio's"]
+    head = ["ns of CPU under cancel_after", "Belfry", "Asio", "Ratio", "Instructions", "Asio's"]
     return Table(head, rows)
 
 
@@ -278,7 +301,8 @@ def leftovers(results):
 
 
 ALL = [headline, churn, push_backs, options, runs, kinds_of_run, repeats, chains, rates, lateness]
-ALL += [waits, turns, idle_turns, pauses, long_turns, server, asio_timers, memory, capacity]
+ALL += [waits, turns, idle_turns, pauses, long_turns, server, asio_timers, asio_limits]
+ALL += [memory, capacity]
 ALL += [leftovers, floors, losses]
 
 
