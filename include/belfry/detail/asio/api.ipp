@@ -16,6 +16,7 @@
 #include <belfry/executor.hpp>
 #include <belfry/scheduler.hpp>
 #include <belfry/time.hpp>
+#include <belfry/timer_service.hpp>
 #include <utility>
 
 #define BELFRY_ASIO_LIBRARY ::belfry::detail::AsioLibrary<::BELFRY_ASIO::execution_context>
