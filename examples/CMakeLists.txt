@@ -45,8 +45,9 @@ endif()
 
 if(TARGET with_boost_asio AND GTest_FOUND)
   add_executable(websocket_server_test websocket_server/server_test.cpp)
-  target_compile_options(websocket_server_test PRIVATE
-                         "SHELL:-include belfry/boost_asio_everywhere.hpp")
+  target_compile_options(
+    websocket_server_test
+    PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:SHELL:-include belfry/boost_asio_everywhere.hpp>")
   target_link_libraries(websocket_server_test PRIVATE belfry::belfry with_boost_asio
                                                       GTest::gtest_main)
   add_test(NAME example.websocket_server COMMAND websocket_server_test)
