@@ -17,12 +17,23 @@ namespace {
 /// then is spared announcing itself each time.
 constexpr unsigned silent_passes = seam::tiny_budgets ? 1 : 4;
 
-/// The commands that an overflow lane takes. Its memory is then large enough to be a mapping of its
-/// own, which goes back to the system when it is freed.
 constexpr std::uint64_t overflow_size = 4 * CommandQueue::backlog_limit;
 
-/// What freeing a lane counts as, in steps: one for each block that a permanent lane may have.
-constexpr std::size_t steps_to_free_a_lane = 2 * CommandQueue::backlog_limit / commands_in_block;
+struct LaneSize {
+  /// The commands that it has room for when it is made.
+  std::size_t room;
+  /// A thread chooses its lane again after this many, and leaves one that has more unread.
+  std::uint64_t period;
+};
+
+constexpr Per<LaneKind, 3, LaneSize> lane_sizes{{{
+    {commands_in_block, commands_in_block},
+    {2 * CommandQueue::backlog_limit + commands_in_block, CommandQueue::backlog_limit},
+    {overflow_size, overflow_size},
+}}};
+
+/// To unmap a lane takes about as long as this many steps.
+constexpr std::size_t steps_to_free_a_lane = 32;
 
 }  // namespace
 
@@ -34,12 +45,20 @@ struct alignas(cache_line) Lane {
   static constexpr std::uint64_t orphan_bit = 2;  // changes only under the orphans' lock
   static constexpr std::uint64_t one_command = 4;
 
-  explicit Lane(LaneKind which)
-      : queue(which == LaneKind::overflow ? overflow_size : commands_in_block),
+  /// Its counts begin at `count`, which is a whole number of blocks.
+  Lane(LaneKind which, std::uint64_t count)
+      : queue(lane_sizes[which].room),
         token(queue),
-        kind(which) {}
+        kind(which),
+        sent(count),
+        received(count),
+        receipt(count),
+        pass_end(count) {}
 
   [[nodiscard]] bool is_overflow() const noexcept { return kind == LaneKind::overflow; }
+  [[nodiscard]] bool has_backlog() const noexcept {
+    return sent - receipt.load(std::memory_order_relaxed) > lane_sizes[kind].period;
+  }
 
   /// What `published` holds if the timer thread has read every command, and a thread has the lane.
   [[nodiscard]] std::uint64_t all_received() const noexcept {
@@ -57,16 +76,16 @@ struct alignas(cache_line) Lane {
   ConcurrentQueue queue;
   moodycamel::ProducerToken token;
   const LaneKind kind;
-  std::uint64_t sent = 0;
+  std::uint64_t sent;
   // `sent`, and the two bits. An enqueue is only a release store; this follows it, sequentially
   // consistent on both sides, for the handshake with the mark.
   seam::Atomic<std::uint64_t> published{0};
 
   // The timer thread's, but for `link` while the lane announces itself.
   alignas(cache_line) Lane* link = nullptr;
-  std::uint64_t received = 0;
-  std::atomic<std::uint64_t> receipt{0};  // a copy for the producer; relaxed, as it is only advice
-  std::uint64_t pass_end = 0;
+  std::uint64_t received;
+  std::atomic<std::uint64_t> receipt;  // a copy for the producer; relaxed, as it is only advice
+  std::uint64_t pass_end;
   unsigned empty_passes = 0;
   bool seemed_orphaned = false;  // when the pass reached it
 
@@ -113,7 +132,7 @@ class CommandQueue::Orphans {
 
  private:
   SpinLock lock_;
-  PerUrgency<Per<LaneKind, 2, GrowingList<Lane>>> lists_;
+  PerUrgency<Per<LaneKind, lane_sizes.values.size(), GrowingList<Lane>>> lists_;
 };
 
 CommandQueue::CommandQueue() : orphans_(std::make_unique<Orphans>()) {}
@@ -136,27 +155,33 @@ void CommandQueue::resign(Sender& sender) noexcept {
   local.give_back(sender.permit);
   for (const Priority priority : highest_first) {
     for (const Urgency urgency : Urgencies::of(priority)) {
-      const auto [current, permanent] = std::exchange(sender.lanes[urgency], {});
-      if (current != nullptr && current != permanent) orphans_->add(*current, urgency);
-      if (permanent != nullptr) orphans_->add(*permanent, urgency);
+      const auto [current, starter, permanent] = std::exchange(sender.lanes[urgency], {});
+      Lane* const overflow = current != nullptr && current->is_overflow() ? current : nullptr;
+      for (Lane* const lane : {starter, permanent, overflow}) {
+        if (lane != nullptr) orphans_->add(*lane, urgency);
+      }
     }
   }
 }
 
-/// Gives null without memory.
-Lane* CommandQueue::obtain_lane(LaneKind kind, Urgency urgency) noexcept {
+/// Gives null without memory. A new lane counts on from `sent`.
+Lane* CommandQueue::obtain_lane(LaneKind kind, Urgency urgency, std::uint64_t sent) noexcept {
   if (Lane* const orphan = orphans_->try_adopt(kind, urgency)) return orphan;
-  std::unique_ptr<Lane> lane(new (std::nothrow) Lane(kind));
+  std::unique_ptr<Lane> lane(new (std::nothrow) Lane(kind, sent));
   return lane && lane->token.valid() ? lane.release() : nullptr;
 }
 
+// Without memory for a larger lane, a thread goes on with the one that it has.
 [[gnu::noinline]] void CommandQueue::choose_lane(Sender::Lanes& lanes, Urgency urgency) noexcept {
-  if (lanes.permanent == nullptr) lanes.permanent = obtain_lane(LaneKind::permanent, urgency);
-  if (lanes.permanent == nullptr) return;
-  lanes.current = lanes.permanent;
-  const std::uint64_t receipt = lanes.permanent->receipt.load(std::memory_order_relaxed);
-  if (lanes.permanent->sent - receipt <= backlog_limit) return;
-  if (Lane* const overflow = obtain_lane(LaneKind::overflow, urgency)) lanes.current = overflow;
+  if (lanes.starter == nullptr) lanes.starter = obtain_lane(LaneKind::starter, urgency, 0);
+  if (lanes.starter == nullptr) return;
+  if (lanes.permanent == nullptr && lanes.starter->has_backlog()) {
+    const std::uint64_t blocks = lanes.starter->sent / commands_in_block;
+    lanes.permanent = obtain_lane(LaneKind::permanent, urgency, blocks * commands_in_block);
+  }
+  lanes.current = lanes.permanent != nullptr ? lanes.permanent : lanes.starter;
+  if (lanes.permanent == nullptr || !lanes.permanent->has_backlog()) return;
+  if (Lane* const overflow = obtain_lane(LaneKind::overflow, urgency, 0)) lanes.current = overflow;
 }
 
 bool CommandQueue::send(Sender& sender, Urgency urgency, SlotIndex slot) noexcept {
@@ -170,8 +195,11 @@ bool CommandQueue::send(Sender& sender, Urgency urgency, SlotIndex slot) noexcep
     return activate(urgency), false;
   }
   const std::uint64_t sent = ++lane->sent;
-  const bool long_run = sent % backlog_limit == 0;
-  if (long_run && (!lane->is_overflow() || sent == overflow_size)) lanes.current = nullptr;
+  bool long_run = false;
+  if (sent % commands_in_block == 0) [[unlikely]] {
+    long_run = sent % backlog_limit == 0;
+    if (sent % lane_sizes[lane->kind].period == 0) lanes.current = nullptr;
+  }
   // After this exchange an overflow lane that is full may be freed.
   const std::uint64_t published = sent * Lane::one_command + Lane::known_bit;
   const std::uint64_t before = lane->published.exchange(published, std::memory_order_seq_cst);

@@ -37,15 +37,19 @@ namespace belfry::detail {
 
 struct Lane;
 
-/// ConcurrentQueue keeps every block that a producer has ever used. So a thread's permanent lane
-/// takes only a short backlog. Beyond that the thread sends on overflow lanes, and the timer thread
-/// frees each when it has been filled and read.
-enum class LaneKind : std::uint8_t { permanent, overflow };
+/// ConcurrentQueue keeps every block that a producer has ever used, so lanes come in three sizes.
+/// The larger two are mappings of their own, which go back to the system when they are freed.
+enum class LaneKind : std::uint8_t {
+  starter,    ///< A block or two, which is all that most threads need.
+  permanent,  ///< Takes the starter's place once that has had a backlog, and holds a short one.
+  overflow,   ///< Takes what is beyond that. The timer thread frees it once it is filled and read.
+};
 
 /// One thread's way into the queue. It owns its lanes until CommandQueue::resign.
 struct Sender {
   struct Lanes {
     Lane* current = nullptr;
+    Lane* starter = nullptr;
     Lane* permanent = nullptr;
   };
   PerUrgency<Lanes> lanes{};
@@ -126,7 +130,7 @@ class CommandQueue {
   };
 
   void choose_lane(Sender::Lanes& lanes, Urgency urgency) noexcept;
-  [[nodiscard]] Lane* obtain_lane(LaneKind kind, Urgency urgency) noexcept;
+  [[nodiscard]] Lane* obtain_lane(LaneKind kind, Urgency urgency, std::uint64_t sent) noexcept;
   [[nodiscard]] bool try_drop(Lane& lane, Urgency urgency, Budget& budget) noexcept;
   void activate(Urgency urgency) noexcept;
   void announce(Lane& lane, Urgency urgency) noexcept;

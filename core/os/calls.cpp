@@ -23,7 +23,7 @@ timespec to_timespec(std::chrono::nanoseconds duration) noexcept {
 
 }  // namespace
 
-void nap(std::chrono::nanoseconds duration) noexcept {
+[[gnu::noinline]] void nap(std::chrono::nanoseconds duration) noexcept {
   if (duration <= std::chrono::nanoseconds::zero()) return;
   const NoCancellation no_cancellation;
   timespec left = to_timespec(duration);

@@ -23,7 +23,7 @@ namespace {
 
 /// From this size on a block is a mapping of its own. calloc might clear it all at once, which is a
 /// pause, and advice about its pages would outlast it.
-constexpr std::size_t smallest_mapping = std::size_t{64} << 10U;
+constexpr std::size_t smallest_mapping = std::size_t{32} << 10U;
 
 void* map(std::size_t bytes, Pages pages) noexcept {
   void* const memory =

@@ -1,5 +1,8 @@
 // Threads that have exited leave their counts and their timers behind, and nothing else.
 
+#include <malloc.h>
+
+#include <cstddef>
 #include <cstdint>
 #include <functional>
 #include <latch>
@@ -27,7 +30,7 @@ void in_turn_on_live_threads(int threads, const std::function<void()>& body) {
   });
 }
 
-// Each thread has a record, a histogram, a permanent lane at its largest, and an overflow lane.
+// Each thread has a record, a histogram, and a lane of each kind.
 TEST(ExitedThreads, KeepNoMemoryAndLeaveALoopQuiet) {
   if (BELFRY_SANITIZED) GTEST_SKIP() << "a sanitizer's own memory would be counted";
   constexpr int threads = 200;
@@ -47,6 +50,24 @@ TEST(ExitedThreads, KeepNoMemoryAndLeaveALoopQuiet) {
   visit(loop);
   EXPECT_LE(resident_baseline() - baseline, 512 * 1024) << "the histograms alone take 1.5 MB";
   EXPECT_EQ(loop.timeout_ms(), -1);
+}
+
+// malloc may keep what threads have freed, so a backlog must not come from there.
+TEST(ExitedThreads, LeaveLittleOfTheirBacklogsWithMalloc) {
+  if (BELFRY_SANITIZED) GTEST_SKIP() << "a sanitizer has its own malloc";
+  TimerLoop loop;
+  const auto burst = [&] {
+    for (int i = 0; i < 8000; ++i) loop.post(nothing);
+    while (loop.size() != 0) loop.run_due();
+  };
+  burst();
+  std::jthread([&] {
+    loop.post(nothing);
+    loop.run_due();
+    const std::size_t before = mallinfo2().uordblks;
+    burst();
+    EXPECT_LE(mallinfo2().uordblks, before + 8000) << "its commands take 32 KB";
+  }).join();
 }
 
 TEST(ExitedThreads, PileUpNoLanesWhileNobodyReadsTheirCommands) {

@@ -40,8 +40,15 @@ namespace {
 /// The smallest spike that the reference's promise covers.
 constexpr std::size_t smallest_spike = 50'000;
 
-void expect_four_fifths_of_a_spike_to_come_back(bool repeating) {
-  std::vector<TimerId> ids(smallest_spike);
+/// In bytes.
+struct Spike {
+  std::int64_t peak;
+  std::int64_t trim_said;
+  std::int64_t kept;
+};
+
+Spike trim_after_a_spike(std::size_t size, bool repeating) {
+  std::vector<TimerId> ids(size);
   VirtualTimers timers;
   timers.post(nothing);
   timers.advance(0s);
@@ -49,10 +56,16 @@ void expect_four_fifths_of_a_spike_to_come_back(bool repeating) {
   for (TimerId& id : ids)
     id = repeating ? timers.run_every(1h, nothing) : timers.run_after(2h, forbidden);
   timers.advance(1h);
-  const std::int64_t spike = resident_baseline() - baseline;
+  const std::int64_t peak = resident_baseline() - baseline;
   for (const TimerId id : ids) timers.cancel(id);
-  EXPECT_GT(timers.trim(), static_cast<std::size_t>(spike / 2));
-  EXPECT_LE(resident_baseline() - baseline, spike / 5) << "of " << spike;
+  const auto said = static_cast<std::int64_t>(timers.trim());
+  return {peak, said, resident_baseline() - baseline};
+}
+
+void expect_four_fifths_of_a_spike_to_come_back(bool repeating) {
+  const Spike spike = trim_after_a_spike(smallest_spike, repeating);
+  EXPECT_GT(spike.trim_said, spike.peak / 2);
+  EXPECT_LE(spike.kept, spike.peak / 5);
 }
 
 TEST(Trim, GivesBackFourFifthsOfTheSmallestSpikeWithPagesOf64Kilobytes) {
@@ -62,6 +75,13 @@ TEST(Trim, GivesBackFourFifthsOfTheSmallestSpikeWithPagesOf64Kilobytes) {
       expect_four_fifths_of_a_spike_to_come_back(repeating);
     }));
   }
+}
+
+TEST(Trim, KeepsNoPageOf64KilobytesInTheMiddleOfASpike) {
+  EXPECT_TRUE(succeeds_in_a_child([] {
+    large_page = std::size_t{64} << 10U;
+    EXPECT_LE(trim_after_a_spike(10 * smallest_spike, false).kept, 1 << 20);
+  }));
 }
 
 bool may_lock_and_discard_memory() {
