@@ -73,7 +73,6 @@ Duration oldest_due(Engine& engine) noexcept {
 
 /// The time to the run that is ahead, which is negative once that is past.
 Duration time_to_run(const Snapshot& timer) noexcept {
-  if (timer.state.has(Flag::coarse)) return timer.state.delay();
   if (timer.state.deadline() == State::after_this_run) return timer.interval();
   const Instant now = timer.now();
   const Duration left = timer.state.deadline() - now;

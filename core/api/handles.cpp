@@ -49,8 +49,7 @@ bool Timer::arm() {
 }
 
 bool Timer::arm(AnyDuration delay) {
-  detail::When when = detail::checked(delay);
-  when.resolution = first_.resolution;
+  const detail::When when = detail::checked(delay);
   return id_ && detail::arm(*hold_, key_of(id_), when);
 }
 

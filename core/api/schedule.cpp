@@ -113,9 +113,10 @@ Schedule Schedule::guard(std::weak_ptr<const void> owner) && {
 }
 
 Schedule Schedule::coarse(AnyDuration resolution) && {
-  const Duration longest = detail::Resolution::max();
-  plan_.first.resolution = std::chrono::floor<detail::Resolution>(
-      detail::smaller(detail::above_zero(resolution, "resolution"), longest));
+  const bool gains = detail::above_zero(resolution, "resolution") >= detail::finest_resolution &&
+                     engine_->reading_lifetimes.for_coarse_delay != detail::Cycles::none;
+  if (gains) engine_->note_coarse_use();
+  plan_.traits = plan_.traits.with(Trait::coarse, gains);
   return std::move(*this);
 }
 

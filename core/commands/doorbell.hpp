@@ -8,8 +8,7 @@
 //   read the alarm; ring if it is late   read the marks; sleep until the first mark or alarm
 //
 // Both sides write and then read, all sequentially consistent, so either the timer thread sees the
-// mark or the producer sees the alarm. A coarse timer has no deadline to mark. It takes the same
-// steps with the longest nap that it can allow, and the length of the sleep.
+// mark or the producer sees the alarm.
 //
 // Each sleep has a number, and needs one ring. A producer rings first and notes the sleep as rung
 // afterwards: frozen between the two, it costs an extra ring, never a lost one.
@@ -19,7 +18,6 @@
 #include <memory>
 #include <utility>
 
-#include "os/lower.hpp"
 #include "os/memory.hpp"
 #include "os/poller.hpp"
 #include "os/seam.hpp"
@@ -49,15 +47,6 @@ class alignas(cache_line) Doorbell {
   }
   void wake_now() noexcept { wake_by(ClockKind::steady, epoch - Duration{1}); }
 
-  /// The same for a caller that has not read the clock. The timer thread then takes short naps for
-  /// a while, so that the next such caller need not ring.
-  void wake_within(Duration delay) noexcept {
-    if (delay < nap_wanted()) [[unlikely]]
-      lower(nap_wanted_, delay);
-    if (delay < sleep_length_.load(std::memory_order_seq_cst)) [[unlikely]]
-      ring(epoch);
-  }
-
   /// Whether the timer thread is asleep, and nobody has rung for it yet.
   [[nodiscard]] bool undisturbed(Instant now) const noexcept {
     return now < alarm(ClockKind::steady) &&
@@ -73,29 +62,17 @@ class alignas(cache_line) Doorbell {
   /// before that call, and so before the timer thread reads the marks.
   void awake() noexcept {
     for (auto& alarm : alarms_.values) alarm.store(Instant::min(), std::memory_order_relaxed);
-    sleep_length_.store(Duration::zero(), std::memory_order_relaxed);
   }
 
-  /// The caller must then read the marks and the nap, and sleep no longer than any of them allows.
-  void sleep_until(const PerClock<Instant>& alarms, Instant now) noexcept {
+  /// The caller must then read the marks, and sleep no longer than any of them allows.
+  void sleep_until(const PerClock<Instant>& alarms) noexcept {
     sleep_.fetch_add(1, std::memory_order_seq_cst);
-    const Instant alarm = alarms[ClockKind::steady];
-    sleep_length_.store(alarm == never ? forever : alarm - now, std::memory_order_seq_cst);
     for (const ClockKind clock : all_clocks)
       alarms_[clock].store(alarms[clock], std::memory_order_seq_cst);
   }
 
   /// The steady time that the last ring was for, once. Relaxed: it is only advice.
   Instant take_reason() noexcept { return reason_.exchange(epoch, std::memory_order_relaxed); }
-
-  /// The shortest delay that wake_within has been given since that was last taken, or `forever`.
-  /// Whoever takes it must then read all the commands.
-  [[nodiscard]] Duration nap_wanted() const noexcept {
-    return nap_wanted_.load(std::memory_order_seq_cst);
-  }
-  Duration take_nap_wanted() noexcept {
-    return nap_wanted_.exchange(forever, std::memory_order_seq_cst);
-  }
 
  private:
   [[gnu::noinline]] void ring(Instant reason) noexcept {
@@ -110,8 +87,6 @@ class alignas(cache_line) Doorbell {
   }
 
   PerClock<seam::Atomic<Instant>> alarms_;
-  seam::Atomic<Duration> sleep_length_{Duration::zero()};
-  seam::Atomic<Duration> nap_wanted_{forever};
   seam::Atomic<std::uint64_t> sleep_{0};
   seam::Atomic<std::uint64_t> rung_{0};
   seam::Atomic<Instant> reason_{epoch};

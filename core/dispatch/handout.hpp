@@ -39,7 +39,8 @@ bool hand_out(Call& call, Agenda& agenda, Agenda::Candidate& timer,
         [&](const Snapshot& started) {
           agenda.take({started, timer.node, timer.timeline});
           leave_agenda();
-        });
+        },
+        agenda.now()[timer.traits.clock()]);
   }
   std::optional<Task> task = take_as_task(call, agenda, timer, about_to_pin(call));
   if (!task) return false;

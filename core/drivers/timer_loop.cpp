@@ -29,7 +29,6 @@ class Loop final : public Threadless, public std::enable_shared_from_this<Loop> 
       intake_.look(engine_->clocks.read_those_in_use());
       Budget commands(commands_in_a_call);
       park(intake_.file_all(commands));
-      engine_->answers_rings.store(true, std::memory_order_relaxed);
       watched_.store(true, std::memory_order_release);  // so that whoever sees it finds it armed
     }
     return poller_->fd();
@@ -144,8 +143,8 @@ class Loop final : public Threadless, public std::enable_shared_from_this<Loop> 
   [[gnu::noinline]] void park(bool all_filed) noexcept {
     const PerClock<Instant>& now = agenda_.now();
     poller_->clear(now[ClockKind::steady]);
-    const PerClock<Instant> alarms = intake_.announce_sleep(
-        agenda_.exact_wake_times(Budget()), now[ClockKind::steady], Duration::zero());
+    const PerClock<Instant> alarms =
+        intake_.announce_sleep(agenda_.exact_wake_times(Budget()), Duration::zero());
     const auto is_due = [&](ClockKind clock) { return alarms[clock] <= now[clock]; };
     const bool due = !all_filed || std::ranges::any_of(all_clocks, is_due);
     // A timerfd that is armed in the past is readable only a moment later; a ring is at once.

@@ -10,8 +10,8 @@
 namespace belfry::detail {
 namespace {
 
-/// However much is due, one round in this many files other commands too. Otherwise coarse timers
-/// would never be stamped, and cancels never be seen.
+/// However much is due, one round in this many files other commands too. Otherwise cancels
+/// would never be seen.
 constexpr unsigned rounds_between_gaps = seam::tiny_budgets ? 2 : 16;
 
 /// How long to leave a hand-out that has no memory, or after a stop, no room.
@@ -32,7 +32,6 @@ TimerThread::TimerThread(Engine& engine, WorkerPool* pool, std::function<void(Ta
       correction_(engine) {
   engine.has_own_thread = true;
   engine.doorbell.connect(poller_);
-  engine.answers_rings.store(true, std::memory_order_relaxed);
 }
 
 void TimerThread::run() noexcept {
@@ -99,7 +98,7 @@ void TimerThread::sleep() noexcept {
     PerClock<Instant> alarms = intake_.announce_sleep(
         {smaller(wake.time(), reason > start + longest_lead ? reason : never),
          agenda_.wake(ClockKind::wall).time(), agenda_.wake(ClockKind::boot).time()},
-        start, longest_lead);
+        longest_lead);
     if (alarms[ClockKind::steady] > start && !engine_.stopped() &&
         (pool_ == nullptr || !pool_->needs_attention(agenda_))) {
       alarms[ClockKind::steady] = early_wake_.begin_sleep(wake, alarms[ClockKind::steady], start);

@@ -26,6 +26,7 @@
 
 #include "commands/command_queue.hpp"
 #include "engine/counters.hpp"
+#include "engine/recent_time.hpp"
 #include "engine/this_thread.hpp"
 #include "memory/lists.hpp"
 #include "os/memory.hpp"
@@ -58,6 +59,7 @@ struct alignas(cache_line) Caller {
   Caches caches;
   Sender sender;
   Counters counters;
+  RecentTime recent_time;                    // for the starts of runs
   std::atomic<Lateness*> lateness{nullptr};  // made by its first run, and released to stats()
 
   /// The timer that this thread last began to run or, in a stop, to cancel. It is only a hint.

@@ -21,6 +21,7 @@ Engine::Engine(const Options& options, TimeSource time)
       serial(library.new_serial()),
       clocks(time),
       seed(scramble(options.seed ? *options.seed : default_seed(time))),
+      reading_lifetimes(ReadingLifetimes::of(time)),
       on_error(options.on_error),
       admission(options.max_timers),
       storage(options.huge_pages ? os::Pages::huge : os::Pages::small),

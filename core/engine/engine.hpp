@@ -49,6 +49,11 @@ struct Engine {
   [[nodiscard]] bool owns(TimerId id) const noexcept { return Access::scheduler_of(id) == serial; }
   [[nodiscard]] TimerId id_of(TimerKey key) const noexcept { return Access::make_id(serial, key); }
 
+  void note_coarse_use() noexcept {
+    if (!has_coarse_timers.load(std::memory_order_relaxed))
+      has_coarse_timers.store(true, std::memory_order_relaxed);
+  }
+
   /// See WallWatch::note.
   void note_wall_offset(Duration offset) noexcept {
     if (wall_watch.note(offset)) doorbell.wake_now();
@@ -60,9 +65,9 @@ struct Engine {
   Clocks clocks;
   StopGate gate;
   const std::uint64_t seed;
-  /// Whether a ring of the doorbell is sure to be answered, so that any thread may leave a coarse
-  /// timer for the timer thread to stamp. Relaxed: the doorbell has its own handshake.
-  std::atomic<bool> answers_rings{false};
+  const ReadingLifetimes reading_lifetimes;
+  /// Whether any Schedule has been coarse. Relaxed: it only tells a move which way is faster.
+  std::atomic<bool> has_coarse_timers{false};
 
   // Set by the driver, before any timer is added.
   std::function<void(TimerId, std::exception_ptr)> on_error;

@@ -9,6 +9,7 @@
 #include <cstdint>
 
 #include "engine/access.hpp"
+#include "engine/recent_time.hpp"
 #include "slot/key.hpp"
 
 namespace belfry::detail {
@@ -25,6 +26,8 @@ struct ThisThread {
   Serial recent_scheduler;
   Caller* recent_record;
   Memberships* memberships;
+
+  RecentTime recent_time;  // for coarse delays
 
   ThreadId id;
   /// The TimerService whose own thread this is.

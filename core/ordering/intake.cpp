@@ -108,51 +108,23 @@ BELFRY_HOT [[gnu::noinline]] void Intake::file_local() noexcept {
 }
 
 inline void Intake::file(std::span<const SlotIndex> batch) noexcept {
-  bool some_are_coarse = false;
   for (const SlotIndex index : batch) {
     const Snapshot timer(engine_, index);
-    some_are_coarse |= timer.state.has(Flag::coarse);
     Instant& first = earliest_filed[timer.traits.clock()];
     if (timer.state.deadline() < first && timer.state.waiting()) first = timer.state.deadline();
     agenda_.refile(timer);
-  }
-  if (some_are_coarse) [[unlikely]]
-    stamp(batch);
-}
-
-// A coarse timer is never early, as its delay counts from a reading that comes after its call. The
-// flag is set before that reading, and any later call clears it and sends a command of its own.
-[[gnu::noinline]] void Intake::stamp(std::span<const SlotIndex> batch) noexcept {
-  for (const SlotIndex index : batch) {
-    Snapshot timer(engine_, index);
-    while (timer.state.has(Flag::coarse) && !timer.change(timer.state.with(Flag::stamping)))
-      timer.reload();
-  }
-  const Instant now = engine_.clocks.now(ClockKind::steady);
-  for (const SlotIndex index : batch) {
-    for (Snapshot timer(engine_, index); timer.state.has(Flag::stamping); timer.reload()) {
-      if (timer.change(timer.state.stamped(now))) agenda_.look_again(index);
-    }
   }
 }
 
 // ---- Sleeping ----
 
-// Naps stay short until one passes with no coarse add. Otherwise a stream of them would ring for
-// each.
-PerClock<Instant> Intake::announce_sleep(PerClock<Instant> alarms, Instant now,
-                                         Duration ahead) noexcept {
-  Instant& alarm = alarms[ClockKind::steady];
-  nap_end_ = smaller(nap_end_ > now ? nap_end_ : never, plus(now, std::exchange(nap_, forever)));
-  alarm = smaller(alarm, nap_end_);
-  engine_.doorbell.sleep_until(alarms, now);
-
+PerClock<Instant> Intake::announce_sleep(PerClock<Instant> alarms, Duration ahead) noexcept {
+  engine_.doorbell.sleep_until(alarms);
   const PerClock<Instant> marks = commands_.marks();
   for (const ClockKind clock : all_clocks) {
     if (marks[clock] != never) alarms[clock] = smaller(alarms[clock], plus(marks[clock], -ahead));
   }
-  alarm = smaller(alarm, plus(agenda_.now()[ClockKind::steady], engine_.doorbell.nap_wanted()));
-  if (!commands_.local.empty()) alarm = epoch;
+  if (!commands_.local.empty()) alarms[ClockKind::steady] = epoch;
   return alarms;
 }
 

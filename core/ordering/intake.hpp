@@ -55,8 +55,6 @@ class Intake {
   [[nodiscard]] bool in_cycle() const noexcept { return !owed_.empty(); }
   [[nodiscard]] std::uint64_t cycles_begun() const noexcept { return cycles_; }
   void begin_cycle() noexcept {
-    if (engine_.doorbell.nap_wanted() != forever) [[unlikely]]
-      nap_ = smaller(nap_, engine_.doorbell.take_nap_wanted());
     if (!commands_.local.empty()) [[unlikely]]
       file_local();
     ++cycles_;
@@ -80,9 +78,8 @@ class Intake {
 
   /// The timer thread's half of the handshake in doorbell.hpp, for when no cycle is under way. It
   /// publishes the alarms, and gives the times by which the thread must really be up: `ahead` of
-  /// any mark, and in time for coarse timers.
-  [[nodiscard]] PerClock<Instant> announce_sleep(PerClock<Instant> alarms, Instant now,
-                                                 Duration ahead) noexcept;
+  /// any mark.
+  [[nodiscard]] PerClock<Instant> announce_sleep(PerClock<Instant> alarms, Duration ahead) noexcept;
 
  private:
   /// A pass over one urgency's lanes.
@@ -111,7 +108,6 @@ class Intake {
   void file_local() noexcept;
   void file_from_queue(Urgency urgency, std::span<const SlotIndex> batch) noexcept;
   void file(std::span<const SlotIndex> batch) noexcept;
-  void stamp(std::span<const SlotIndex> batch) noexcept;
 
   Engine& engine_;
   CommandQueue& commands_;
@@ -122,9 +118,6 @@ class Intake {
   Urgencies begun_in_cycle_;
   Urgencies owed_;  // to the cycle
   std::uint64_t cycles_ = 0;
-
-  Duration nap_ = forever;  // the shortest that was wanted since the last sleep
-  Instant nap_end_ = epoch;
 };
 
 }  // namespace belfry::detail

@@ -14,6 +14,7 @@
 
 #include "os/atomics.hpp"
 #include "os/calls.hpp"
+#include "os/cycle_counter.hpp"
 #include "os/memory.hpp"
 
 namespace belfry::detail::seam {
@@ -24,7 +25,9 @@ inline constexpr bool tiny_budgets = false;
 template <class T>
 using Atomic = std::atomic<T>;
 using os::AtomicPair;
+using os::cycles_within;
 using os::increment;
+using os::read_cycle_counter;
 
 /// Orders this thread's earlier stores before its later loads. It publishes nothing.
 inline void fence() noexcept { os::fence(); }

@@ -10,7 +10,6 @@
 //
 //   transition  by            from              to
 //   publish     the adder     Free              Armed, or Idle for a Timer
-//   stamp       timer thread  Armed, coarse     Armed
 //   expire      timer thread  Armed             Due
 //   recall      timer thread  Due               Armed
 //   start       the runner    Due or Armed      Running
@@ -53,10 +52,6 @@ enum class Flag : std::uint32_t {
   /// The run in progress was disarmed or, with `last`, cancelled. When Ending, the ender has left
   /// the rest to the timer thread, which has the timer pinned.
   cut = 1U << 6U,
-  /// The state holds a delay, which the timer thread has yet to turn into a deadline.
-  coarse = 1U << 7U,
-  /// The timer thread is about to read the clock for that. Any move clears this.
-  stamping = 1U << 8U,
   /// The due run has gone out as a Task.
   task = 1U << 9U,
   /// During a run, the same bit says that arm_within set the deadline, and that the timer's own
@@ -93,8 +88,8 @@ struct NextRun {
   Origin origin = Origin::call;
 };
 
-/// Two words. The low one holds a deadline, a coarse timer's delay, or the thread that is in a
-/// one-shot's run or is ending the timer.
+/// Two words. The low one holds a deadline, or the thread that is in a one-shot's run or is ending
+/// the timer.
 ///
 ///     generation:36  version:14  interval cell:2  flags:9  phase:3  |  origin:2  deadline:62
 class State {
@@ -129,10 +124,7 @@ class State {
   [[nodiscard]] constexpr bool live() const noexcept { return phase() > Phase::ending; }
   /// Whether it is live, and no run is in progress.
   [[nodiscard]] constexpr bool pending() const noexcept { return phase() > Phase::running; }
-  /// Whether it is Armed with a deadline, and not only a delay.
-  [[nodiscard]] constexpr bool waiting() const noexcept {
-    return (pair_.high & (phase_mask | bits(Flag::coarse))) == bits(Phase::armed);
-  }
+  [[nodiscard]] constexpr bool waiting() const noexcept { return is(Phase::armed); }
 
   /// Whether the deadline can be moved here without telling the timer thread: the state is `known`,
   /// and not Due. Of the phases that can be `known`, only Due has an odd number.
@@ -145,10 +137,9 @@ class State {
     return is(Phase::running) && (deadline() == after_this_run || has(Flag::or_sooner));
   }
 
-  [[nodiscard]] constexpr Duration delay() const noexcept {
-    return Duration{pair_.low & ((std::uint64_t{1} << origin_shift) - 1)};
+  [[nodiscard]] constexpr Instant deadline() const noexcept {
+    return Instant{Duration{pair_.low & ((std::uint64_t{1} << origin_shift) - 1)}};
   }
-  [[nodiscard]] constexpr Instant deadline() const noexcept { return Instant{delay()}; }
   [[nodiscard]] constexpr Origin origin() const noexcept {
     return Origin(pair_.low >> origin_shift);
   }
@@ -169,10 +160,6 @@ class State {
   [[nodiscard]] constexpr State published_idle() const noexcept {
     assert(is(Phase::free));
     return as(Phase::idle);
-  }
-  [[nodiscard]] constexpr State stamped(Instant now) const noexcept {
-    assert(is(Phase::armed) && has(Flag::stamping));
-    return reset(Phase::armed, Flag::ahead, pack({plus(now, delay())}));
   }
   [[nodiscard]] constexpr State expired() const noexcept {
     assert(is(Phase::due) || waiting());

@@ -173,9 +173,9 @@ void store_interval(Snapshot& timer, Duration interval) noexcept {
   timer.state = timer.state.with(store_long_interval(timer, interval).interval_cell());
 }
 
-/// Gives the timer its first deadline, or its delay if it is coarse. What is already past comes due
+/// Gives the timer its first deadline. What is already past comes due
 /// now, behind what came due before. Returns the reading of the clock, if one was made.
-Instant plan_first_run(const Call& call, const Order& order, Snapshot& timer) noexcept {
+Instant plan_first_run(const Order& order, Snapshot& timer) noexcept {
   const When first = order.first;
   if (timer.traits.has(Trait::jitter)) timer.log().begin_jitter(order.plan->jitter);
   if (timer.traits.has_grid() && !first.is_delay) timer.log().anchor.set(plus(epoch, first.value));
@@ -184,12 +184,8 @@ Instant plan_first_run(const Call& call, const Order& order, Snapshot& timer) no
     timer.state = timer.state.published_idle();
     return epoch;
   }
-  if (may_be_coarse(call, first)) {
-    timer.state = timer.state.published({plus(Instant{first.value}, timer.jitter())});
-    timer.state = timer.state.with(Flag::coarse);
-    return epoch;
-  }
-  const Instant now = timer.engine.clocks.now(first.clock);
+  const Duration delay = first.is_delay ? first.value : Duration::zero();
+  const Instant now = start_of_delay(timer.engine, timer.traits, delay);
   NextRun next = next_run_at(timer.engine.clocks, first, first.clock, now, Origin::past_time);
   if (timer.traits.has(Trait::jitter)) next.deadline = plus(next.deadline, timer.jitter());
   if (first.is_delay) next.origin = origin_of(next.deadline, first.value, order.interval);
@@ -231,18 +227,14 @@ inline TimerId add(Engine& engine, const Order& order, CallableSource callable) 
     throw;
   }
   store_interval(timer, order.interval);
-  const Instant now = plan_first_run(call, order, timer);
+  const Instant now = plan_first_run(order, timer);
   const Traits traits =
       order.traits.with(extras != nullptr ? Trait::cleanup : callable.ops->cleanup)
           .with_sequence(caller.counters.added.get());
   caller.counters.added.add();
   const bool accepted = publish(call, timer, traits, extras);
 
-  if (timer.state.waiting()) {
-    tell_of_deadline(call, timer, now);
-  } else if (timer.state.has(Flag::coarse)) {
-    tell_of_delay(call, timer, order.first.resolution);
-  }
+  if (timer.state.waiting()) tell_of_deadline(call, timer, now);
   if (extras != nullptr && order.plan->listen != nullptr) [[unlikely]]
     call.with_copy([key, plan = order.plan](Call& copy) { read_token_again(copy, key, *plan); });
   if (!accepted) [[unlikely]]
@@ -281,7 +273,7 @@ BELFRY_HOT [[gnu::noinline]] TimerId add_planned(Engine& engine, Plan& plan,
 inline Order as_delay(When first, Traits traits) noexcept {
   if (!traits.is_brief() || traits.clock() != ClockKind::steady) __builtin_unreachable();
   const Duration delay = larger(first.value, Duration::zero());
-  return {{delay, ClockKind::steady, true, first.resolution}, traits, delay};
+  return {When{delay}, traits, delay};
 }
 
 BELFRY_HOT [[gnu::noinline]] TimerId add_at(Engine& engine, When first, Traits traits,

@@ -4,10 +4,24 @@
 
 #include <belfry/detail/when.hpp>
 
+#include "engine/engine.hpp"
 #include "slot/state.hpp"
 #include "time/clocks.hpp"
 
 namespace belfry::detail {
+
+/// Whether this delay may count from an upper bound on the time: see engine/recent_time.hpp.
+inline bool is_coarse(Traits traits, Duration delay) noexcept {
+  return traits.has(Trait::coarse) && traits.clock() == ClockKind::steady &&
+         delay >= shortest_coarse_delay;
+}
+
+/// The moment from which a timer's delay counts: the present or, if it is coarse, a little later.
+/// It reads thread-local storage directly, so the calling function must not have run user code.
+inline Instant start_of_delay(const Engine& engine, Traits traits, Duration delay) noexcept {
+  if (!is_coarse(traits, delay)) return engine.clocks.now(traits.clock());
+  return seam::per_thread<ThisThread>().recent_time.upper_bound(engine.reading_lifetimes);
+}
 
 /// `when` as a deadline on `clock`, which has just read `now`, before jitter. A time that is past
 /// becomes the present, with the origin `if_past`.

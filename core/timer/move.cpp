@@ -37,21 +37,11 @@ bool allows(const Snapshot& timer, TimerKey key, Needs needs) noexcept {
 
 /// `attempt(timer)` reads the clock and calls `commit`, and says whether the move is done.
 template <class Attempt>
-[[gnu::noinline]] bool move(Engine& engine, TimerKey key, Needs needs, Attempt attempt) {
+bool move(Engine& engine, TimerKey key, Needs needs, const Attempt& attempt) {
   for (Snapshot timer(engine, index_of(key)); allows(timer, key, needs); timer.reload()) {
     if (attempt(timer)) return true;
   }
   return false;
-}
-
-/// The same with the first attempt inline, where g++ need not keep registers for a second.
-template <class Attempt>
-inline bool move(Snapshot timer, TimerKey key, Needs needs, Attempt attempt) {
-  if (!allows(timer, key, needs)) [[unlikely]]
-    return false;
-  if (attempt(timer)) [[likely]]
-    return true;
-  return move(timer.engine, timer.key(), needs, attempt);
 }
 
 /// During a run there is never anything to tell: the runner does that when it finishes.
@@ -81,42 +71,48 @@ inline bool commit(Snapshot& timer, NextRun next, Instant now) noexcept {
   return commit_and_tell(timer, timer.state.moved(next), now);
 }
 
+/// Where a delay that counts from `start` ends.
+///
+/// Two threads' upper bounds on the time differ. So a coarse push-back may come out a little before
+/// the deadline that another thread has set, and the timer thread would have to be told. The
+/// deadline stays where it is instead.
+inline Instant end_of_delay(const Snapshot& timer, Instant start, Duration delay) noexcept {
+  const Instant end = plus(start, delay);
+  const Instant present = timer.state.deadline();
+  if (end >= present || !is_coarse(timer.traits, delay)) [[likely]]
+    return end;
+  return timer.state.waiting() && present - end <= coarse_margin ? present : end;
+}
+
+inline bool commit_after(Snapshot& timer, Instant start, Duration delay,
+                         Duration interval) noexcept {
+  const Instant deadline = end_of_delay(timer, start, delay);
+  return commit(timer, {deadline, origin_of(deadline, delay, interval)}, start);
+}
+
 inline bool commit_at(Snapshot& timer, When when, Origin if_past = Origin::call) noexcept {
+  if (when.is_delay) {
+    const Duration delay = larger(when.value, Duration::zero());
+    return commit_after(timer, start_of_delay(timer.engine, timer.traits, delay), delay,
+                        no_interval);
+  }
   const Instant now = timer.now();
   const ClockKind clock = timer.traits.clock();
   return commit(timer, next_run_at(timer.engine.clocks, when, clock, now, if_past), now);
 }
 
-/// Only a timer that needs a command anyway gains by leaving the clock to the timer thread.
-inline bool commit_perhaps_coarsely(Snapshot& timer, When when, Origin if_past) noexcept {
-  const State seen = timer.state;
-  if ((seen.is(Phase::idle) || seen.has(Flag::coarse)) &&
-      timer.traits.clock() == ClockKind::steady) {
-    if (Call call(timer.engine); call && may_be_coarse(call, when)) {
-      const Instant delay = timer.with_jitter(Instant{when.value});
-      if (!timer.change(seen.moved({delay}).with(Flag::coarse))) return false;
-      tell_of_delay(call, timer, when.resolution);
-      cancel_if_stopped(call, timer.key());
-      return true;
-    }
-  }
-  return commit_at(timer, when, if_past);
-}
-
 /// With no `delay`, it is one interval.
-inline bool commit_after(Snapshot& timer, Instant now, std::optional<Duration> delay,
-                         Duration interval) noexcept {
-  const Instant deadline = plus(now, delay.value_or(interval));
-  return commit(timer, {deadline, origin_of(deadline, delay.value_or(interval), interval)}, now);
-}
-
-[[gnu::noinline]] bool move_after(Engine& engine, TimerKey key,
-                                  std::optional<Duration> delay) noexcept {
-  // A timer that has an interval never loses it, so one look is enough.
-  if (!delay && Snapshot(engine, index_of(key)).interval() == no_interval) return false;
-  return move(engine, key, Needs::run_ahead, [delay](Snapshot& timer) {
-    return commit_after(timer, timer.now(), delay, timer.interval());
-  });
+BELFRY_HOT [[gnu::noinline]] bool move_after(Engine& engine, TimerKey key,
+                                             std::optional<Duration> delay) noexcept {
+  bool has_delay = true;
+  const auto attempt = [&](Snapshot& timer) {
+    const Duration interval = timer.interval();
+    const Duration length = delay.value_or(interval);
+    has_delay = length != no_interval;
+    if (!has_delay) return timer.is_current();
+    return commit_after(timer, start_of_delay(engine, timer.traits, length), length, interval);
+  };
+  return move(engine, key, Needs::run_ahead, attempt) && has_delay;
 }
 
 /// The same, but the first attempt reads the clock before the state. The slot is often out of
@@ -126,9 +122,14 @@ inline bool commit_after(Snapshot& timer, Instant now, std::optional<Duration> d
 /// and this move would then undo part of that postponement. With Origin::interval, the previous
 /// mover read the clock no later than one interval before the deadline. The early reading is used
 /// only if it is no older than that.
+///
+/// Only the slot can say that a timer is coarse. So a scheduler that has such timers does without
+/// the early reading, which would cost them all that they gain.
 inline bool move_from_now(Engine& engine, TimerId id, std::optional<Duration> delay) noexcept {
   if (!engine.owns(id)) [[unlikely]]
     return false;
+  if (engine.has_coarse_timers.load(std::memory_order_relaxed))
+    return move_after(engine, key_of(id), delay);
   Slot& slot = engine.storage.slots[index_of(key_of(id))];
   os::prefetch(&slot);
   const Instant now = engine.clocks.now(ClockKind::steady);
@@ -139,24 +140,20 @@ inline bool move_from_now(Engine& engine, TimerId id, std::optional<Duration> de
   const bool late_enough = timer.state.origin() == Origin::interval &&
                            timer.traits.clock() == ClockKind::steady &&
                            timer.state.deadline() <= plus(now, interval);
-  if (late_enough && commit_after(timer, now, delay, interval)) [[likely]]
+  if (late_enough && commit_after(timer, now, delay.value_or(interval), interval)) [[likely]]
     return true;
   return move_after(engine, timer.key(), delay);
 }
 
 [[gnu::noinline]] bool move_to(Engine& engine, TimerKey key, Needs needs, When when,
                                Origin if_past = Origin::call) noexcept {
-  return move(engine, key, needs, [&](Snapshot& timer) {
-    return when.resolution != Resolution::zero() ? commit_perhaps_coarsely(timer, when, if_past)
-                                                 : commit_at(timer, when, if_past);
-  });
+  return move(engine, key, needs, [&](Snapshot& timer) { return commit_at(timer, when, if_past); });
 }
 
 /// One new interval after the start of the present wait.
 Instant from_start(const Snapshot& timer, Duration old, Duration fresh, Instant now) noexcept {
   if (timer.state.deadline() == State::after_this_run) return State::after_this_run;
-  Instant deadline = timer.point();
-  if (timer.state.has(Flag::coarse)) deadline = plus(now, deadline.time_since_epoch());
+  const Instant deadline = timer.point();
   return deadline == never || fresh == forever ? never : larger(plus(deadline, fresh - old), now);
 }
 
@@ -168,10 +165,7 @@ void leave_version(Snapshot& timer) noexcept {
     static_cast<void>(timer.change(seen.with_next_version()));
     return;
   }
-  const Instant now = timer.now();
-  const Instant point = timer.point();
-  commit(timer, NextRun{seen.has(Flag::coarse) ? plus(now, point - epoch) : point, seen.origin()},
-         now);
+  commit(timer, NextRun{timer.point(), seen.origin()}, timer.now());
 }
 
 }  // namespace
@@ -208,7 +202,7 @@ bool set_interval(Engine& engine, TimerId id, Duration interval, From from) {
 }
 
 BELFRY_HOT bool arm_after(Engine& engine, TimerKey key, Duration delay) noexcept {
-  return move({engine, index_of(key)}, key, Needs::nothing,
+  return move(engine, key, Needs::nothing,
               [delay](Snapshot& timer) { return commit_at(timer, When{delay}); });
 }
 
@@ -264,18 +258,15 @@ bool arm_by_calendar(Engine& engine, TimerKey key,
 // Even where the deadline stays, the state is swapped, which releases this thread's writes to the
 // run.
 BELFRY_HOT bool arm_within(Engine& engine, TimerKey key, Duration delay) noexcept {
-  return move({engine, index_of(key)}, key, Needs::nothing, [delay](Snapshot& timer) {
+  return move(engine, key, Needs::nothing, [delay](Snapshot& timer) {
     const State seen = timer.state;
-    const Instant now = timer.now();
-    Instant latest = timer.with_jitter(plus(now, larger(delay, Duration::zero())));
+    const Instant now = start_of_delay(timer.engine, timer.traits, delay);
+    const Instant latest = timer.with_jitter(plus(now, larger(delay, Duration::zero())));
     // The run is soon enough, and the timer thread knows of it or has handed it out.
     if (seen.may_postpone_to(latest) || (seen.is(Phase::due) && timer.is_due(latest))) [[likely]]
       return timer.change(seen);
-    if (seen.has(Flag::coarse)) {
-      latest = smaller(latest, plus(now, seen.delay()));
-    } else if (seen.has(Flag::ahead) && seen.deadline() <= latest) {
+    if (seen.has(Flag::ahead) && seen.deadline() <= latest)
       return commit_and_tell(timer, seen, now);
-    }
     return commit(timer, seen.moved({latest}).with(Flag::or_sooner, seen.open_ended()), now);
   });
 }

@@ -16,7 +16,7 @@ bool set_interval(Engine& engine, TimerId id, Duration interval, From from);
 bool arm_after(Engine& engine, TimerKey key, Duration delay) noexcept;
 bool arm_at(Engine& engine, TimerKey key, When when) noexcept;
 inline bool arm(Engine& engine, TimerKey key, const When& when) noexcept {
-  if (when.is_delay && when.resolution == Resolution::zero()) [[likely]]
+  if (when.is_delay) [[likely]]
     return arm_after(engine, key, when.value);
   return arm_at(engine, key, when);
 }

@@ -35,8 +35,8 @@ enum class RunKind : std::uint8_t {
 template <bool recurs>
 class Run {
  public:
-  Run(Call& call, const Snapshot& timer, RunKind kind) noexcept
-      : call_(call), timer_(timer), kind_(kind) {}
+  Run(Call& call, const Snapshot& timer, RunKind kind, Instant reached) noexcept
+      : call_(call), timer_(timer), kind_(kind), now_(reached) {}
 
   /// See `run`, below.
   template <class Holds, class Started>
@@ -69,9 +69,17 @@ class Run {
 
   // ---- The start ----
 
+  /// In a burst, runs share a reading of the steady clock that is at most microseconds old.
+  [[nodiscard]] Instant start_time() const noexcept {
+    const Cycles lifetime = engine().reading_lifetimes.for_run_start;
+    if (lifetime == Cycles::none || timer_.traits.clock() != ClockKind::steady) return timer_.now();
+    const Instant recent = call_.caller().recent_time.lower_bound(lifetime);
+    return larger(recent, larger(now_, timer_.state.deadline()));
+  }
+
   [[nodiscard]] bool try_start() noexcept {
     const State seen = timer_.state;
-    now_ = timer_.now();
+    now_ = start_time();
     lateness_ = larger(now_ - seen.deadline(), Duration::zero());
     if (!recurs) return timer_.change(started_last());
 
@@ -232,11 +240,14 @@ class Run {
 
 /// Starts the timer's run, trying for as long as `holds(state)`. Then it calls `started(snapshot)`,
 /// which comes before any user code, and then the callback. False if there was no call.
+///
+/// `reached` is a reading of the timer's clock, if the caller has one. The run counts as starting
+/// no earlier.
 template <class Holds, class Started>
 bool run(Call& call, const Snapshot& timer, RunKind kind, const Holds& holds,
-         const Started& started) noexcept {
-  return timer.traits.recurs() ? Run<true>(call, timer, kind)(holds, started)
-                               : Run<false>(call, timer, kind)(holds, started);
+         const Started& started, Instant reached = epoch) noexcept {
+  if (timer.traits.recurs()) return Run<true>(call, timer, kind, reached)(holds, started);
+  return Run<false>(call, timer, kind, reached)(holds, started);
 }
 
 }  // namespace belfry::detail

@@ -6,8 +6,6 @@
 // queue (slot.hpp), but it always lowers the mark and reads the alarm for its own deadline. So a
 // thread that is frozen in here holds up only the change that it made itself.
 
-#include <belfry/detail/when.hpp>
-
 #include "engine/call.hpp"
 #include "os/compiler.hpp"
 #include "time/log_scale.hpp"
@@ -53,20 +51,6 @@ inline void tell_of_deadline(Call& call, const Snapshot& timer, Instant now) noe
   if (!waiting.empty()) call.engine.commands.lower_mark(*waiting, clock, deadline);
   if (deadline < call.engine.doorbell.alarm(clock)) [[unlikely]]
     wake_for(call.engine, timer.traits, deadline);
-}
-
-/// For a coarse timer, which may wait this long for its stamp.
-inline void tell_of_delay(Call& call, const Snapshot& timer, Resolution resolution) noexcept {
-  have_command(call, timer, urgency_of(timer.traits.priority()));
-  call.engine.doorbell.wake_within(resolution);
-}
-
-/// Whether a delay may wait for the timer thread to stamp it. One within the resolution gains
-/// little, and might be more than doubled.
-inline bool may_be_coarse(const Call& call, When when) noexcept {
-  return when.resolution != Resolution::zero() && when.is_delay && when.value >= when.resolution &&
-         (call.engine.answers_rings.load(std::memory_order_relaxed) ||
-          (call.caller().sender.permit.valid() && !call.engine.clocks.simulated()));
 }
 
 }  // namespace belfry::detail

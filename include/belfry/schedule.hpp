@@ -101,9 +101,9 @@ class [[nodiscard]] BELFRY_API Schedule {
     return std::move(*this);
   }
 
-  /// Lets a steady delay count from up to `resolution` after the call, so that the call need not
-  /// read the clock. The timer is never early, but keeps no order with others within the
-  /// resolution. `resolution` must be above zero.
+  /// Lets each delay count from a little after its call, so that adds and moves seldom read the
+  /// clock: by no more than `resolution`, which must be above zero, and no more than 1 ms. The
+  /// timer is never early, but keeps no order with others whose deadlines are that close.
   Schedule coarse(AnyDuration resolution) const& { return copy().coarse(resolution); }
   Schedule coarse(AnyDuration resolution) &&;
 
@@ -166,7 +166,6 @@ class [[nodiscard]] BELFRY_API Schedule {
 
   [[nodiscard]] Schedule copy() const { return *this; }
   void set_first(detail::When first) noexcept {
-    first.resolution = plan_.first.resolution;
     plan_.first = first;
     plan_.has_first = true;
     plan_.traits = plan_.traits.with(first.clock);
@@ -182,8 +181,7 @@ class [[nodiscard]] BELFRY_API Schedule {
       if (at_limit != detail::AtLimit::fail || !plan.is_brief()) {
         return Schedule(std::forward<Self>(self)).add_planned(source, at_limit);
       }
-      if (plan.first.resolution == detail::Resolution::zero() && plan.first.is_delay &&
-          plan.traits == detail::Traits()) {
+      if (plan.first.is_delay && plan.traits == detail::Traits()) {
         return detail::add_after(*self.engine_, plan.first.value, source);
       }
       return detail::add_brief(*self.engine_, plan.first, plan.traits, source);

@@ -1,5 +1,5 @@
-// Coarse adds come in bursts with silences between them, so they find the timer thread napping,
-// asleep for long, or held up by a callback. Their deadlines must never be less than exact ones.
+// Coarse adds come in bursts with silences between them, so they find their thread's reading of the
+// clock at every age. Their deadlines must never be less than exact ones.
 
 #include <belfry/timer_service.hpp>
 #include <thread>
@@ -39,7 +39,7 @@ std::uint64_t play_coarse(Round& round) {
 
   on_threads(round.threads, round.random, [&](unsigned /*index*/, Random& own) {
     round.repeat(2'000 / round.threads + 1, [&] {
-      const belfry::TimerId id = add_coarse(timers, plan, own.up_to(4 * resolution), tally);
+      const belfry::TimerId id = add_coarse(timers, plan, own.up_to(3ms), tally);
       if (own.one_in(2)) tally.cancelled(timers.cancel(id));
       if (own.one_in(500)) timers.after(0s).via(belfry::Executor::direct()).run(stall);
       if (!own.one_in(32)) return;

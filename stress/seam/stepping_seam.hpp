@@ -10,6 +10,7 @@
 
 #include "os/atomics.hpp"
 #include "os/calls.hpp"
+#include "os/cycle_counter.hpp"
 #include "os/memory.hpp"
 #include "seam/step.hpp"
 
@@ -71,6 +72,15 @@ inline void wake(Atomic<std::uint32_t>& word, int threads) noexcept {
 
 inline void increment(Atomic<std::uint64_t>& count) noexcept {
   count.store(count.load(std::memory_order_relaxed) + 1, std::memory_order_release);
+}
+
+inline Cycles read_cycle_counter() noexcept {
+  if (stress::simulated_cycles != nullptr) return Cycles(stress::simulated_cycles().count());
+  return os::read_cycle_counter();
+}
+inline Cycles cycles_within(std::chrono::microseconds time) noexcept {
+  if (stress::simulated_cycles != nullptr) return Cycles(std::chrono::nanoseconds(time).count());
+  return os::cycles_within(time);
 }
 
 inline void fence() noexcept { os::fence(); }

@@ -12,19 +12,37 @@ namespace {
 
 using namespace std::chrono_literals;
 
-TEST(ClockReads, ACoarseAddOrArmMakesNone) {
+// The first call takes a reading, which the others use until the clock has moved on.
+TEST(ClockReads, EveryCallWithACoarseDelaySharesARecentOne) {
   belfry::TimerService timers({.workers = 0, .wake_early = false});
   const auto reads_of = [&](const belfry::Schedule& schedule) {
     belfry::Timer timer = schedule.make_timer([] {});
-    const auto add_and_arm = [&] {
+    const auto add_and_move = [&] {
       timers.cancel(schedule.run([] {}));
       timers.cancel(schedule.label("with a side block").run([] {}));
       timer.arm();
+      timer.arm(1h);
+      timer.arm_within(1h);
+      timers.reset(timer.id(), 1h);
+      timers.refresh(timer.id());
     };
-    return calls_of(add_and_arm).clock_reads;
+    jump(CLOCK_MONOTONIC, 1ms);
+    return calls_of(add_and_move).clock_reads;
   };
-  EXPECT_GE(reads_of(timers.after(1h)), 3);
-  EXPECT_EQ(reads_of(timers.after(1h).coarse(10ms)), 0);
+  EXPECT_GE(reads_of(timers.after(1h)), 7);
+  const belfry::Schedule coarse = timers.after(1h).coarse(10ms);
+  EXPECT_EQ(reads_of(coarse), 1);
+  EXPECT_EQ(reads_of(coarse), 1);
+  EXPECT_GE(reads_of(coarse.coarse(10us)), 7) << "the margin would exceed this resolution";
+}
+
+TEST(ClockReads, ABurstOfRunsWithCoarseAgainsSharesARecentOne) {
+  belfry::TimerLoop loop;
+  constexpr int timers = 100;
+  for (int i = 0; i < timers; ++i)
+    loop.every(1s).coarse(10ms).run([](belfry::Tick& tick) { tick.again(1h); });
+  jump(CLOCK_MONOTONIC, 2s);
+  EXPECT_LT(calls_of([&] { EXPECT_EQ(loop.run_due(), timers); }).clock_reads, timers / 10);
 }
 
 TEST(SystemCalls, ALoopsTurnMakesNoneWhileItsNextDeadlineStays) {

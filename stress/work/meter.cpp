@@ -32,6 +32,9 @@ thread_local std::function<bool()> sleep_action;
 Clock& clock_of(clockid_t id) { return clocks.at(static_cast<std::size_t>(id)); }
 Duration now(clockid_t id) { return clock_of(id).start.load() + Duration{total}; }
 
+Duration count_cycles() noexcept { return now(CLOCK_MONOTONIC); }
+[[gnu::constructor]] void simulate_cycle_counter() { stress::simulated_cycles = count_cycles; }
+
 }  // namespace
 
 void count_steps(bool on) { counting = on; }

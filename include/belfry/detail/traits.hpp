@@ -19,25 +19,26 @@ enum class Trait : std::uint32_t {
   jitter = 1U << 6U,
   reusable = 1U << 7U,  // it belongs to a Timer
   cleanup = 1U << 8U,   // ending it leaves something to destroy or to give back
+  coarse = 1U << 9U,    // its delays may count from an upper bound on the time
 };
 
 /// What is fixed for a timer's life, in one word. A Schedule builds it, and the slot keeps it.
 ///
-///     sequence:40  slack:10  rhythm:3  route:2  Trait:5  clock:2  priority:2
+///     sequence:39  slack:10  rhythm:3  route:2  Trait:6  clock:2  priority:2
 class Traits {
  public:
   [[nodiscard]] constexpr Priority priority() const noexcept { return Priority(get<0, 2>()); }
   [[nodiscard]] constexpr ClockKind clock() const noexcept { return ClockKind(get<2, 2>()); }
-  [[nodiscard]] constexpr Route route() const noexcept { return Route(get<9, 2>()); }
-  [[nodiscard]] constexpr Rhythm rhythm() const noexcept { return Rhythm(get<11, 3>()); }
+  [[nodiscard]] constexpr Route route() const noexcept { return Route(get<10, 2>()); }
+  [[nodiscard]] constexpr Rhythm rhythm() const noexcept { return Rhythm(get<12, 3>()); }
   /// A number below 12 for its clock and its priority together.
   [[nodiscard]] constexpr unsigned timeline() const noexcept {
     return static_cast<unsigned>(get<0, 4>());
   }
   /// The slack, as a step of the library's logarithmic scale.
-  [[nodiscard]] constexpr std::uint64_t slack_step() const noexcept { return get<14, 10>(); }
+  [[nodiscard]] constexpr std::uint64_t slack_step() const noexcept { return get<15, 10>(); }
   /// The adding thread's count of adds, which orders equal deadlines.
-  [[nodiscard]] constexpr std::uint64_t sequence() const noexcept { return word_ >> 24U; }
+  [[nodiscard]] constexpr std::uint64_t sequence() const noexcept { return word_ >> 25U; }
   [[nodiscard]] constexpr bool has(Trait trait) const noexcept {
     return (word_ & static_cast<std::uint64_t>(trait)) != 0;
   }
@@ -47,7 +48,7 @@ class Traits {
   [[nodiscard]] constexpr bool has_grid() const noexcept { return rhythm() > Rhythm::fixed_delay; }
   /// Whether it may run more than once.
   [[nodiscard]] constexpr bool recurs() const noexcept {
-    return (word_ & (7U << 11U | static_cast<std::uint64_t>(Trait::reusable))) != 0;
+    return (word_ & (7U << 12U | static_cast<std::uint64_t>(Trait::reusable))) != 0;
   }
   /// Whether it runs once, and at the deadline that it was given.
   [[nodiscard]] constexpr bool is_brief() const noexcept {
@@ -63,17 +64,18 @@ class Traits {
 
   [[nodiscard]] constexpr Traits with(Priority value) const noexcept { return set<0, 2>(value); }
   [[nodiscard]] constexpr Traits with(ClockKind value) const noexcept { return set<2, 2>(value); }
-  [[nodiscard]] constexpr Traits with(Route value) const noexcept { return set<9, 2>(value); }
-  [[nodiscard]] constexpr Traits with(Rhythm value) const noexcept { return set<11, 3>(value); }
+  [[nodiscard]] constexpr Traits with(Route value) const noexcept { return set<10, 2>(value); }
+  [[nodiscard]] constexpr Traits with(Rhythm value) const noexcept { return set<12, 3>(value); }
   [[nodiscard]] constexpr Traits with_slack_step(std::uint64_t step) const noexcept {
-    return set<14, 10>(step);
+    return set<15, 10>(step);
   }
   [[nodiscard]] constexpr Traits with_sequence(std::uint64_t sequence) const noexcept {
-    return set<24, 40>(sequence);
+    return set<25, 39>(sequence);
   }
   [[nodiscard]] constexpr Traits with(Trait trait, bool wanted = true) const noexcept {
     Traits changed;
-    changed.word_ = word_ | (wanted ? static_cast<std::uint64_t>(trait) : 0);
+    const auto bit = static_cast<std::uint64_t>(trait);
+    changed.word_ = wanted ? word_ | bit : word_ & ~bit;
     return changed;
   }
 

@@ -2,20 +2,14 @@
 
 #include <belfry/detail/export.hpp>
 #include <belfry/time.hpp>
-#include <chrono>
-#include <cstdint>
 
 namespace belfry::detail {
-
-/// What Schedule::coarse was given, rounded down. Zero means that a delay is exact.
-using Resolution = std::chrono::duration<std::uint32_t, std::micro>;
 
 /// A checked delay, or a checked time point of `clock`. It fits two registers.
 struct When {
   Duration value{};
   ClockKind clock = ClockKind::steady;
   bool is_delay = true;
-  Resolution resolution{};
 };
 
 /// Throws std::invalid_argument.

@@ -1,4 +1,5 @@
-// Coarse timers, which the timer thread stamps. It may stall at any step, while time passes.
+// Coarse delays, which count from a thread's recent reading of the clock. That thread may stall at
+// any step, while time passes.
 
 #include <belfry/timer.hpp>
 #include <chrono>
@@ -6,68 +7,85 @@
 #include "cases/search.hpp"
 #include "cases/service.hpp"
 #include "cases/witness.hpp"
+#include "engine/recent_time.hpp"
 
 namespace model {
 namespace {
 
 using namespace std::chrono_literals;
+using belfry::Duration;
+using belfry::detail::finest_resolution;
 
-void linger() {
-  dawdle(4);
-  pass(choose(3) * 1ms);
+constexpr Duration timeout = 1s;
+
+/// The timer's deadline, as a time since this execution began. No time may pass meanwhile.
+Duration deadline_of(const belfry::Timer& timer) { return elapsed() + timer.remaining().value(); }
+
+// The first arm takes a reading, which the second may use.
+void arms_against_stall() {
+  Undriven timers;
+  belfry::Timer timer = timers.after(timeout).coarse(finest_resolution).make_timer([] {});
+  Duration called{};
+  Duration returned{};
+  together(
+      [&] {
+        timer.arm();
+        pass(choose(3) * 40us);
+        called = elapsed();
+        timer.arm();
+        returned = elapsed();
+      },
+      [] {
+        step();
+        pass(1ms);
+      });
+  require(deadline_of(timer) >= called + timeout, "a coarse delay counts from after its call");
+  require(deadline_of(timer) <= returned + finest_resolution + timeout,
+          "it counts from within the resolution");
 }
 
-// The last add may find the timer thread in a nap, at the end of its naps, or asleep for good.
-void coarse_adds_against_stall() {
-  Witness far;
-  Witness first;
-  Witness second;
-  Witness third;
-  Service timers(choose(2));
-  const belfry::Schedule coarse = timers.after(4ms).coarse(2ms);
-  timers.run_after(1h, far.callback(1h));
-  linger();
-  coarse.run(first.callback(4ms));
-  linger();
-  coarse.run(second.callback(4ms));
-  first.wait_for_runs(1);
-  linger();
-  coarse.run(third.callback(4ms));
-  second.wait_for_runs(1);
-  third.wait_for_runs(1);
+TEST(Coarse, ArmsAgainstStall) { check_all<arms_against_stall>(2); }
+
+// The two threads have readings of different ages, so the later call may have the lower bound.
+void refreshes_with_different_readings() {
+  Undriven timers;
+  belfry::Timer timer = timers.after(timeout).coarse(finest_resolution).make_timer([] {});
+  timer.arm();
+  Duration last_call{};
+  const auto refresh_twice = [&] {
+    for (int i = 0; i < 2; ++i) {
+      pass(choose(2) * 30us);
+      last_call = elapsed();
+      require(timers.refresh(timer.id()), "a pending timer can be refreshed");
+    }
+  };
+  together(refresh_twice, refresh_twice);
+  require(deadline_of(timer) >= last_call + timeout, "no refresh undoes a later one");
+  require(deadline_of(timer) <= elapsed() + finest_resolution + timeout,
+          "the margins of several threads do not add up");
 }
 
-TEST(Coarse, AddsAgainstStall) { check_at_random<coarse_adds_against_stall>(2000); }
+TEST(Coarse, RefreshesWithDifferentReadings) { check_all<refreshes_with_different_readings>(1); }
 
 // An arm whose run comes early never gets one on time, and that leaves every thread blocked.
-void coarse_arms_against_stall() {
+void arms_against_sleep_when_coarse() {
   Count on_time;
-  auto due = belfry::Duration::max();
+  auto due = Duration::max();
   Witness runs([&] {
     if (elapsed() >= due) on_time.add();
   });
   Service timers(0);
   belfry::Timer timer = timers.after(10ms).coarse(2ms).make_timer(runs.callback(10ms));
   timer.arm();
-  linger();
+  dawdle(4);
+  pass(choose(3) * 40us);
   if (choose(2) == 0) timer.disarm();
   due = elapsed() + 10ms;
   timer.arm();
   on_time.wait_for(1);
 }
 
-TEST(Coarse, ArmsAgainstStall) { check_at_random<coarse_arms_against_stall>(3000); }
-
-void move_against_stamp() {
-  Witness timer;
-  Service timers(0);
-  const belfry::TimerId id = timers.after(1h).coarse(10min).run(timer.callback(1ms));
-  dawdle(4);
-  require(timers.reset(id, 1ms), "a timer can be moved before, during and after its stamp");
-  timer.wait_for_runs(1);
-}
-
-TEST(Coarse, MoveAgainstStamp) { check_at_random<move_against_stamp>(2000); }
+TEST(Coarse, ArmsAgainstSleep) { check_at_random<arms_against_sleep_when_coarse>(2000); }
 
 }  // namespace
 }  // namespace model

@@ -18,6 +18,7 @@
 #include "machine/kernel.hpp"
 #include "os/atomics.hpp"
 #include "os/calls.hpp"
+#include "os/cycle_counter.hpp"
 #include "os/memory.hpp"
 
 namespace belfry::detail::seam {
@@ -126,6 +127,13 @@ inline void increment(Atomic<std::uint64_t>& count, model::Place place = model::
   count.store(count.word().load(std::memory_order_relaxed, false, place) + 1,
               std::memory_order_release, place);
 }
+
+/// The counter counts nanoseconds, and starts far from zero, as a real one does.
+inline Cycles read_cycle_counter() noexcept {
+  model::step();
+  return Cycles((std::chrono::hours{1} + model::elapsed()).count());
+}
+inline Cycles cycles_within(std::chrono::nanoseconds time) noexcept { return Cycles(time.count()); }
 
 using model::fence;
 using model::fence_all_threads;

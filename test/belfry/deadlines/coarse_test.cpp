@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <cstdint>
 #include <vector>
 
@@ -127,6 +128,41 @@ TEST_P(Coarse, ATimePointIsNotHeldBackByTheResolution) {
   timers().at(timers().now<WallClock>() + 1ms).coarse(1h).run(counted());
   driver->run_all();
   EXPECT_EQ(runs, 1);
+}
+
+TEST_P(Coarse, EachDelayCountsFromWithinTheResolutionAndAMillisecondOfItsCall) {
+  for (const Duration resolution : {Duration(50us), Duration(300us), Duration(1h)}) {
+    const Schedule schedule = timers().after(1h).coarse(resolution);
+    Timer timer = schedule.make_timer(forbidden);
+    const auto expect_in_bounds = [&](const auto& call) {
+      const TimePoint before = timers().now();
+      const TimerId id = call();
+      const Duration remaining = timers().remaining(id).value();
+      EXPECT_GE(timers().now() + remaining, before + 1h);
+      EXPECT_LE(remaining, 1h + std::min<Duration>(resolution, 1ms));
+    };
+    for (int i = 0; i < 200; ++i) {
+      expect_in_bounds([&] { return schedule.run(forbidden); });
+      expect_in_bounds([&] { return timer.arm() ? timer.id() : TimerId{}; });
+      expect_in_bounds([&] { return timers().refresh(timer.id()) ? timer.id() : TimerId{}; });
+      expect_in_bounds([&] { return timers().reset(timer.id(), 1h) ? timer.id() : TimerId{}; });
+      timer.disarm();
+      expect_in_bounds([&] { return timer.arm_within(1h) ? timer.id() : TimerId{}; });
+    }
+  }
+}
+
+TEST(CoarseOnAService, CausesNoWakeUp) {
+  TimerService timers({.workers = 1, .name = "coarse"});
+  timers.run_after(30min, forbidden);
+  ASSERT_TRUE(falls_silent(timers, "coarse"));
+  const std::uint64_t before = timers.stats().wakeups;
+  const Schedule timeout = timers.after(1h).coarse(1ms);
+  for (int i = 0; i < 20; ++i) {
+    timeout.run(forbidden);
+    let_time_pass(1ms);
+  }
+  EXPECT_EQ(timers.stats().wakeups, before);
 }
 
 TEST(CoarseOnAService, WakesAboutOnceEachResolutionAndFallsSilentAfterTheAdds) {

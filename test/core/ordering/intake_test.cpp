@@ -77,7 +77,7 @@ TEST_F(Intakes, FindATimerByTheCommandThatItsSlotHadAlready) {
 TEST_F(Intakes, WakeAheadOfAMarkThatIsSoonerThanTheAlarm) {
   timers.run_after(1s, test::nothing);
   look_after(0s);
-  const PerClock<Instant> times = intake.announce_sleep({in(1h), never, never}, in(0s), 1ms);
+  const PerClock<Instant> times = intake.announce_sleep({in(1h), never, never}, 1ms);
   EXPECT_EQ(times[ClockKind::steady], in(1s - 1ms));
 }
 

@@ -22,8 +22,6 @@ class States : public testing::Test {
   const State free = State{generation}.with(IntervalCell::second);
   const State idle = free.published_idle();
   const State armed = free.published(soon);
-  const State coarse = armed.with(Flag::coarse);
-  const State stamping = coarse.with(Flag::stamping);
   const State due = armed.expired().with(Flag::task | Flag::known);
   const State repeating = due.started(soon).with(Flag::known);
   const State once = due.started_once();
@@ -31,7 +29,7 @@ class States : public testing::Test {
   const State last = due.started_last(thread);
   const State ending = armed.ending(thread);
 
-  const std::array<State, 5> pending{idle, armed, coarse, stamping, due};
+  const std::array<State, 3> pending{idle, armed, due};
   const std::array<State, 3> in_a_run{repeating, once, cut};
 
   /// The state has this phase and just these flags, and has kept what is fixed for the timer.
@@ -65,12 +63,6 @@ TEST_F(States, AreLivePendingAndWaitingByTheirPhase) {
   for (const State state : {repeating, once, cut, last})
     EXPECT_TRUE(state.live() && !state.pending() && !state.waiting());
   for (const State state : {free, ending}) EXPECT_FALSE(state.live() || state.pending());
-}
-
-TEST_F(States, AStampCountsTheDelayFromItsReading) {
-  expect(stamping.stamped(Instant{5s}), Phase::armed, Flag::ahead);
-  EXPECT_EQ(stamping.stamped(Instant{5s}).deadline(), Instant{6s});
-  EXPECT_EQ(stamping.stamped(never - 1ns).deadline(), never);
 }
 
 TEST_F(States, AnExpiryAndARecallKeepTheDeadline) {
