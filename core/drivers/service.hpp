@@ -4,6 +4,7 @@
 #include <belfry/detail/hold.hpp>
 #include <belfry/options.hpp>
 #include <belfry/policy.hpp>
+#include <cstdint>
 #include <memory>
 #include <mutex>
 #include <string>
@@ -37,6 +38,7 @@ class Service : public std::enable_shared_from_this<Service> {
 
  private:
   void spawn(const std::string& role, void (Service::*body)(), os::Inherit inherit);
+  [[nodiscard]] bool await_threads(Instant limit) noexcept;
   void greet(const std::string& name) noexcept;
   void consider_spinning() noexcept;
   void keep_time();
@@ -47,7 +49,7 @@ class Service : public std::enable_shared_from_this<Service> {
   std::unique_ptr<WorkerPool> pool_;
   TimerThread timer_thread_;
   std::atomic<int> last_seen_cpu_{-1};
-  std::atomic<unsigned> threads_at_work_{0};
+  std::atomic<std::uint32_t> threads_at_work_{0};
   std::mutex threads_mutex_;
   std::vector<os::Thread> threads_;
 };

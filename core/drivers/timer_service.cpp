@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <belfry/timer_service.hpp>
+#include <limits>
 #include <memory>
 #include <utility>
 
@@ -9,7 +10,6 @@
 #include "engine/errors.hpp"
 #include "os/cpus.hpp"
 #include "os/process.hpp"
-#include "timer/wait.hpp"
 
 namespace belfry::detail {
 
@@ -44,9 +44,19 @@ void Service::start(os::Inherit inherit) {
 bool Service::stop(Stop mode, Instant limit) noexcept {
   detail::stop(*engine_, mode);
   if (!wait_for_all(*engine_, limit)) return false;
-  if (!poll_until([this] { return threads_at_work_ == 0; }, limit)) return true;
+  if (!await_threads(limit)) return true;
   const std::lock_guard lock(threads_mutex_);
   for (os::Thread& thread : threads_) thread.join();
+  return true;
+}
+
+/// False if the steady clock reaches `limit` first. The last thread to finish wakes this one.
+bool Service::await_threads(Instant limit) noexcept {
+  for (std::uint32_t left = threads_at_work_; left != 0; left = threads_at_work_) {
+    const Instant now = read_system_clock(ClockKind::steady);
+    if (now >= limit) return false;
+    os::futex_wait_for(&threads_at_work_, left, limit - now);
+  }
   return true;
 }
 
@@ -64,7 +74,8 @@ void Service::spawn(const std::string& role, void (Service::*body)(), os::Inheri
     self->greet(name);
     self->consider_spinning();
     ((*self).*body)();
-    --self->threads_at_work_;
+    const bool was_last = self->threads_at_work_.fetch_sub(1) == 1;
+    if (was_last) os::futex_wake(&self->threads_at_work_, std::numeric_limits<int>::max());
   };
   ++threads_at_work_;
   try {

@@ -14,6 +14,7 @@
 #include "engine/callers.hpp"
 #include "engine/stop_gate.hpp"
 #include "engine/this_thread.hpp"
+#include "engine/waiters.hpp"
 #include "engine/wall_watch.hpp"
 #include "os/process.hpp"
 #include "slot/storage.hpp"
@@ -75,6 +76,7 @@ struct Engine {
   bool has_own_thread = false;
 
   alignas(cache_line) Admission admission;
+  Waiters waiters{storage.wait_words};
   alignas(cache_line) CommandQueue commands;
   Storage storage;
   Doorbell doorbell;

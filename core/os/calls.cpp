@@ -21,6 +21,13 @@ timespec to_timespec(std::chrono::nanoseconds duration) noexcept {
   return {seconds.count(), (duration - seconds).count()};
 }
 
+void sleep_on_word(const void* word, std::uint32_t expected, const timespec* timeout) noexcept {
+  if (syscall(SYS_futex, word, FUTEX_WAIT_PRIVATE, expected, timeout) == 0) return;
+  if (errno == EAGAIN || errno == EINTR || errno == ETIMEDOUT) return;
+  futex_wait_refused.print(errno);
+  nap(polling_period);
+}
+
 }  // namespace
 
 [[gnu::noinline]] void nap(std::chrono::nanoseconds duration) noexcept {
@@ -35,10 +42,13 @@ timespec to_timespec(std::chrono::nanoseconds duration) noexcept {
 }
 
 void futex_wait(const void* word, std::uint32_t expected) noexcept {
-  if (syscall(SYS_futex, word, FUTEX_WAIT_PRIVATE, expected, nullptr) == 0) return;
-  if (errno == EAGAIN || errno == EINTR) return;
-  futex_wait_refused.print(errno);
-  nap(polling_period);
+  sleep_on_word(word, expected, nullptr);
+}
+
+void futex_wait_for(const void* word, std::uint32_t expected,
+                    std::chrono::nanoseconds timeout) noexcept {
+  const timespec length = to_timespec(timeout);
+  sleep_on_word(word, expected, &length);
 }
 
 void futex_wake(const void* word, int threads) noexcept {

@@ -38,6 +38,10 @@ inline void fence_all_threads() noexcept { os::fence_all_threads(); }
 inline void wait(Atomic<std::uint32_t>& word, std::uint32_t expected) noexcept {
   os::futex_wait(&word, expected);
 }
+inline void wait_for(Atomic<std::uint32_t>& word, std::uint32_t expected,
+                     std::chrono::nanoseconds timeout) noexcept {
+  os::futex_wait_for(&word, expected, timeout);
+}
 inline void wake(Atomic<std::uint32_t>& word, int threads) noexcept {
   os::futex_wake(&word, threads);
 }

@@ -24,6 +24,11 @@ using Nodes = Segments<Node, SlotIndex>;
 /// it tells a Task that has been kept for any length of time from a later one.
 enum class Ticket : std::uint64_t {};
 
+/// What a thread that waits for a slot sleeps on: see engine/waiters.hpp. It is odd while one may
+/// be asleep. It only counts up, so a waiter that is woken before it sleeps finds another value.
+using WaitWord = seam::Atomic<std::uint32_t>;
+using WaitWords = Segments<WaitWord, SlotIndex>;
+
 /// One thread's free slots and side blocks.
 struct Caches {
   Slots::Cache slots;
@@ -33,7 +38,7 @@ struct Caches {
 /// All the memory of a scheduler's timers. None of it is unmapped while the engine lives, so a
 /// stale index is always safe to read.
 ///
-/// Five more arrays each have an entry for every slot. A timer that does not need an entry
+/// More arrays each have an entry for every slot. A timer that does not need an entry
 /// never touches it, and memory that is never touched costs nothing.
 struct Storage {
   explicit Storage(os::Pages pages) noexcept : slots(pages), blocks(pages), nodes(pages) {}
@@ -46,6 +51,7 @@ struct Storage {
       intervals.reserve(first);
       tickets.reserve(first);
       scopes.reserve(first);
+      wait_words.reserve(first);
       tasks_by_page.reserve(static_cast<std::uint32_t>(first) / batch_size);
       // The timer thread reads a node before it writes it. On a fresh page that would be two
       // faults, and an interrupt for every CPU of the process.
@@ -103,6 +109,8 @@ struct Storage {
   Segments<Field<Ticket>, SlotIndex> tickets;
   /// For a timer with an Executor: see belfry/detail/executor_scope.hpp.
   Segments<Field<const ExecutorScope*>, SlotIndex> scopes;
+  /// These are never trimmed, as a word that went back to zero could repeat a value.
+  WaitWords wait_words;
   /// The Tasks that exist for each page of slots. Relaxed: it only shortens a search by stats().
   Segments<std::atomic<std::uint32_t>, std::uint32_t> tasks_by_page;
 

@@ -21,6 +21,7 @@ void end_unpinned(Call& call, SlotIndex index, Slot& slot, Block& block) noexcep
 inline void free_slot(Call& call, SlotIndex index, Slot& slot, State ending) noexcept {
   const State free = ending.freed();
   slot.change_alone(free);
+  call.engine.waiters.notify(index);
   if (free.generation() != Generation{}) [[likely]]
     call.engine.storage.slots.give(call.caller().caches.slots, {&slot, index});
 }
@@ -75,8 +76,8 @@ void use_pinned(Call& call, SlotIndex index, Slot& slot, const Use& use) noexcep
     const bool left_to_us = seen.is(Phase::ending) && seen.has(Flag::cut);
     if (!slot.change(seen, (left_to_us ? seen.ending(call.thread()) : seen).without(Flag::pinned)))
       continue;
-    if (left_to_us) end_unpinned(call, index, slot, block);
-    return;
+    if (left_to_us) return end_unpinned(call, index, slot, block);
+    return call.engine.waiters.notify(index);
   }
 }
 

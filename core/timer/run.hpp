@@ -197,6 +197,7 @@ class Run {
       if (timer_.change(seen.finished())) [[likely]]
         break;
     }
+    engine().waiters.notify(timer_.index);
     if (!timer_.state.has(Flag::known)) [[unlikely]] {
       if (timer_.state.is(Phase::armed)) tell_of_deadline(call_, timer_, now_);
       if (timer_.state.is(Phase::idle) && timer_.traits.has_grid()) tell_of_removal(call_, timer_);

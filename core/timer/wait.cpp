@@ -12,12 +12,9 @@ namespace belfry::detail {
 namespace {
 
 /// Most callbacks are over after this many looks, which take a few microseconds.
-constexpr int looks_before_a_nap = seam::tiny_budgets ? 0 : 200;
+constexpr int looks_before_a_sleep = seam::tiny_budgets ? 1 : 200;
 
-/// A nap is an eighth of the wait so far, so a wait lasts little longer than it has to.
-constexpr int naps_in_a_wait = 8;
-constexpr Duration longest_nap = std::chrono::milliseconds{10};
-
+/// After this long, a wait names its timer on stderr.
 constexpr std::chrono::seconds patience{10};
 
 void name_awaited(const Engine& engine, TimerKey key) noexcept {
@@ -28,23 +25,25 @@ void name_awaited(const Engine& engine, TimerKey key) noexcept {
   os::print_vital_line("a wait has lasted ten seconds", name_of(engine, key), detail.data());
 }
 
-}  // namespace
-
-bool poll_until(const std::function<bool()>& done, Instant limit,
-                const std::function<void()>& overdue) noexcept {
-  for (int look = 0; look <= looks_before_a_nap; ++look) {
-    if (done()) return true;
+template <class IsOver>
+bool wait_until(Engine& engine, TimerKey key, Instant limit, const IsOver& is_over) noexcept {
+  for (int look = 0; look < looks_before_a_sleep; ++look) {
+    if (is_over()) return true;
   }
-  const Instant start = read_system_clock(ClockKind::steady);
-  bool warned = !overdue;
-  for (Instant now = start; now < limit; now = read_system_clock(ClockKind::steady)) {
-    if (now - start >= patience && !std::exchange(warned, true)) overdue();
-    const Duration nap = larger((now - start) / naps_in_a_wait, Duration{os::brief_nap});
-    seam::back_off(smaller(smaller(nap, longest_nap), limit - now));
-    if (done()) return true;
+  Waiters::Wait wait(engine.waiters, index_of(key));
+  Instant now = read_system_clock(ClockKind::steady);
+  Instant time_to_warn = now + patience;
+  for (; now < limit; now = read_system_clock(ClockKind::steady)) {
+    if (now >= time_to_warn) {
+      name_awaited(engine, key);
+      time_to_warn = never;
+    }
+    if (wait.sleep_unless(is_over, smaller(limit, time_to_warn) - now)) return true;
   }
   return false;
 }
+
+}  // namespace
 
 // Only this thread writes its own id there, and it clears that when it leaves. So finding the id
 // proves that the thread is inside now.
@@ -62,13 +61,12 @@ bool wait_for(Call& call, TimerKey key, Instant limit,
   Engine& engine = call.engine;
   const Snapshot timer(engine, index_of(key));
   if (engine.inert() || is_inside(timer, call.thread())) return true;
-  const auto done = [&] {
+  const auto is_over = [&] {
     const State state = timer.slot.state();
     return !state.is_of(key) || state.is(Phase::free) || (enough && enough(state));
   };
-  const auto overdue = [&] { name_awaited(engine, key); };
   bool in_time = true;
-  call.outside([&] { in_time = poll_until(std::cref(done), limit, std::cref(overdue)); });
+  call.outside([&] { in_time = wait_until(engine, key, limit, is_over); });
   return in_time;
 }
 

@@ -1,7 +1,6 @@
 #pragma once
 
-// Waiting for a timer's run or its end. A waiter polls, with naps that grow. So the thread that it
-// waits for has nobody to wake, and a cancel or a run pays nothing for the chance of a waiter.
+// Waiting for a timer's run or its end. engine/waiters.hpp has the handshake that wakes a waiter.
 
 #include <functional>
 
@@ -10,17 +9,13 @@
 
 namespace belfry::detail {
 
-/// Naps until `done()`. False if the system's steady clock reaches `limit` first. After ten seconds
-/// it calls `overdue`, once, if that is given.
-bool poll_until(const std::function<bool()>& done, Instant limit,
-                const std::function<void()>& overdue = nullptr) noexcept;
-
 /// Whether this thread is in the timer's run, its submit or its destruction, and so must not wait
 /// for it. The timer records that, and not the thread, since user code may change threads.
 [[nodiscard]] bool is_inside(const Snapshot& timer, ThreadId thread) noexcept;
 
 /// Waits until the timer's slot is freed, or `enough(state)`. It returns at once from inside the
-/// timer, and gives false only at `limit`.
+/// timer, and gives false only at `limit` on the system's steady clock. `enough` may become true
+/// only at the end of a run, or when a pin is taken off.
 bool wait_for(Call& call, TimerKey key, Instant limit,
               const std::function<bool(State)>& enough = nullptr) noexcept;
 

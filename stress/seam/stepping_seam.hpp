@@ -66,6 +66,11 @@ class AtomicPair {
 inline void wait(Atomic<std::uint32_t>& word, std::uint32_t expected) noexcept {
   Step{}, os::futex_wait(&word, expected);
 }
+inline void wait_for(Atomic<std::uint32_t>& word, std::uint32_t expected,
+                     std::chrono::nanoseconds timeout) noexcept {
+  const Step step;
+  os::futex_wait_for(&word, expected, timeout);
+}
 inline void wake(Atomic<std::uint32_t>& word, int threads) noexcept {
   Step{}, os::futex_wake(&word, threads);
 }

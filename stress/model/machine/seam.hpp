@@ -154,6 +154,14 @@ inline void back_off(std::chrono::nanoseconds length,
   model::yield(place);
 }
 
+/// A long wait never times out, so that a lost wake-up is a deadlock. A short one is a nap.
+inline void wait_for(Atomic<std::uint32_t>& word, std::uint32_t expected,
+                     std::chrono::nanoseconds timeout,
+                     model::Place place = model::Place()) noexcept {
+  if (timeout < std::chrono::seconds{1}) return back_off(timeout, place);
+  wait(word, expected, place);
+}
+
 inline void spin(model::Place place = model::Place()) noexcept {
   model::pass(model::spin_time);
   model::yield(place);
