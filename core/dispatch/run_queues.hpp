@@ -71,12 +71,12 @@ class RunQueues {
 
   // ---- Any thread ----
 
-  /// At least the number of published runs that wait, for the timer thread. Relaxed: it is only
-  /// advice.
+  /// At least the number of published runs that wait, for the timer thread. Reading a head acquires
+  /// what a worker did before its pop, and the timer thread has written the tails itself.
   [[nodiscard]] std::uint64_t waiting() const noexcept {
     std::uint64_t total = 0;
     for (std::size_t queue = 0; queue < priority_count; ++queue) {
-      const std::uint64_t head = heads_[queue].load(std::memory_order_relaxed);
+      const std::uint64_t head = heads_[queue].load(std::memory_order_acquire);
       total += larger(tails_[queue].load(std::memory_order_relaxed) / 2, head) - head;
     }
     return total;

@@ -32,7 +32,10 @@ void WorkerPool::publish(const Agenda& agenda, Priority priority, bool behind) n
 [[gnu::noinline]] void WorkerPool::wake_sleepers() noexcept {
   put_off_ = 0;
   if (sleepers_.load(std::memory_order_seq_cst) == 0) return;
-  const std::uint64_t waiting = queues_.waiting();
+  // The runs are counted first. A poller that has taken one by then has cleared its flag too, and
+  // so is not counted on for a second.
+  std::uint64_t waiting = queues_.waiting();
+  if (waiting != 0 && one_is_polling_.load(std::memory_order_seq_cst)) --waiting;
   const std::uint64_t taken = queues_.taken();
   if (waiting != 0 && (woken_at_ == never || taken != taken_by_then_)) {
     woken_at_ = engine_.clocks.now(ClockKind::steady);
@@ -74,17 +77,33 @@ void WorkerPool::wake(std::uint64_t workers) noexcept {
 void WorkerPool::work(EarlyWake& early_wake) noexcept {
   while (!engine_.inert()) {
     Claim claim = next_run(early_wake);
+    if (!claim && polling_.is_on()) {
+      poll();
+      claim = next_run(early_wake);
+    }
     if (!claim) {
       const std::uint32_t news = news_.load(std::memory_order_seq_cst);
       const bool closed = closed_.load(std::memory_order_seq_cst);
       sleepers_.fetch_add(1, std::memory_order_seq_cst);
       claim = next_run(early_wake);
-      if (!claim && !closed) seam::wait(news_, news);
+      if (!claim && !closed) sleep(news);
       sleepers_.fetch_sub(1, std::memory_order_relaxed);  // a stale count only costs a wake-up
       if (!claim && closed) return;
     }
     if (claim) work_from(claim, early_wake);
   }
+}
+
+void WorkerPool::poll() noexcept {
+  if (one_is_polling_.exchange(true, std::memory_order_seq_cst)) return;
+  static_cast<void>(polling_.poll(never, [this](Instant) { return queues_.waiting() != 0; }));
+  one_is_polling_.store(false, std::memory_order_seq_cst);
+}
+
+void WorkerPool::sleep(std::uint32_t news) noexcept {
+  const Instant start = read_system_clock(ClockKind::steady);
+  seam::wait(news_, news);
+  polling_.note_sleep(read_system_clock(ClockKind::steady) - start);
 }
 
 /// One Call serves until the queues are empty.

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "dispatch/polling.hpp"
 #include "dispatch/run_queues.hpp"
 #include "engine/engine.hpp"
 #include "ordering/agenda.hpp"
@@ -17,6 +18,9 @@ class EarlyWake;
 ///
 /// A worker counts itself a sleeper and then looks for work once more; the timer thread publishes
 /// work and then reads that count. Both are sequentially consistent, so one sees the other.
+///
+/// One worker at a time may poll first. It is sure to look for work after it has cleared its flag,
+/// so while that is set, one run needs no wake-up.
 class WorkerPool {
  public:
   /// Runs of one priority that workers can take before the timer thread must refill.
@@ -68,6 +72,8 @@ class WorkerPool {
 
   [[nodiscard]] const RunQueues& queues() const noexcept { return queues_; }
 
+  [[nodiscard]] Polling& polling() noexcept { return polling_; }
+
   // ---- A worker ----
 
   void work(EarlyWake& early_wake) noexcept;
@@ -82,6 +88,8 @@ class WorkerPool {
 
   void wake_sleepers() noexcept;
   bool refill_slice(Agenda& agenda, Priority priority) noexcept;
+  void poll() noexcept;
+  void sleep(std::uint32_t news) noexcept;
   Claim next_run(EarlyWake& early_wake) noexcept;
   void work_from(Claim first, EarlyWake& early_wake) noexcept;
 
@@ -94,6 +102,8 @@ class WorkerPool {
   alignas(cache_line) seam::Atomic<std::uint32_t> sleepers_{0};
   seam::Atomic<std::uint32_t> news_{0};  // what sleepers wait on
   seam::Atomic<bool> closed_{false};
+  seam::Atomic<bool> one_is_polling_{false};
+  alignas(cache_line) Polling polling_;
 };
 
 }  // namespace belfry::detail

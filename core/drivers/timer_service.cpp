@@ -96,7 +96,7 @@ void Service::consider_spinning() noexcept {
   if (!options_.wake_early) return;
   const os::Affinity cpus = os::thread_affinity();
   const int other = last_seen_cpu_.exchange(cpus.lowest);
-  if (cpus.count > 1 || (other >= 0 && other != cpus.lowest)) timer_thread_.early_wake().allow();
+  if (cpus.count > 1 || (other >= 0 && other != cpus.lowest)) timer_thread_.allow_spinning();
 }
 
 void Service::keep_time() {

@@ -34,13 +34,20 @@ TimerThread::TimerThread(Engine& engine, WorkerPool* pool, std::function<void(Ta
   engine.doorbell.connect(poller_);
 }
 
+void TimerThread::allow_spinning() noexcept {
+  early_wake_.allow();
+  polling_.allow();
+  if (pool_ != nullptr) pool_->polling().allow();
+}
+
 void TimerThread::run() noexcept {
   thread_.store(&engine_.library.this_thread(), std::memory_order_relaxed);
   for (unsigned round = 1; !engine_.stopped(); ++round) {
     const bool more_is_due = hand_out_due(engine_.clocks.read_those_in_use());
     if (more_is_due && round % rounds_between_gaps != 0) continue;
     const bool more_to_file = !engine_.inert() && file_commands();
-    if (!more_is_due && !more_to_file) sleep();
+    if (more_is_due || more_to_file || poll_for_work()) continue;
+    sleep();
   }
   if (!engine_.inert()) hand_out_spared_runs();
   thread_.store(nullptr, std::memory_order_relaxed);
@@ -85,6 +92,16 @@ bool TimerThread::file_commands() noexcept {
   return false;
 }
 
+/// Nobody rings meanwhile, as this thread counts as awake. Whatever it does not look for here waits
+/// until the poll is over.
+bool TimerThread::poll_for_work() noexcept {
+  if (!polling_.is_on()) return false;
+  return polling_.poll(agenda_.wake(ClockKind::steady).time(), [this](Instant time) {
+    return engine_.commands.marks()[ClockKind::steady] <= time ||
+           (pool_ != nullptr && pool_->needs_attention(agenda_));
+  });
+}
+
 // Whatever a ring can announce is checked again after the alarms are published: see doorbell.hpp.
 void TimerThread::sleep() noexcept {
   const Instant start = now();
@@ -103,18 +120,23 @@ void TimerThread::sleep() noexcept {
         (pool_ == nullptr || !pool_->needs_attention(agenda_))) {
       alarms[ClockKind::steady] = early_wake_.begin_sleep(wake, alarms[ClockKind::steady], start);
       poller_->arm(alarms);
-      if (!correction_.look()) wait();  // from here on, a jump of the wall clock ends the wait
+      // From here on, a jump of the wall clock ends the wait.
+      if (!correction_.look()) wait(start, alarms[ClockKind::steady]);
     }
     engine_.doorbell.awake();
   }
   early_wake_.recall();
 }
 
-void TimerThread::wait() noexcept {
+// A sleep that lasts until its alarm is no reason to poll: the work would have come no sooner. The
+// worker's trial begins with this thread's, as each may find work in time only if the other polls.
+void TimerThread::wait(Instant start, Instant alarm) noexcept {
   poller_->wait();
   const Instant woke = now();
   rested_at_.set(woke);
   early_wake_.learn(woke);
+  const bool begins_trial = woke < alarm && polling_.note_sleep(woke - start);
+  if (begins_trial && pool_ != nullptr) pool_->polling().begin_trial();
   if (const Call call(engine_); call) call.caller().counters.wakeups.add();
 }
 

@@ -10,6 +10,7 @@
 
 #include "dispatch/dispatcher.hpp"
 #include "dispatch/early_wake.hpp"
+#include "dispatch/polling.hpp"
 #include "dispatch/worker_pool.hpp"
 #include "engine/counters.hpp"
 #include "engine/engine.hpp"
@@ -73,6 +74,9 @@ class TimerThread final : public Driver {
   /// Returns after a stop, when all that it spares has been handed out.
   void run() noexcept;
 
+  /// Lets it and its workers wake early, and poll before they sleep.
+  void allow_spinning() noexcept;
+
   [[nodiscard]] EarlyWake& early_wake() noexcept { return early_wake_; }
 
   bool catch_up() noexcept override;
@@ -81,8 +85,9 @@ class TimerThread final : public Driver {
  private:
   [[nodiscard]] bool hand_out_due(const PerClock<Instant>& now) noexcept;
   [[nodiscard]] bool file_commands() noexcept;
+  [[nodiscard]] bool poll_for_work() noexcept;
   void sleep() noexcept;
-  void wait() noexcept;
+  void wait(Instant start, Instant alarm) noexcept;
   void hand_out_spared_runs() noexcept;
   [[nodiscard]] Instant now() const noexcept { return engine_.clocks.now(ClockKind::steady); }
 
@@ -93,6 +98,7 @@ class TimerThread final : public Driver {
   Intake intake_;
   Dispatcher dispatcher_;
   EarlyWake early_wake_;
+  Polling polling_;
   Correction correction_;
   CatchUp catch_up_;
   std::atomic<const ThisThread*> thread_{nullptr};  // relaxed: only that thread cares

@@ -49,7 +49,7 @@ inline void wake(Atomic<std::uint32_t>& word, int threads) noexcept {
 /// A pause in a wait for another thread, off the lock-free paths.
 inline void back_off(std::chrono::nanoseconds length = os::brief_nap) noexcept { os::nap(length); }
 
-/// A pause in a short wait for the clock.
+/// A pause in a short wait for the clock, or for work.
 inline void spin() noexcept {}
 
 /// An array of objects whose every byte is zero, or null without memory.

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <chrono>
+#include <functional>
 
 #include "cases/search.hpp"
 #include "cases/service.hpp"
@@ -70,6 +71,39 @@ void run_behind_blocked_worker() {
 }
 
 TEST(Dispatch, RunBehindBlockedWorker) { check_at_random<run_behind_blocked_worker>(4000); }
+
+// The poller is counted on for one run, and that one blocks until the other has run.
+void runs_against_polling_worker() {
+  Witness second;
+  Witness first([&] { second.wait_for_runs(1); });
+  Service timers(2, Service::Waking::polling);
+  timers.post(first.callback());
+  dawdle(4);
+  timers.post(second.callback());
+  first.wait_for_runs(1);
+}
+
+TEST(Dispatch, RunsAgainstPollingWorker) { check_at_random<runs_against_polling_worker>(4000); }
+
+// Each post finds the timer thread polling, giving up, or asleep.
+void chain_against_polling() {
+  Witness last;
+  int links = 4;
+  std::function<void()> link;
+  Service timers(1 + choose(2), Service::Waking::polling);
+  link = [&] {
+    pass(choose(2) * 40us);
+    if (--links == 0) {
+      timers.post(last.callback());
+    } else {
+      timers.post(std::ref(link));
+    }
+  };
+  timers.post(std::ref(link));
+  last.wait_for_runs(1);
+}
+
+TEST(Dispatch, ChainAgainstPolling) { check_at_random<chain_against_polling>(1000); }
 
 void calls_against_early_wake() {
   Witness timer;

@@ -52,7 +52,7 @@ class Undriven : public belfry::Scheduler {
 class Service : public Undriven {
  public:
   static constexpr std::size_t queue_capacity = 2;
-  enum class Waking { on_time, early };
+  enum class Waking { on_time, early, polling };
 
   explicit Service(unsigned workers = 1, Waking waking = Waking::on_time)
       : pool_(*engine(), queue_capacity),
@@ -60,6 +60,10 @@ class Service : public Undriven {
             *engine(), workers == 0 ? nullptr : &pool_)) {
     engine()->driver = timer_thread_;
     if (waking == Waking::early) timer_thread_->early_wake().allow();
+    if (waking == Waking::polling) {
+      timer_thread_->allow_spinning();
+      pool_.polling().begin_trial();
+    }
     threads_.emplace_back([this] {
       timer_thread_->run();
       pool_.close();
