@@ -4,7 +4,6 @@
 #include <utility>
 
 #include "schedule/calendar.hpp"
-#include "time/arguments.hpp"
 #include "time/log_scale.hpp"
 #include "timer/add.hpp"
 #include "timer/cancel.hpp"
@@ -17,7 +16,8 @@ using detail::Rhythm;
 using detail::Trait;
 
 void refuse_with_calendar(const detail::Plan& plan, const char* call) {
-  if (plan.calendar) refuse_argument(call, "cannot be used with a calendar");
+  if (plan.traits.rhythm() == Rhythm::calendar)
+    refuse_argument(call, "cannot be used with a calendar");
 }
 
 Rhythm rhythm_of(Repeat repeat) {
@@ -33,17 +33,18 @@ Rhythm rhythm_of(Repeat repeat) {
 }
 
 std::shared_ptr<detail::TimersCalendar> own_calendar(const detail::Plan& plan) {
-  return plan.calendar ? std::make_shared<detail::TimersCalendar>(*plan.calendar) : nullptr;
+  if (!plan.extras || !plan.extras->calendar) return nullptr;
+  return std::make_shared<detail::TimersCalendar>(*plan.extras->calendar);
 }
 
 /// Calls `add()`, unless the scope of the plan's executor has ended: see executor_scope.cpp.
 template <class Add>
 TimerId add_in_scope(detail::Engine& engine, const detail::Plan& plan, const Add& add) {
-  if (!plan.executor || !plan.executor->scope) [[likely]]
+  if (!plan.has_scope()) [[likely]]
     return add();
   // The timer's run may destroy both the scheduler and the executor before the add returns.
   const detail::Hold hold(engine);
-  const std::shared_ptr<detail::ExecutorScope> scope = plan.executor->scope;
+  const std::shared_ptr<detail::ExecutorScope> scope = plan.extras->executor->scope;
   detail::ExecutorScope::Registration& registration = scope->register_scheduler(engine);
   const TimerId id = scope->ended() ? TimerId{} : add();
   detail::ExecutorScope::register_timer(registration, id);
@@ -55,13 +56,13 @@ TimerId add_in_scope(detail::Engine& engine, const detail::Plan& plan, const Add
 
 Schedule Schedule::after(AnyDuration delay) && {
   refuse_with_calendar(plan_, "after");
-  set_first(detail::checked(delay));
+  plan_.set_first(detail::checked(delay));
   return std::move(*this);
 }
 
 Schedule Schedule::at(AnyTime when) && {
   refuse_with_calendar(plan_, "at");
-  set_first(detail::checked(when));
+  plan_.set_first(detail::checked(when));
   return std::move(*this);
 }
 
@@ -70,14 +71,13 @@ Schedule Schedule::every(AnyDuration period, Repeat repeat) && {
   const Rhythm rhythm = rhythm_of(repeat);
   plan_.period = detail::above_zero(period, "period");
   plan_.traits = plan_.traits.with(rhythm);
-  if (!plan_.has_first) plan_.first.value = plan_.period;
+  if (!plan_.has_first) plan_.first_value = plan_.period;
   return std::move(*this);
 }
 
 Schedule Schedule::at_most(std::uint64_t runs) && {
   if (runs == 0) refuse_argument("at_most", "needs runs of at least 1");
-  plan_.has_extras = true;
-  plan_.at_most = runs;
+  plan_.extras.edit().at_most = runs;
   return std::move(*this);
 }
 
@@ -95,56 +95,33 @@ Schedule Schedule::slack(AnyDuration slack) && {
   return std::move(*this);
 }
 
-Schedule Schedule::jitter(AnyDuration jitter) && {
-  plan_.jitter = detail::not_negative(jitter, "jitter");
-  return std::move(*this);
-}
-
 Schedule Schedule::precise() && {
   plan_.traits = plan_.traits.with(Trait::precise);
   return std::move(*this);
 }
 
-Schedule Schedule::guard(std::weak_ptr<const void> owner) && {
-  if (!detail::has_had_an_owner(owner)) refuse_argument("guard", "never had an owner");
-  plan_.has_extras = true;
-  plan_.guard = std::move(owner);
-  return std::move(*this);
+bool detail::accept_coarse(Engine& engine, AnyDuration resolution) {
+  if (above_zero(resolution, "resolution") < finest_resolution) return false;
+  if (engine.reading_lifetimes.for_coarse_delay == Cycles::none) return false;
+  engine.note_coarse_use();
+  return true;
 }
 
-Schedule Schedule::coarse(AnyDuration resolution) && {
-  const bool gains = detail::above_zero(resolution, "resolution") >= detail::finest_resolution &&
-                     engine_->reading_lifetimes.for_coarse_delay != detail::Cycles::none;
-  if (gains) engine_->note_coarse_use();
-  plan_.traits = plan_.traits.with(Trait::coarse, gains);
-  return std::move(*this);
-}
-
-Schedule Schedule::label(const char* text) && {
-  if (text == nullptr) refuse_argument("label", "is null");
-  plan_.has_extras = true;
-  plan_.label = text;
-  return std::move(*this);
-}
-
-TimerId Schedule::add_planned(detail::CallableSource source, detail::AtLimit at_limit) {
-  if (plan_.at_most > 1 && !plan_.traits.repeats()) {
+TimerId detail::add_planned(Engine& engine, Plan plan, CallableSource callable, AtLimit at_limit) {
+  if (plan.extras && plan.extras->at_most > 1 && !plan.traits.repeats())
     refuse_argument("at_most", "is above 1, but the timer has no period");
-  }
-  return add_in_scope(*engine_, plan_, [&] {
-    if (!plan_.calendar) [[likely]]
-      return detail::add(*engine_, plan_, source, at_limit);
-    return detail::add(*engine_, plan_, source, at_limit, own_calendar(plan_));
-  });
+  return add_in_scope(engine, plan,
+                      [&] { return add(engine, plan, callable, at_limit, own_calendar(plan)); });
 }
 
 Timer Schedule::add_idle(detail::CallableSource source) {
-  if (plan_.at_most != 0) refuse_argument("at_most", "cannot be used with make_timer");
+  if (plan_.extras && plan_.extras->at_most != 0)
+    refuse_argument("at_most", "cannot be used with make_timer");
   plan_.traits = plan_.traits.with(Trait::reusable);
   std::shared_ptr<detail::TimersCalendar> calendar = own_calendar(plan_);
   Timer handle;
   handle.hold_ = detail::Hold(*engine_);
-  handle.first_ = plan_.first;
+  handle.first_ = plan_.first();
   if (calendar)
     handle.calendar_ = std::make_unique<std::weak_ptr<detail::TimersCalendar>>(calendar);
   source = detail::checked(source);

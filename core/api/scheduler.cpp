@@ -32,12 +32,10 @@ Schedule Scheduler::every(AnyDuration period, Repeat repeat) {
 Schedule Scheduler::calendar(std::function<std::optional<WallTime>(WallTime after)> next) {
   if (!next) detail::refuse_argument("calendar", "is a null or empty callable");
   Schedule schedule(*engine_);
-  schedule.plan_.has_extras = true;
-  schedule.plan_.first.clock = detail::ClockKind::wall;
-  schedule.plan_.first.is_delay = false;
+  schedule.plan_.first_is_delay = false;
   schedule.plan_.traits =
       detail::Traits().with(detail::ClockKind::wall).with(detail::Rhythm::calendar);
-  schedule.plan_.calendar = std::make_shared<detail::Calendar>(std::move(next));
+  schedule.plan_.extras.edit().calendar = std::make_shared<detail::Calendar>(std::move(next));
   return schedule;
 }
 

@@ -83,13 +83,13 @@ bool Sleep::await_ready() noexcept {
 bool Sleep::await_suspend(std::coroutine_handle<> coroutine) {
   if (abandoned_) return true;
   detail::Plan plan;
-  plan.first = when_;
-  plan.has_first = true;
-  plan.traits = plan.traits.with(when_.clock);
-  plan.has_extras = token_.stop_possible();
-  plan.token = token_;
-  plan.listen = listen_;
-  plan.on_stop_request = detail::OnStopRequest::run_now;  // so that it resumes where callbacks run
+  plan.set_first(when_);
+  if (token_.stop_possible()) {
+    detail::PlanExtras& extras = plan.extras.edit();
+    extras.token = token_;
+    extras.listener = listener_;
+    extras.on_stop_request = detail::OnStopRequest::run_now;  // to resume where callbacks run
+  }
   Resumer::Source source{this, coroutine};
   add(*engine_, plan, {&Resumer::ops, &source}, detail::AtLimit::fail);
   return source.accepted;

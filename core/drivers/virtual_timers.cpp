@@ -9,7 +9,6 @@
 #include "dispatch/handout.hpp"
 #include "drivers/threadless.hpp"
 #include "engine/errors.hpp"
-#include "time/arguments.hpp"
 
 namespace belfry {
 namespace detail {

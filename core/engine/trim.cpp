@@ -24,8 +24,9 @@ std::size_t trim_slots(Engine& engine) {
   });
 }
 
-std::size_t trim_blocks(Engine& engine) {
-  return Trimmer(engine.storage.blocks).discard([](std::uint32_t, std::uint32_t) { return 0U; });
+template <class Block, class Index>
+std::size_t trim_blocks(Pool<Block, Index>& blocks) {
+  return Trimmer(blocks).discard([](std::uint32_t, std::uint32_t) { return 0U; });
 }
 
 }  // namespace
@@ -33,7 +34,8 @@ std::size_t trim_blocks(Engine& engine) {
 std::size_t trim(Engine& engine) noexcept {
   std::size_t bytes = 0;
   try {
-    bytes += trim_blocks(engine);
+    bytes += trim_blocks(engine.storage.blocks);
+    bytes += trim_blocks(engine.storage.rare_blocks);
     bytes += trim_slots(engine);
   } catch (const std::bad_alloc&) {
     return bytes;

@@ -15,7 +15,10 @@ inline Duration draw_jitter(std::uint64_t seed, TimerKey key, Version version,
                             Duration most) noexcept {
   const std::uint64_t roll = scramble(scramble(seed + static_cast<std::uint64_t>(key)) +
                                       static_cast<std::uint64_t>(version));
-  return Duration{roll % (static_cast<std::uint64_t>(most.count()) + 1)};
+  // The high half of the product is uniform from zero to `most`, and needs no division.
+  __extension__ using Wide = unsigned __int128;
+  const Wide scaled = Wide{roll} * (static_cast<std::uint64_t>(most.count()) + 1);
+  return Duration{static_cast<Duration::rep>(scaled >> 64U)};
 }
 
 }  // namespace belfry::detail

@@ -13,31 +13,19 @@
 #include "memory/pool.hpp"
 #include "os/seam.hpp"
 #include "slot/key.hpp"
+#include "slot/rare_block.hpp"
 
 namespace belfry::detail {
-
-class TimersCalendar;
-
-/// The parts of a timer that are rare enough to be allocated.
-struct RareExtras {
-  [[gnu::noinline]] ~RareExtras() = default;
-
-  std::shared_ptr<TimersCalendar> calendar;
-
-  // What the listener to a stop token acts on.
-  Engine* engine = nullptr;
-  TimerKey key = TimerKey::none;
-  OnStopRequest on_stop_request{};
-  std::shared_ptr<void> stop_listener;  // last, so that it goes before what it uses
-};
 
 /// What only some timers have. Like the callable, it belongs to the adder, the runner and the ender
 /// in turn; the timer thread may also use the executor and the calendar while it has the timer
 /// pinned. The ender empties each member, so the destructor is never needed.
 struct Extras {
+  [[nodiscard]] TimersCalendar& calendar() const noexcept { return *rare->extras().calendar; }
+
   std::weak_ptr<const void> guard;
   TargetRef executor;
-  std::unique_ptr<RareExtras> rare;
+  RareBlock* rare = nullptr;
   std::shared_ptr<Group> group;
 
   TimerKey key = TimerKey::none;

@@ -6,9 +6,10 @@
 
 namespace belfry::detail {
 
-/// The number of a slot, and of a side block.
+/// The number of a slot, and of each kind of block beside one.
 enum class SlotIndex : std::uint32_t { none = 0 };
 enum class BlockIndex : std::uint32_t { none = 0 };
+enum class RareIndex : std::uint32_t { none = 0 };
 
 /// Counts the timers that a slot has held. A slot whose count comes round to zero is never used
 /// again, so no key repeats.

@@ -30,11 +30,13 @@ struct RunLog {
     const std::uint32_t packed = jitter.get();
     return Duration{std::int64_t{packed >> 6U} << (packed & 63U)};
   }
-  void begin_jitter(Duration most) noexcept {
+  /// Gives `max_jitter`.
+  Duration begin_jitter(Duration most) noexcept {
     jitter_delay.set(Duration::zero());
     const auto count = static_cast<std::uint64_t>(most.count());
     const auto shift = static_cast<std::uint32_t>(std::bit_width(count >> 26U));
     jitter.set(static_cast<std::uint32_t>(count >> shift) << 6U | shift);
+    return Duration{count >> shift << shift};
   }
 
   /// The runs so far, once the state has Flag::ran.

@@ -33,6 +33,7 @@ using WaitWords = Segments<WaitWord, SlotIndex>;
 struct Caches {
   Slots::Cache slots;
   Blocks::Cache blocks;
+  RareBlocks::Cache rare_blocks;
 };
 
 /// All the memory of a scheduler's timers. None of it is unmapped while the engine lives, so a
@@ -41,7 +42,8 @@ struct Caches {
 /// More arrays each have an entry for every slot. A timer that does not need an entry
 /// never touches it, and memory that is never touched costs nothing.
 struct Storage {
-  explicit Storage(os::Pages pages) noexcept : slots(pages), blocks(pages), nodes(pages) {}
+  explicit Storage(os::Pages pages) noexcept
+      : slots(pages), blocks(pages), rare_blocks(pages), nodes(pages) {}
 
   /// Gives none at `pool_capacity`. Throws std::bad_alloc.
   Slots::Element take_slot(Caches& caches) {
@@ -58,15 +60,10 @@ struct Storage {
       os::populate(&nodes[first], batch_size * sizeof(Node));
     });
   }
-  /// Throws std::bad_alloc.
-  Blocks::Element take_block(Caches& caches) {
-    const Blocks::Element block = blocks.take(caches.blocks, [](BlockIndex /*first*/) {});
-    if (block.address == nullptr) throw std::bad_alloc();
-    return block;
-  }
   void flush(Caches& caches) noexcept {
     slots.flush(caches.slots);
     blocks.flush(caches.blocks);
+    rare_blocks.flush(caches.rare_blocks);
   }
 
   /// Gives back the memory that goes with these slots, and counts the bytes.
@@ -103,6 +100,7 @@ struct Storage {
 
   Slots slots;
   Blocks blocks;
+  RareBlocks rare_blocks;
   Nodes nodes;
   Segments<RunLog, SlotIndex> logs;
   Segments<IntervalCells, SlotIndex> intervals;

@@ -74,9 +74,8 @@ void correct_calendar(Call& call, Snapshot& timer, Instant now) noexcept {
        timer.reload()) {
     if (!timer.change(timer.state.with(about_to_pin(call)))) continue;
     const ThreadId thread = call.thread();
-    return use_pinned(call, timer.index, timer.slot, [&](Extras& extras) {
-      ask_again(timer, *extras.rare->calendar, thread, now);
-    });
+    return use_pinned(call, timer.index, timer.slot,
+                      [&](Extras& extras) { ask_again(timer, extras.calendar(), thread, now); });
   }
 }
 

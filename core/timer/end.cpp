@@ -7,14 +7,22 @@
 #include "timer/group.hpp"
 
 namespace belfry::detail {
+namespace {
 
-// Releasing a stop listener waits for it if it is running on another thread. That one finds the
-// timer Ending, and returns at once.
+// This waits for the listener if it is running on another thread. That one finds the timer Ending,
+// and returns at once.
+void stop_listening(Call& call, RareExtras& rare) noexcept {
+  if (rare.listener_ops != nullptr)
+    call.outside([&] { rare.listener_ops->destroy(rare.listener.data()); });
+}
+
+}  // namespace
+
 BELFRY_HOT [[gnu::noinline]] void end_with_extras(Call& call, SlotIndex index, Slot& slot,
                                                   Block& block) noexcept {
   destroy_callable(call, slot, *block.ops());
   Extras& extras = block.extras();
-  if (extras.rare) call.outside([&] { extras.rare->stop_listener = nullptr; });
+  if (extras.rare != nullptr) stop_listening(call, extras.rare->extras());
   extras.guard.reset();
   for (State seen = slot.state(); seen.has(Flag::pinned); seen = slot.state()) {
     if (slot.change(seen, seen.ending(ThreadId::none).with(Flag::cut))) return;
@@ -25,16 +33,22 @@ BELFRY_HOT [[gnu::noinline]] void end_with_extras(Call& call, SlotIndex index, S
 // The timer stays in its group to the last, so that a wait for the group can find it.
 void end_unpinned(Call& call, SlotIndex index, Slot& slot, Block& block) noexcept {
   Extras& extras = block.extras();
+  RareBlock* const rare = extras.rare;
   const Blocks::Element element{&block, extras.index};
   bool unlinked = true;
-  call.outside([&] {
-    extras.executor = {};
-    extras.rare = nullptr;
-    const std::shared_ptr<Group> group = std::move(extras.group);
-    if (group && !call.engine.inert()) unlinked = group->leave(extras);
-  });
+  if (extras.executor || rare != nullptr || extras.group) {
+    call.outside([&] {
+      extras.executor = {};
+      if (rare != nullptr) rare->extras().calendar = nullptr;
+      const std::shared_ptr<Group> group = std::move(extras.group);
+      if (group && !call.engine.inert()) unlinked = group->leave(extras);
+    });
+  }
   free_slot(call, index, slot, slot.outline());
-  if (unlinked) call.engine.storage.blocks.give(call.caller().caches.blocks, element);
+  Storage& storage = call.engine.storage;
+  Caches& caches = call.caller().caches;
+  if (rare != nullptr) storage.rare_blocks.give(caches.rare_blocks, {rare, rare->extras().index});
+  if (unlinked) storage.blocks.give(caches.blocks, element);
 }
 
 }  // namespace belfry::detail

@@ -27,7 +27,7 @@ State with_next_run(const Snapshot& timer, std::optional<Instant> next) noexcept
 /// There is no answer then, and the runner does not wait for one.
 std::optional<Instant> ask_calendar(const Snapshot& timer, Instant point, Instant now,
                                     Duration wall_offset) {
-  TimersCalendar& calendar = *timer.slot.block()->extras().rare->calendar;
+  TimersCalendar& calendar = timer.slot.block()->extras().calendar();
   const TimersCalendar::TryLock lock(calendar, timer.log().runner.get());
   if (!lock) return std::nullopt;
   return lock.ask(point - now > largest_adjustment ? now : larger(now, point), wall_offset);

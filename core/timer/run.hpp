@@ -5,6 +5,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 
 #include "engine/call.hpp"
 #include "engine/engine.hpp"
@@ -64,7 +65,7 @@ class Run {
   [[nodiscard]] bool on_wall() const noexcept { return timer_.traits.clock() == ClockKind::wall; }
 
   [[nodiscard]] TimersCalendar& calendar() const noexcept {
-    return *timer_.slot.block()->extras().rare->calendar;
+    return timer_.slot.block()->extras().calendar();
   }
 
   // ---- The start ----
@@ -96,9 +97,11 @@ class Run {
       block->set_runs_left(runs_left - 1);
     if (on_wall()) [[unlikely]] {
       log_->anchor.set(point_);
-      if (timer_.traits.rhythm() == Rhythm::calendar)
+      if (timer_.traits.rhythm() == Rhythm::calendar) {
         calendar().note_run(point_, seen.origin() == Origin::schedule);
-      wall_offset_ = WallWatch::offset_of(engine().clocks, now_);
+      } else if (timer_.traits.repeats()) {
+        wall_offset_ = WallWatch::offset_of(engine().clocks, now_);
+      }
     }
     return true;
   }
@@ -202,8 +205,8 @@ class Run {
       if (timer_.state.is(Phase::armed)) tell_of_deadline(call_, timer_, now_);
       if (timer_.state.is(Phase::idle) && timer_.traits.has_grid()) tell_of_removal(call_, timer_);
     }
-    if (on_wall() && timer_.traits.repeats()) [[unlikely]]
-      engine().note_wall_offset(wall_offset_);
+    if (wall_offset_) [[unlikely]]
+      engine().note_wall_offset(*wall_offset_);
     return true;
   }
 
@@ -236,7 +239,7 @@ class Run {
   Instant point_;       // of its schedule, that this run stands for
   Duration excused_{};  // the part of its start's delay that came from jitter
   GridAdvance advance_{};
-  Duration wall_offset_{};
+  std::optional<Duration> wall_offset_;  // if the next deadline came from the wall clock
 };
 
 /// Starts the timer's run, trying for as long as `holds(state)`. Then it calls `started(snapshot)`,

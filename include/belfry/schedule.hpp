@@ -60,7 +60,11 @@ class [[nodiscard]] BELFRY_API Schedule {
 
   /// Adds a random delay of up to this, drawn anew for each run and move. The grid does not drift.
   Schedule jitter(AnyDuration jitter) const& { return copy().jitter(jitter); }
-  Schedule jitter(AnyDuration jitter) &&;
+  [[gnu::always_inline]] Schedule jitter(AnyDuration jitter) && {
+    plan_.jitter = detail::not_negative(jitter, "jitter");
+    plan_.traits = plan_.traits.with(detail::Trait::jitter, plan_.jitter > Duration::zero());
+    return std::move(*this);
+  }
 
   /// A hint to a TimerService: spend a short spin to start closer to the deadline.
   Schedule precise() const& { return copy().precise(); }
@@ -68,36 +72,38 @@ class [[nodiscard]] BELFRY_API Schedule {
 
   /// Holds `owner` during each run. Once it has expired, the timer ends unrun at its next deadline.
   Schedule guard(std::weak_ptr<const void> owner) const& { return copy().guard(std::move(owner)); }
-  Schedule guard(std::weak_ptr<const void> owner) &&;
+  [[gnu::always_inline]] Schedule guard(std::weak_ptr<const void> owner) && {
+    if (!detail::has_had_an_owner(owner)) detail::refuse_argument("guard", "never had an owner");
+    plan_.extras.edit().guard = std::move(owner);
+    return std::move(*this);
+  }
 
   /// A stop request cancels the timer. If the token is stopped already, run() adds nothing and
   /// gives an empty id.
   Schedule stop_on(std::stop_token token) const& { return copy().stop_on(std::move(token)); }
   Schedule stop_on(std::stop_token token) && {
-    plan_.has_extras = true;
-    plan_.token = std::move(token);
-    plan_.listen = detail::listen<>;
+    plan_.extras.edit().token = std::move(token);
+    plan_.extras.edit().listener = &detail::Listener<>::ops;
     return std::move(*this);
   }
 
   /// Runs the callback on `executor`, in place of where the scheduler's callbacks run.
   Schedule via(const Executor& executor) const& { return copy().via(executor); }
-  Schedule via(const Executor& executor) && {
-    plan_.executor = executor.target_;
-    plan_.has_extras = plan_.has_extras || plan_.executor;
+  [[gnu::always_inline]] Schedule via(const Executor& executor) && {
+    if (executor.target_ || plan_.extras) plan_.extras.edit().executor = executor.target_;
     plan_.traits =
-        plan_.traits.with(plan_.executor ? detail::Route::executor : detail::Route::direct);
+        plan_.traits.with(executor.target_ ? detail::Route::executor : detail::Route::direct);
     return std::move(*this);
   }
 
   /// Makes the timer a member of `group`, which must be of the same scheduler.
   Schedule in(TimerGroup& group) const& { return copy().in(group); }
-  Schedule in(TimerGroup& group) && {
+  [[gnu::always_inline]] Schedule in(TimerGroup& group) && {
     if (group.group_ && group.engine_ != engine_) {
       detail::refuse_argument("group", "belongs to another scheduler");
     }
-    plan_.has_extras = plan_.grouped = true;
-    plan_.group = group.group_;
+    plan_.extras.edit().grouped = true;
+    plan_.extras.edit().group = group.group_;
     return std::move(*this);
   }
 
@@ -105,11 +111,19 @@ class [[nodiscard]] BELFRY_API Schedule {
   /// clock: by no more than `resolution`, which must be above zero, and no more than 1 ms. The
   /// timer is never early, but keeps no order with others whose deadlines are that close.
   Schedule coarse(AnyDuration resolution) const& { return copy().coarse(resolution); }
-  Schedule coarse(AnyDuration resolution) &&;
+  [[gnu::always_inline]] Schedule coarse(AnyDuration resolution) && {
+    const bool accepted = detail::accept_coarse(*engine_, resolution);
+    plan_.traits = plan_.traits.with(detail::Trait::coarse, accepted);
+    return std::move(*this);
+  }
 
   /// Names the timer for Scheduler::inspect and error lines. `text` must outlive the scheduler.
   Schedule label(const char* text) const& { return copy().label(text); }
-  Schedule label(const char* text) &&;
+  [[gnu::always_inline]] Schedule label(const char* text) && {
+    if (text == nullptr) detail::refuse_argument("label", "is null");
+    plan_.extras.edit().label = text;
+    return std::move(*this);
+  }
 
   /// Adds a timer, with the guarantees and errors of Scheduler::run_after. `args` are stored and
   /// passed as lvalues, as std::invoke would; a Tick&, if the callback takes one, comes last.
@@ -119,7 +133,7 @@ class [[nodiscard]] BELFRY_API Schedule {
     return add(*this, detail::AtLimit::fail, callback, args...);
   }
   template <class F, class... Args>
-  TimerId run(F callback, Args... args) && {
+  [[gnu::always_inline]] TimerId run(F callback, Args... args) && {
     return add(std::move(*this), detail::AtLimit::fail, callback, args...);
   }
 
@@ -140,7 +154,7 @@ class [[nodiscard]] BELFRY_API Schedule {
     return {detail::Hold(*engine_), add(*this, detail::AtLimit::fail, callback, args...)};
   }
   template <class F, class... Args>
-  [[nodiscard]] ScopedTimer run_scoped(F callback, Args... args) && {
+  [[nodiscard, gnu::always_inline]] ScopedTimer run_scoped(F callback, Args... args) && {
     return {detail::Hold(*engine_),
             add(std::move(*this), detail::AtLimit::fail, callback, args...)};
   }
@@ -161,15 +175,10 @@ class [[nodiscard]] BELFRY_API Schedule {
 
   explicit Schedule(detail::Engine& engine) noexcept : engine_(&engine) {}
   Schedule(detail::Engine& engine, detail::When first) noexcept : engine_(&engine) {
-    set_first(first);
+    plan_.set_first(first);
   }
 
   [[nodiscard]] Schedule copy() const { return *this; }
-  void set_first(detail::When first) noexcept {
-    plan_.first = first;
-    plan_.has_first = true;
-    plan_.traits = plan_.traits.with(first.clock);
-  }
 
   /// With the first branches, the compiler never builds the plan of `after(delay).run(f)`.
   template <class Self, class F, class... Args>
@@ -178,18 +187,19 @@ class [[nodiscard]] BELFRY_API Schedule {
     const auto add_from = [&](detail::CallableSource unchecked) __attribute__((always_inline)) {
       const detail::CallableSource source = detail::checked(unchecked);
       const detail::Plan& plan = self.plan_;
-      if (at_limit != detail::AtLimit::fail || !plan.is_brief()) {
-        return Schedule(std::forward<Self>(self)).add_planned(source, at_limit);
+      detail::Engine& engine = *self.engine_;
+      if (at_limit == detail::AtLimit::fail && plan.is_brief()) {
+        if (plan.first_is_delay && plan.traits == detail::Traits())
+          return detail::add_after(engine, plan.first_value, source);
+        return detail::add_brief(engine, plan.first(), plan.traits, source);
       }
-      if (plan.first.is_delay && plan.traits == detail::Traits()) {
-        return detail::add_after(*self.engine_, plan.first.value, source);
-      }
-      return detail::add_brief(*self.engine_, plan.first, plan.traits, source);
+      if (plan.is_timeout() && !plan.has_scope())
+        return detail::add_timeout(engine, std::forward<Self>(self).plan_, source, at_limit);
+      return detail::add_planned(engine, std::forward<Self>(self).plan_, source, at_limit);
     };
     return detail::with_source(add_from, callback, args...);
   }
-  // These two move from the plan.
-  [[nodiscard]] TimerId add_planned(detail::CallableSource source, detail::AtLimit at_limit);
+  /// It moves from the plan.
   [[nodiscard]] Timer add_idle(detail::CallableSource source);
 
   detail::Engine* engine_;

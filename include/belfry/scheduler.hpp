@@ -124,10 +124,10 @@ class BELFRY_API Scheduler {
 
   /// For `co_await`: see Sleep. A delay counts from the co_await.
   Sleep sleep_for(AnyDuration delay, std::stop_token token = {}) {
-    return {*engine_, detail::checked(delay), std::move(token), detail::listen<>};
+    return {*engine_, detail::checked(delay), std::move(token), detail::Listener<>::ops};
   }
   Sleep sleep_until(AnyTime when, std::stop_token token = {}) {
-    return {*engine_, detail::checked(when), std::move(token), detail::listen<>};
+    return {*engine_, detail::checked(when), std::move(token), detail::Listener<>::ops};
   }
 
   /// The time on one of the three clocks, as this scheduler sees it. Code that asks here can be

@@ -27,7 +27,7 @@ class [[nodiscard]] BELFRY_API Sleep {
  public:
   /// Only before it is awaited.
   Sleep(Sleep&& other) noexcept
-      : Sleep(*other.engine_, other.when_, std::move(other.token_), other.listen_) {}
+      : Sleep(*other.engine_, other.when_, std::move(other.token_), *other.listener_) {}
   Sleep& operator=(Sleep&&) = delete;
   ~Sleep();
 
@@ -41,13 +41,13 @@ class [[nodiscard]] BELFRY_API Sleep {
   class Resumer;
 
   Sleep(detail::Engine& engine, detail::When when, std::stop_token token,
-        detail::Listen listen) noexcept
-      : engine_(&engine), when_(when), token_(std::move(token)), listen_(listen) {}
+        const detail::ListenerOps& listener) noexcept
+      : engine_(&engine), when_(when), token_(std::move(token)), listener_(&listener) {}
 
   detail::Engine* engine_;
   detail::When when_;
   std::stop_token token_;
-  detail::Listen listen_;
+  const detail::ListenerOps* listener_;
   std::coroutine_handle<> coroutine_;  // set while a resume is owed
   TimerId id_;
   bool elapsed_ = false;

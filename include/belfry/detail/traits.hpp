@@ -79,6 +79,11 @@ class Traits {
     return changed;
   }
 
+  /// A timeout has these traits already. Setting them lets the compiler leave out the other cases.
+  [[nodiscard]] constexpr Traits as_timeout() const noexcept {
+    return with(ClockKind::steady).with(Rhythm::once).with(Trait::reusable, false);
+  }
+
   [[nodiscard]] constexpr bool is_same_but_for_slack(Traits other) const noexcept {
     return with_slack_step(0) == other.with_slack_step(0);
   }

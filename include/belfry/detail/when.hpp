@@ -20,6 +20,16 @@ inline Duration a_number(AnyDuration duration, const char* name) {
   return duration.value();
 }
 
+inline Duration not_negative(AnyDuration duration, const char* name) {
+  if (a_number(duration, name) < Duration::zero()) refuse_argument(name, "is negative");
+  return duration.value();
+}
+
+inline Duration above_zero(AnyDuration duration, const char* name) {
+  if (a_number(duration, name) <= Duration::zero()) refuse_argument(name, "must be above zero");
+  return duration.value();
+}
+
 inline When checked(AnyDuration delay) { return {a_number(delay, "delay")}; }
 
 inline When checked(AnyTime when) {
