@@ -44,6 +44,7 @@ std::optional<Duration> oldest_handed_out(Engine& engine, Driver& driver) noexce
     return claim.matches(timer.state);
   };
   if (!driver.show_overdue(std::cref(accept))) return std::nullopt;
+  if (!engine.has_made_tasks.load(std::memory_order_relaxed)) return oldest;
 
   const std::uint32_t end = engine.storage.slots.end();
   for (std::uint32_t page = first_index; page < end; page += batch_size) {

@@ -27,6 +27,7 @@ BELFRY_HOT [[gnu::noinline]] void run_task(Engine& engine, TimerKey key, Ticket 
 Task TaskState::fill(std::shared_ptr<TaskState> blank, Call& call, TimerKey key,
                      Ticket ticket) noexcept {
   call.caller().take_hold();
+  call.engine.has_made_tasks.store(true, std::memory_order_relaxed);
   call.engine.storage.tasks_near(index_of(key)).fetch_add(1, std::memory_order_relaxed);
   blank->engine_.store(&call.engine, std::memory_order_relaxed);
   blank->key_ = key;

@@ -8,6 +8,7 @@
 #include "drivers/threadless.hpp"
 #include "os/compiler.hpp"
 #include "os/poller.hpp"
+#include "time/clock_estimate.hpp"
 
 namespace belfry {
 namespace detail {
@@ -29,6 +30,7 @@ class Loop final : public Threadless, public std::enable_shared_from_this<Loop> 
       intake_.look(engine_->clocks.read_those_in_use());
       Budget commands(commands_in_a_call);
       park(intake_.file_all(commands));
+      if (correction_.look()) engine_->doorbell.wake_now();
       watched_.store(true, std::memory_order_release);  // so that whoever sees it finds it armed
     }
     return poller_->fd();
@@ -38,17 +40,20 @@ class Loop final : public Threadless, public std::enable_shared_from_this<Loop> 
   /// run_due. With `out`, it does the same for take_due.
   BELFRY_HOT std::size_t turn(std::size_t max, std::vector<Task>* out) {
     std::shared_ptr<Loop> self;  // taken only before user code, which may destroy the loop
-    if (correction_.look() && !engine_->stopped()) [[unlikely]] {
+    PerClock<Instant> estimate = clock_estimate_.read(engine_->clocks);
+    if (correction_.look(estimate) && !engine_->stopped()) [[unlikely]] {
       self = shared_from_this();
       correction_.sweep();
+      estimate = engine_->clocks.now();
     }
     Call call(*engine_);
     if (!call || engine_->gate.closed()) return 0;
     Turn turn{call, std::unique_lock(agenda_lock_), ++turns_, max, out};
     drive(call);
-    intake_.look(engine_->clocks.read_those_in_use());
+    intake_.look(estimate);
     if (intake_.has_overdue() || agenda_.may_have_due()) {
       self = shared_from_this();
+      if (!engine_->clocks.steady_only()) intake_.look(engine_->clocks.now());
       hand_out_due(turn);
       if (engine_->stopped()) return turn.count;
       intake_.look(engine_->clocks.read_those_in_use());
@@ -56,17 +61,21 @@ class Loop final : public Threadless, public std::enable_shared_from_this<Loop> 
     const bool all_filed = intake_.file_all(turn.commands);
     Budget budget;
     agenda_.prepare(budget);
-    if (watched_.load(std::memory_order_relaxed)) park(all_filed);
+    if (!watched_.load(std::memory_order_relaxed)) return turn.count;
+    park(all_filed);
+    // Now that the timerfd is armed, a later jump of the wall clock makes the descriptor readable.
+    if (correction_.look(clock_estimate_.recent(engine_->clocks))) engine_->doorbell.wake_now();
     return turn.count;
   }
 
   BELFRY_HOT std::optional<Duration> next_due() noexcept {
     const Call call(*engine_, Call::AtEntry{});
     if (!call || engine_->gate.closed()) return std::nullopt;
-    if (correction_.look()) return Duration::zero();
+    const PerClock<Instant> estimate = clock_estimate_.read(engine_->clocks);
+    if (correction_.look(estimate)) return Duration::zero();
     const std::lock_guard lock(agenda_lock_);
     drive(call);
-    intake_.look(engine_->clocks.read_those_in_use());
+    intake_.look(estimate);
     Budget commands(commands_in_a_call);
     return intake_.file_all(commands) ? agenda_.time_to_next(Budget()) : Duration::zero();
   }
@@ -142,20 +151,23 @@ class Loop final : public Threadless, public std::enable_shared_from_this<Loop> 
   /// Makes the descriptor readable when the next turn is needed, and not before.
   [[gnu::noinline]] void park(bool all_filed) noexcept {
     const PerClock<Instant>& now = agenda_.now();
-    poller_->clear(now[ClockKind::steady]);
+    poller_->clear(now);
     const PerClock<Instant> alarms =
         intake_.announce_sleep(agenda_.exact_wake_times(Budget()), Duration::zero());
     const auto is_due = [&](ClockKind clock) { return alarms[clock] <= now[clock]; };
     const bool due = !all_filed || std::ranges::any_of(all_clocks, is_due);
     // A timerfd that is armed in the past is readable only a moment later; a ring is at once.
-    if (!due) poller_->arm(alarms);
-    // Once the timerfd is armed, a later jump of the wall clock makes it readable.
-    if (due || correction_.look()) engine_->doorbell.wake_now();
+    if (due) {
+      engine_->doorbell.wake_now();
+    } else {
+      poller_->arm(alarms);
+    }
   }
 
   const std::shared_ptr<os::Poller> poller_ = std::make_shared<os::Poller>();
   std::atomic<bool> watched_{false};
   std::uint64_t turns_ = 0;
+  ClockEstimate clock_estimate_;
 };
 
 }  // namespace detail

@@ -123,7 +123,7 @@ class Simulation final : public Threadless {
     engine_->clocks.move(ClockKind::wall, wall);
     engine_->clocks.move(ClockKind::boot, boot);
     if (engine_->clocks.steady_only())
-      static_cast<void>(engine_->wall_watch.corrected(engine_->clocks));
+      static_cast<void>(engine_->wall_watch.corrected(engine_->clocks, engine_->clocks.now()));
     settle();
   }
 

@@ -83,6 +83,8 @@ struct Engine {
 
   // Seldom written, or only by the timer thread.
   WallWatch wall_watch;
+  /// Whether any run has gone out as a Task. Relaxed: it only shortens a search by stats().
+  std::atomic<bool> has_made_tasks{false};
   /// The thread that last pinned a timer. Relaxed: only that thread cares.
   seam::Atomic<ThreadId> pinner{ThreadId::none};
   /// The count of forks in the last process that refuse_in_child has spoken in.

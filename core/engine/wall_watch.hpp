@@ -29,9 +29,13 @@ class WallWatch {
     return false;
   }
 
-  /// By the timer thread: whether there has been a correction since the last call.
-  [[nodiscard]] bool corrected(const Clocks& clocks) noexcept {
-    const Duration offset = offset_of(clocks, clocks.now(ClockKind::wall));
+  /// By the timer thread, with new readings: whether there has been a correction since the last
+  /// call. An offset that differs only by the error of reading is not worth a write.
+  [[nodiscard]] bool corrected(const Clocks& clocks, const PerClock<Instant>& now) noexcept {
+    const Duration offset = now[ClockKind::wall] - now[ClockKind::boot];
+    const Duration change = offset - Duration{offset_.load(std::memory_order_seq_cst)};
+    if (std::chrono::abs(change) <= reading_error(clocks) / 1000) [[likely]]
+      return false;
     const Duration before{offset_.exchange(offset.count(), std::memory_order_seq_cst)};
     return before - offset > largest_adjustment + reading_error(clocks);
   }

@@ -87,7 +87,7 @@ void Agenda::for_each_timeline(unsigned set, const Visit& visit) noexcept {
 Wake Agenda::wake(ClockKind clock) noexcept {
   Wake first = Wake::none();
   for_each_timeline(in_use_ & 0xFU << 4 * static_cast<unsigned>(clock), [&](unsigned line) {
-    first = smaller(first, timelines_[line].wake(calm(clock)));
+    first = smaller(first, timelines_[line].wake(last_busy(clock)));
   });
   return first;
 }
@@ -95,7 +95,7 @@ Wake Agenda::wake(ClockKind clock) noexcept {
 // The next deadline of a timer that is still Due or Running is not yet a run to wait for.
 inline Instant Agenda::exact_wake(unsigned line, Budget& budget) noexcept {
   for (;; budget.spend()) {
-    const Heap::Soonest soonest = timelines_[line].exact_wake(calm(clock_of(line)), budget);
+    const Heap::Soonest soonest = timelines_[line].exact_wake(last_busy(clock_of(line)), budget);
     if (!soonest.timer || budget.spent()) return soonest.wake.time();
     Snapshot timer(engine_, soonest.timer.index);
     if (still_holds(*soonest.timer.node, timer)) return soonest.wake.time();

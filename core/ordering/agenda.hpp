@@ -150,8 +150,8 @@ class Agenda {
   void for_each_timeline(unsigned set, const Visit& visit) noexcept;
 
   /// See wake.hpp.
-  [[nodiscard]] Instant calm(ClockKind clock) const noexcept {
-    return (busy_ ? now_ : last_busy_)[clock] + longest_share;
+  [[nodiscard]] Instant last_busy(ClockKind clock) const noexcept {
+    return (busy_ ? now_ : last_busy_)[clock];
   }
   static bool still_holds(const Node& node, const Snapshot& timer) noexcept {
     return timer.state.waiting() && timer.state.deadline() == node.deadline() &&

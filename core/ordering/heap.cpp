@@ -106,23 +106,24 @@ inline void Heap::sift_down(Position position, Entry entry) noexcept {
   place(position, entry);
 }
 
-Heap::Soonest Heap::soonest(Instant calm) const noexcept {
-  Soonest best;
-  search(root, calm, best);
-  return best;
+[[gnu::noinline]] void Heap::search(Instant last_busy) noexcept {
+  found_ = {};
+  search(root, last_busy, found_);
+  searched_for_ = last_busy;
 }
 
-void Heap::search(Position position, Instant calm, Soonest& best) const noexcept {
+void Heap::search(Position position, Instant last_busy, Soonest& best) const noexcept {
   if (position >= end_ || at(position).deadline >= best.wake.time()) return;
   for (SlotIndex index = at(position).index; index != SlotIndex::none; index = nodes_[index].next) {
     const Node& node = nodes_[index];
     if (node.deadline() >= best.wake.time()) break;
     const Wake wake =
-        ++best.looked_at > slack_search_limit ? Wake(node.deadline()) : Wake::of(node, calm);
+        ++best.looked_at > slack_search_limit ? Wake(node.deadline()) : Wake::of(node, last_busy);
     if (wake < best.wake) best.wake = wake, best.timer = filed(index);
     if (node.deadline() >= best.wake.time()) break;
   }
-  for (Position child = 0; child < 4; ++child) search(first_child(position) + child, calm, best);
+  for (Position child = 0; child < 4; ++child)
+    search(first_child(position) + child, last_busy, best);
 }
 
 }  // namespace belfry::detail

@@ -37,6 +37,7 @@ class Heap {
   /// Without memory it is slower, and still exact.
   void push(Filed timer) noexcept {
     assert(timer.node->place() == Place::nowhere);
+    searched_for_ = not_searched;
     const Filed last = std::exchange(last_pushed_, timer);
     if (!last || is_before(*timer.node, *last.node)) return push_entry(timer);
     timer.node->set_place(Place::heap_chain);
@@ -45,6 +46,7 @@ class Heap {
     last.node->next = timer.index;
   }
   void erase(Filed timer) noexcept {
+    searched_for_ = not_searched;
     if (last_pushed_.node == timer.node) last_pushed_ = {};
     unlink(timer);
     timer.node->set_place(Place::nowhere);
@@ -53,6 +55,7 @@ class Heap {
     assert(first.index == top().index);
     const SlotIndex next = first.node->next;
     if (end_ != root + 1 || next == SlotIndex::none) return erase(first);
+    searched_for_ = not_searched;
     Node& heir = nodes_[next];  // of the only chain
     heir.set_place(Place::heap_entry);
     heir.heap_position = root;
@@ -62,13 +65,17 @@ class Heap {
   /// Frees the memory that it does not need now.
   void shrink() noexcept { free_from(segment_of(end_) + 1); }
 
-  /// The timer whose wake comes first. For `calm`, see wake.hpp.
+  /// The timer whose wake comes first. With slack that takes a search, so the answer is kept until
+  /// the heap changes. For `last_busy`, see wake.hpp.
   struct Soonest {
     Wake wake = Wake::none();
     Filed timer;
     std::size_t looked_at = 0;
   };
-  [[nodiscard]] Soonest soonest(Instant calm) const noexcept;
+  [[nodiscard]] const Soonest& soonest(Instant last_busy) noexcept {
+    if (last_busy != searched_for_) search(last_busy);
+    return found_;
+  }
 
  private:
   struct Entry {
@@ -93,6 +100,7 @@ class Heap {
 
   /// The search for the first wake honours the slack of this many timers, to stay short.
   static constexpr std::size_t slack_search_limit = 384;
+  static constexpr Instant not_searched = never;
 
   [[nodiscard]] Entry& at(Position position) const noexcept {
     if (position < first_segment_.size()) [[likely]]
@@ -116,11 +124,14 @@ class Heap {
   void place(Position position, Entry entry) noexcept;
   void sift_up(Position position, Entry entry) noexcept;
   void sift_down(Position position, Entry entry) noexcept;
-  void search(Position position, Instant calm, Soonest& best) const noexcept;
+  void search(Instant last_busy) noexcept;
+  void search(Position position, Instant last_busy, Soonest& best) const noexcept;
 
   const Nodes& nodes_;
   Position end_ = root;
   Filed last_pushed_;  // the end of its chain
+  Instant searched_for_ = not_searched;
+  Soonest found_;
   std::array<Entry*, index_bits + 2 - first_bits> segments_{};
   alignas(cache_line) std::array<Entry, 1U << first_bits> first_segment_{};
 };

@@ -80,11 +80,12 @@ inline bool Timeline::follow_postponement(Filed timer) const noexcept {
   return true;
 }
 
-[[gnu::noinline]] Heap::Soonest Timeline::search_for_wake(Instant calm, Budget& budget) noexcept {
+[[gnu::noinline]] Heap::Soonest Timeline::search_for_wake(Instant last_busy,
+                                                          Budget& budget) noexcept {
   for (;;) {
-    const Heap::Soonest nearest = heap_.soonest(calm);
+    const Heap::Soonest nearest = heap_.soonest(last_busy);
     budget.spend(nearest.looked_at / looks_in_a_step);
-    const Wheel::Soonest far = wheel_.soonest(nearest.wake, calm);
+    const Wheel::Soonest far = wheel_.soonest(nearest.wake, last_busy);
     if (!far.bucket) return nearest;
     if (wheel_[*far.bucket].list.size() > budget.left()) return {far.wake, {}};
     open(*far.bucket, never, Target::heap, budget.left(), budget);

@@ -51,16 +51,16 @@ class Timeline {
     return !wheel_.may_want_opening_by(now) || open_large(now, budget);
   }
 
-  /// When to look again. It is cheap, and may be too early. For `calm`, see wake.hpp.
-  [[nodiscard]] Wake wake(Instant calm) const noexcept {
-    return wheel_.soonest(heap_.soonest(calm).wake, calm).wake;
+  /// When to look again. It is cheap, and may be too early. For `last_busy`, see wake.hpp.
+  [[nodiscard]] Wake wake(Instant last_busy) noexcept {
+    return wheel_.soonest(heap_.soonest(last_busy).wake, last_busy).wake;
   }
 
   /// The same exactly, with the timer that sets it, if the budget covers the buckets in the way.
-  [[nodiscard]] Heap::Soonest exact_wake(Instant calm, Budget& budget) noexcept {
+  [[nodiscard]] Heap::Soonest exact_wake(Instant last_busy, Budget& budget) noexcept {
     const std::optional<Instant> opening = wheel_.first_opening();
     if (opening && heap_.empty() && budget.left() <= slice) return {Wake(*opening), {}};
-    return search_for_wake(calm, budget);
+    return search_for_wake(last_busy, budget);
   }
 
   void shrink() noexcept { heap_.shrink(); }
@@ -79,7 +79,7 @@ class Timeline {
     if (!wheel_.insert(timer)) return heap_.push(timer);
     if (timer.node->deadline() <= wheel_floor_.deadline) wheel_floor_ = {timer.node->deadline()};
   }
-  [[nodiscard]] Heap::Soonest search_for_wake(Instant calm, Budget& budget) noexcept;
+  [[nodiscard]] Heap::Soonest search_for_wake(Instant last_busy, Budget& budget) noexcept;
   [[nodiscard]] bool open_large(Instant now, Budget& budget) noexcept;
   [[nodiscard]] Filed open_until_known(Instant time, Budget& budget) noexcept;
   void open(Wheel::BucketId id, Instant time, Target target, std::size_t most,

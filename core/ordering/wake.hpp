@@ -3,8 +3,9 @@
 // When a timer needs the timer thread. When that time comes, all that is due by then runs with it.
 //
 // A timer with slack needs it at the end of that slack. A timer that shares wake-ups is given a
-// little slack by the agenda, but uses it only while the scheduler is busy. The scheduler is `calm`
-// from a millisecond after it last handed out a run, and from then on such a timer is on time.
+// little slack by the agenda, but uses only as much as keeps two wake-ups that far apart. Say it
+// has 1 ms, and a run was last handed out at t=5 ms, which is `last_busy`. If it is due at 5.2 it
+// waits until 6, and if it is due at 6.2 it is on time.
 
 #include <chrono>
 #include <compare>
@@ -27,9 +28,9 @@ class Wake {
               static_cast<std::uint64_t>(kind)) {}
   static constexpr Wake none() noexcept { return Wake(never, Kind::shared); }
 
-  static Wake of(const Node& node, Instant calm) noexcept {
+  static Wake of(const Node& node, Instant last_busy) noexcept {
     if (!node.traits().shares_wakeups()) return latest(node);
-    return smaller(latest(node), unless_busy(node.deadline(), calm));
+    return smaller(latest(node), unless_busy(node.deadline(), last_busy + node.slack()));
   }
   /// The two parts of that, for a bucket, which keeps the least of each.
   static Wake latest(const Node& node) noexcept {
@@ -40,8 +41,8 @@ class Wake {
                                                           : Kind::punctual;
     return Wake(plus(node.deadline(), slack), kind);
   }
-  static Wake unless_busy(Instant deadline, Instant calm) noexcept {
-    return deadline >= calm ? Wake(deadline) : Wake(calm, Kind::shared);
+  static Wake unless_busy(Instant deadline, Instant coalesce_until) noexcept {
+    return deadline >= coalesce_until ? Wake(deadline) : Wake(coalesce_until, Kind::shared);
   }
 
   [[nodiscard]] constexpr Instant time() const noexcept { return Instant{Duration{word_ >> 2U}}; }

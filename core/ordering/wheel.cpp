@@ -116,15 +116,13 @@ Rank Wheel::floor() const noexcept {
   return least;
 }
 
-Wheel::Soonest Wheel::soonest(Wake limit, Instant calm) const noexcept {
+Wheel::Soonest Wheel::soonest(Wake limit, Instant last_busy) const noexcept {
   Soonest best{limit, std::nullopt};
   Instant time = limit.time();
   if (smaller(earliest_start_, earliest_opening_) > time) return best;
   for_each_that_may_come_before(time, earliest_opening_, [&](BucketId id) {
     const Bucket& bucket = (*this)[id];
-    const Wake wake =
-        bucket.large() ? Wake(opening_time(id))
-                       : smaller(bucket.latest_wake, Wake::unless_busy(bucket.first_shared, calm));
+    const Wake wake = bucket.large() ? Wake(opening_time(id)) : bucket.wake(last_busy);
     if (wake >= best.wake) return;
     best = {wake, id};
     time = wake.time();

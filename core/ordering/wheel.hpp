@@ -44,6 +44,11 @@ class Wheel {
 
   struct alignas(cache_line) Bucket {
     [[nodiscard]] bool large() const noexcept { return list.size() > slice; }
+    /// As Wake::of, for the whole bucket.
+    [[nodiscard]] Wake wake(Instant last_busy) const noexcept {
+      const Duration slack = latest_wake.time() - first_shared;
+      return smaller(latest_wake, Wake::unless_busy(first_shared, last_busy + slack));
+    }
 
     NodeList list;
     // These are not raised when a timer leaves, so they can be too early, but never too late.
@@ -154,8 +159,8 @@ class Wheel {
     Wake wake = Wake::none();
     std::optional<BucketId> bucket;
   };
-  /// Only what comes before `limit` is looked for. For `calm`, see wake.hpp.
-  [[nodiscard]] Soonest soonest(Wake limit, Instant calm) const noexcept;
+  /// Only what comes before `limit` is looked for. For `last_busy`, see wake.hpp.
+  [[nodiscard]] Soonest soonest(Wake limit, Instant last_busy) const noexcept;
 
  private:
   static constexpr std::uint32_t words_per_level = level_size / 64;

@@ -147,10 +147,20 @@ void Poller::wait() noexcept {
   }
 }
 
-void Poller::clear(Instant now) noexcept {
-  const bool may_have_expired = armed_[ClockKind::steady] <= now ||
-                                armed_[ClockKind::wall] != never ||
-                                armed_[ClockKind::boot] != never;
+// Setting the system time makes a wall timerfd readable, and shows in the clocks. A setting that
+// moves them too little to tell would make the host spin, so now and then this says yes anyway.
+inline bool Poller::may_have_been_set(const PerClock<Instant>& now) noexcept {
+  constexpr std::chrono::microseconds reading_error{1};
+  constexpr unsigned clears_between_looks = 4096;
+  const Duration offset = now[ClockKind::wall] - now[ClockKind::steady];
+  const Duration change = offset - std::exchange(wall_offset_, offset);
+  ++clears_;
+  return std::chrono::abs(change) > reading_error || clears_ % clears_between_looks == 0;
+}
+
+void Poller::clear(const PerClock<Instant>& now) noexcept {
+  bool may_have_expired = armed_[ClockKind::wall] != never && may_have_been_set(now);
+  for (const ClockKind clock : all_clocks) may_have_expired |= armed_[clock] <= now[clock];
   if (!may_have_expired && rings_begun_.load(std::memory_order_relaxed) == rings_cleared_) return;
   rings_cleared_ = rings_ended_.load(std::memory_order_relaxed);
   consume(0);

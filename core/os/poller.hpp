@@ -43,13 +43,14 @@ class Poller {
 
   /// Sleeps until a ring or an expiry, and consumes it.
   void wait() noexcept;
-  /// Consumes what has happened by `now` on the steady clock, without sleeping. If that can only be
-  /// nothing, it makes no system call.
-  void clear(Instant now) noexcept;
+  /// Consumes what has happened by `now`, without sleeping. If that can only be nothing, it makes
+  /// no system call.
+  void clear(const PerClock<Instant>& now) noexcept;
 
  private:
   void set_alarm(ClockKind clock, Instant time) noexcept;
   bool consume(int timeout_ms) noexcept;
+  [[nodiscard]] bool may_have_been_set(const PerClock<Instant>& now) noexcept;
 
   Descriptor epoll_;
   Descriptor bell_;
@@ -62,6 +63,8 @@ class Poller {
   std::atomic<std::uint64_t> rings_begun_{0};
   std::atomic<std::uint64_t> rings_ended_{0};
   std::uint64_t rings_cleared_ = 0;
+  Duration wall_offset_{};  // from the steady clock, at the last clear
+  unsigned clears_ = 0;
 };
 
 }  // namespace belfry::detail::os

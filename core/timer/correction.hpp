@@ -11,9 +11,11 @@ class Correction {
   explicit Correction(Engine& engine) noexcept : engine_(engine) {}
 
   /// Looks for a correction. True if there is sweeping to do.
-  bool look() noexcept {
-    if (engine_.clocks.steady_only() || sweeping_) return false;
-    if (engine_.wall_watch.corrected(engine_.clocks)) next_ = SlotIndex{first_index};
+  bool look() noexcept { return !engine_.clocks.steady_only() && look(engine_.clocks.now()); }
+  /// The same with readings from Clocks::read_those_in_use, which the caller has just made.
+  bool look(const PerClock<Instant>& now) noexcept {
+    if (now[ClockKind::boot] == epoch || sweeping_) return false;
+    if (engine_.wall_watch.corrected(engine_.clocks, now)) next_ = SlotIndex{first_index};
     return unfinished();
   }
   /// After a look that said true: a slice of the sweep, which runs user code. True if more is left.

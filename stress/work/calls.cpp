@@ -60,5 +60,55 @@ TEST(SystemCalls, ALoopsTurnMakesNoneWhileItsNextDeadlineStays) {
   EXPECT_GT(calls_of([&] { turn(1s); }).system_calls, 0);
 }
 
+TEST(IdleTurns, TakeNoMoreStepsAmongTimersWithSlack) {
+  const auto steps_with = [](belfry::Duration slack) {
+    belfry::TimerLoop loop;
+    for (int i = 0; i < 40; ++i) {
+      loop.after(30s).slack(slack).run([] {});
+      jump(CLOCK_MONOTONIC, 300ms);  // so that each has a bucket, which tiny budgets can open
+    }
+    for (int i = 0; i < 100; ++i) EXPECT_GT(loop.timeout_ms(), 0);
+    return steps_of([&] { EXPECT_GT(loop.timeout_ms(), 0); });
+  };
+  EXPECT_LE(steps_with(1min), steps_with(0s));
+}
+
+class BesideAFarWallTimer : public testing::Test {
+ protected:
+  BesideAFarWallTimer() {
+    EXPECT_GE(loop.fd(), 0);
+    loop.run_at(loop.now<std::chrono::system_clock>() + 1h, [] {});
+    loop.run_at(loop.now<belfry::BootClock>() + 2h, [] {});
+    for (int i = 0; i < 3; ++i) turn();
+  }
+  Calls turn() {
+    return calls_of([this] { runs += loop.run_due(); });
+  }
+
+  belfry::TimerLoop loop;
+  std::size_t runs = 0;
+};
+
+TEST_F(BesideAFarWallTimer, AnIdleTurnMakesNoSystemCallAndReadsOneClock) {
+  for (int i = 0; i < 100; ++i) {
+    const Calls calls = turn();
+    EXPECT_EQ(calls.system_calls, 0);
+    EXPECT_EQ(calls.clock_reads, 1);
+  }
+}
+
+TEST_F(BesideAFarWallTimer, ATurnNoticesThatTheTimeWasSet) {
+  jump(CLOCK_REALTIME, -1ms);
+  EXPECT_GT(turn().system_calls, 0) << "the timerfd has reported that, and must be cleared";
+  jump(CLOCK_REALTIME, 61min);
+  turn();
+  EXPECT_EQ(runs, 1U);
+}
+
+TEST_F(BesideAFarWallTimer, ASettingThatDoesNotShowInTheClocksIsClearedEventually) {
+  int turns = 1;
+  while (turn().system_calls == 0) ASSERT_LT(++turns, 10'000);
+}
+
 }  // namespace
 }  // namespace work

@@ -83,7 +83,11 @@ int ring(int fd, eventfd_t value) {
 }
 
 int read_clock(clockid_t id, timespec* time) {
-  ++calls.clock_reads;
+  if (id == CLOCK_REALTIME_COARSE) {  // which is too cheap to count
+    id = CLOCK_REALTIME;
+  } else {
+    ++calls.clock_reads;
+  }
   *time = {now(id).count() / std::nano::den, now(id).count() % std::nano::den};
   return 0;
 }

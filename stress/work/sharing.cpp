@@ -144,6 +144,12 @@ TEST_F(SharedWakeups, ALoneTimerIsOnTimeThoughTheLoopWasBusyBefore) {
   EXPECT_EQ(latest.count(), 0);
 }
 
+TEST_F(SharedWakeups, TimersThatAreFurtherApartThanTheyMayWaitAreOnTime) {
+  for (int i = 0; i < 20; ++i) add(loop.after(100ms + i * 300us));
+  serve(20);
+  EXPECT_EQ(latest.count(), 0);
+}
+
 TEST_F(SharedWakeups, TimersThatAreMillisecondsApartAreOnTime) {
   for (int i = 0; i < 20; ++i) add(loop.after(1s + i * 2100us));
   serve(20);

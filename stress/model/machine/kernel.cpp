@@ -86,7 +86,8 @@ int read_clock(clockid_t id, timespec* time) {
     step();
     pass(kernel().drift * choose(2));
   }
-  const ClockKind clock = id == CLOCK_REALTIME ? ClockKind::wall : ClockKind::steady;
+  const ClockKind clock =
+      id == CLOCK_REALTIME || id == CLOCK_REALTIME_COARSE ? ClockKind::wall : ClockKind::steady;
   const Duration::rep now = kernel().now(clock).time_since_epoch().count();
   *time = {now / std::nano::den, now % std::nano::den};
   return 0;
@@ -119,10 +120,10 @@ void Poller::arm(const PerClock<Instant>& times) noexcept {
 
 void Poller::wait() noexcept {
   model::wait_until_readable();
-  clear(never);
+  clear(on_all_clocks(never));
 }
 
-void Poller::clear(Instant /*now*/) noexcept {
+void Poller::clear(const PerClock<Instant>& /*now*/) noexcept {
   model::step();
   model::Kernel& kernel = model::kernel();
   kernel.rung = false;
