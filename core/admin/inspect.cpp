@@ -27,7 +27,7 @@ Duration running_for(const Engine& engine, std::optional<TimerKey> timer) noexce
 /// slack is used up.
 Duration overdue(const Snapshot& timer, const PerClock<Instant>& now) noexcept {
   if (!timer.state.waiting() && !timer.state.is(Phase::due)) return {};
-  const Duration waited = now[timer.traits.clock()] - timer.state.deadline();
+  const Duration waited = now[timer.clock()] - timer.state.deadline();
   const bool has_slack = timer.state.waiting() && !timer.engine.clocks.simulated();
   const Duration slack = has_slack ? log_scale::start_of(timer.traits.slack_step()) : Duration{};
   return waited > slack && timer.is_current() ? waited : Duration::zero();

@@ -22,7 +22,7 @@ void sweep(Engine& engine, const Spared& spared) noexcept {
 }
 
 bool was_due(const Snapshot& timer) noexcept {
-  return timer.engine.gate.lets_run(timer.traits.clock(), timer.state.deadline());
+  return timer.engine.gate.lets_run(timer.clock(), timer.state.deadline());
 }
 
 }  // namespace

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "admin/inspect.hpp"
+#include "timer/by_calendar.hpp"
 #include "timer/cancel.hpp"
 #include "timer/group.hpp"
 #include "timer/move.hpp"
@@ -25,6 +26,7 @@ Timer::Timer(Timer&& other) noexcept
     : hold_(std::move(other.hold_)),
       id_(std::exchange(other.id_, {})),
       first_(other.first_),
+      first_is_interval_(other.first_is_interval_),
       calendar_(std::move(other.calendar_)) {}
 
 // The old timer ends last, since its callable may own either handle.
@@ -33,6 +35,7 @@ Timer& Timer::operator=(Timer&& other) noexcept {
   std::swap(hold_, old.hold_);
   std::swap(id_, old.id_);
   std::swap(first_, old.first_);
+  std::swap(first_is_interval_, old.first_is_interval_);
   std::swap(calendar_, old.calendar_);
   return *this;
 }
@@ -43,19 +46,20 @@ Timer::~Timer() {
 
 bool Timer::arm() {
   if (!id_) return false;
-  if (first_.is_delay) return detail::arm(*hold_, key_of(id_), first_);
+  if (first_is_interval_) return detail::arm_after_interval(*hold_, key_of(id_));
+  if (first_.is_delay) return detail::arm_after(*hold_, key_of(id_), first_.value);
   if (!calendar_) return detail::arm_as_scheduled(*hold_, key_of(id_), first_);
   return detail::arm_by_calendar(*hold_, key_of(id_), calendar_->lock());
 }
 
 bool Timer::arm(AnyDuration delay) {
-  const detail::When when = detail::checked(delay);
-  return id_ && detail::arm(*hold_, key_of(id_), when);
+  const Duration length = detail::checked(delay).value;
+  return id_ && detail::arm_after(*hold_, key_of(id_), length);
 }
 
 bool Timer::arm(AnyTime when) {
   const detail::When time = detail::checked(when);
-  return id_ && detail::arm(*hold_, key_of(id_), time);
+  return id_ && detail::arm_at(*hold_, key_of(id_), time);
 }
 
 bool Timer::arm_within(AnyDuration delay) {
@@ -131,14 +135,14 @@ bool Tick::again(AnyDuration delay) { return again_at(detail::checked(delay)); }
 bool Tick::again(AnyTime when) { return again_at(detail::checked(when)); }
 
 bool Tick::again_at(const detail::When& when) {
-  if (reusable_) return detail::arm_unless_disarmed(*engine_, detail::key_of(id_), when);
+  if (reusable_) return detail::arm_from_run(*engine_, detail::key_of(id_), when);
   if (!repeats_) throw std::logic_error("belfry: Tick::again needs a timer with a period");
   return detail::reset(*engine_, id_, when);
 }
 
 void Tick::stop() noexcept {
   if (reusable_) {
-    detail::disarm(*engine_, detail::key_of(id_));
+    detail::disarm_from_run(*engine_, detail::key_of(id_));
   } else {
     detail::make_run_last(*engine_, detail::key_of(id_));
   }

@@ -122,6 +122,8 @@ Timer Schedule::add_idle(detail::CallableSource source) {
   Timer handle;
   handle.hold_ = detail::Hold(*engine_);
   handle.first_ = plan_.first();
+  const bool has_two_delays = plan_.has_first && plan_.traits.has_period();
+  handle.first_is_interval_ = plan_.first_is_delay && !has_two_delays;
   if (calendar)
     handle.calendar_ = std::make_unique<std::weak_ptr<detail::TimersCalendar>>(calendar);
   source = detail::checked(source);

@@ -33,7 +33,7 @@ bool EarlyWake::set_aside(Instant time) noexcept {
     if (!timer) continue;
     if (timer->traits.slack_step() != 0 || timer->traits.has(Trait::jitter)) return true;
     if (timer->traits.route() != Route::usual || !agenda_.expire(*timer)) return false;
-    set_aside_ = {timer->key(), timer->state.deadline()};
+    set_aside_ = timer->claim();
     return comes_first(set_aside_.deadline);
   }
   return true;

@@ -40,7 +40,7 @@ bool hand_out(Call& call, Agenda& agenda, Agenda::Candidate& timer,
           agenda.take({started, timer.node, timer.timeline});
           leave_agenda();
         },
-        agenda.now()[timer.traits.clock()]);
+        agenda.now()[timer.clock()]);
   }
   std::optional<Task> task = take_as_task(call, agenda, timer, about_to_pin(call));
   if (!task) return false;

@@ -144,15 +144,18 @@ class RunQueues {
   struct Entry {
     void write(Claim run) noexcept {
       key.store(run.key, std::memory_order_relaxed);
-      deadline.store(run.deadline, std::memory_order_relaxed);
+      const auto time = static_cast<std::uint64_t>(run.deadline.time_since_epoch().count());
+      deadline_and_clock.store(time * 4 + static_cast<std::uint64_t>(run.clock),
+                               std::memory_order_relaxed);
     }
     [[nodiscard]] TimerKey read_key() const noexcept { return key.load(std::memory_order_relaxed); }
     [[nodiscard]] Claim read() const noexcept {
-      return {read_key(), deadline.load(std::memory_order_relaxed)};
+      const std::uint64_t both = deadline_and_clock.load(std::memory_order_relaxed);
+      return {read_key(), Instant{Duration{both / 4}}, ClockKind(both % 4)};
     }
 
     seam::Atomic<TimerKey> key{TimerKey::none};
-    seam::Atomic<Instant> deadline{epoch};
+    seam::Atomic<std::uint64_t> deadline_and_clock{0};
   };
 
   struct Pusher {

@@ -15,7 +15,7 @@ BELFRY_HOT bool WorkerPool::refill_slice(Agenda& agenda, Priority priority) noex
     const std::optional<Agenda::Candidate> timer = agenda.first_held_back(priority, budget);
     if (!timer) break;
     agenda.take(*timer);
-    queues_.push(priority, {timer->key(), timer->state.deadline()});
+    queues_.push(priority, timer->claim());
   }
   return !budget.spent();
 }

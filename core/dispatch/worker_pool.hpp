@@ -37,7 +37,7 @@ class WorkerPool {
     if (agenda.has_held_back(priority) || !queues_.has_room(priority)) {
       agenda.hold_back(timer);
     } else if (agenda.expire(timer)) {
-      queues_.push(priority, {timer.key(), timer.state.deadline()});
+      queues_.push(priority, timer.claim());
     }
   }
   /// Queues up to a slice of the runs that were held back. False if there is room for more of them.

@@ -160,7 +160,7 @@ class Simulation final : public Threadless {
     for (const Priority priority : highest_first) {
       Budget budget = Budget::unlimited();
       while (std::optional<Agenda::Candidate> timer = agenda_.first_due(priority, time, budget)) {
-        const bool exactly = timer->state.deadline() == time[timer->traits.clock()];
+        const bool exactly = timer->state.deadline() == time[timer->clock()];
         if (agenda_.hold_back(*timer) && exactly) ++on_the_dot;
       }
     }

@@ -32,10 +32,10 @@ BELFRY_HOT [[gnu::noinline]] void Agenda::look_again(SlotIndex index) noexcept {
   for (; !timer.state.waiting(); timer.reload(), deadline = timer.state.deadline()) {
     if (!timer.state.has(Flag::known)) return;
     if (timer.state.is(Phase::due)) deadline = timer.following_deadline();
-    if (deadline > now_[timer.traits.clock()] && deadline < never && timer.is_current()) break;
+    if (deadline > now_[timer.clock()] && deadline < never && timer.is_current()) break;
     if (timer.change(timer.state.without(Flag::known))) return;
   }
-  file(filed, timer.traits, deadline);
+  file(filed, node_traits(timer), deadline);
 }
 
 // ---- Due runs ----

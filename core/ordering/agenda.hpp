@@ -45,7 +45,7 @@ class Agenda {
       return look_again(timer.index);
     const Filed filed{timer.index, &storage_.nodes[timer.index]};
     unfile(filed);
-    if (timer.state.waiting()) file(filed, timer.traits, timer.state.deadline());
+    if (timer.state.waiting()) file(filed, node_traits(timer), timer.state.deadline());
   }
   /// The same for any state, from a new snapshot.
   void look_again(SlotIndex index) noexcept;
@@ -77,7 +77,7 @@ class Agenda {
   /// Makes it Due, with these flags, and takes it.
   [[nodiscard]] bool expire(Candidate& timer, Flag flags = Flag::none) noexcept {
     const Instant next = timer.following_deadline();
-    const bool known = next < never && next > now_[timer.traits.clock()];
+    const bool known = next < never && next > now_[timer.clock()];
     if (!timer.change(timer.state.expired().with(flags).with(Flag::known, known))) return false;
     take(timer, next);
     return true;
@@ -153,9 +153,13 @@ class Agenda {
   [[nodiscard]] Instant last_busy(ClockKind clock) const noexcept {
     return (busy_ ? now_ : last_busy_)[clock];
   }
+  /// A node has the clock of the deadline in place of the timer's own.
+  static Traits node_traits(const Snapshot& timer) noexcept {
+    return timer.traits.with(timer.clock());
+  }
   static bool still_holds(const Node& node, const Snapshot& timer) noexcept {
     return timer.state.waiting() && timer.state.deadline() == node.deadline() &&
-           timer.traits.is_same_but_for_slack(node.traits());
+           node_traits(timer).is_same_but_for_slack(node.traits());
   }
   inline void file(Filed filed, Traits traits, Instant deadline) noexcept;
   inline void unfile(Filed filed) noexcept;
@@ -231,7 +235,7 @@ inline std::optional<Agenda::Candidate> Agenda::first_due(Priority priority,
       look_again(filed.index);
       continue;
     }
-    if (timer.traits.clock() == ClockKind::wall) [[unlikely]] {
+    if (timer.clock() == ClockKind::wall) [[unlikely]] {
       if (!is_due_on_wall(timer.state.deadline(), time[ClockKind::wall])) continue;
     }
     if (timer.traits.has(Trait::reusable)) [[unlikely]]

@@ -32,15 +32,23 @@ bool Intake::file_overdue(Priority priority, Budget& budget) noexcept {
   return true;
 }
 
-// If a whole pass was made after the clocks were read, each unread command was sent after that
-// reading. Whatever its thread adds next is due after the reading too, so its mark does not count.
+// Gives the latest deadlines that may be handed out without breaking the order of runs.
+//
+// Say a thread adds A for t=5 and then B for t=6, and only B has been read. To run B now would
+// overtake A. So this stops just short of the earliest deadline that is still queued. If that came
+// due a second ago, it stops a second short on every clock, since runs are ordered across them.
+//
+// A pass that was made after the clocks were read sets no limit. All that is in its queue now was
+// sent after that reading, so whatever its thread adds later is not yet due.
 PerClock<Instant> Intake::horizon(Priority priority) const noexcept {
   PerClock<Instant> time = agenda_.now();
+  Duration behind{};
   for (const Urgency urgency : active_for(priority)) {
     if (is_fresh(urgency)) continue;
     for (const ClockKind clock : all_clocks)
-      time[clock] = smaller(time[clock], plus(earliest(urgency, clock), Duration{-1}));
+      behind = larger(behind, time[clock] - earliest(urgency, clock) + Duration{1});
   }
+  for (Instant& reading : time.values) reading = plus(reading, -behind);
   return time;
 }
 
@@ -110,7 +118,7 @@ BELFRY_HOT [[gnu::noinline]] void Intake::file_local() noexcept {
 inline void Intake::file(std::span<const SlotIndex> batch) noexcept {
   for (const SlotIndex index : batch) {
     const Snapshot timer(engine_, index);
-    Instant& first = earliest_filed[timer.traits.clock()];
+    Instant& first = earliest_filed[timer.clock()];
     if (timer.state.deadline() < first && timer.state.waiting()) first = timer.state.deadline();
     agenda_.refile(timer);
   }

@@ -72,10 +72,11 @@ BELFRY_HOT [[gnu::noinline]] void Timeline::open(Wheel::BucketId id, Instant tim
   });
 }
 
-// An earlier deadline comes with a command, and so does a new timer in this slot.
+// An earlier deadline comes with a command, and so do another clock and a new timer in this slot.
 inline bool Timeline::follow_postponement(Filed timer) const noexcept {
   const State state = storage_.slots[timer.index].state();
   if (!state.waiting() || state.deadline() <= timer.node->deadline()) return false;
+  if (state.clock() != timer.node->traits().clock()) return false;
   timer.node->set_deadline(state.deadline());
   return true;
 }

@@ -15,6 +15,10 @@ namespace belfry::detail {
 
 /// One timer's copy of a calendar. Its runner, the timer thread and any caller of Timer::arm may
 /// each want to ask it, so it has a lock. Nobody waits for that but `arm`.
+///
+/// The other two leave their question to the thread that has the lock. They note it and then try
+/// the lock again, and that thread releases the lock and then looks for a note. All four steps are
+/// sequentially consistent, so one of the two answers it.
 class TimersCalendar {
  public:
   explicit TimersCalendar(Calendar next) noexcept : next_(std::move(next)) {}
@@ -31,19 +35,26 @@ class TimersCalendar {
   /// Takes the lock, unless another thread has it. Each acquires what the last one released.
   class TryLock {
    public:
-    TryLock(TimersCalendar& calendar, ThreadId thread) noexcept : calendar_(calendar) {
-      calendar.asker_.compare_exchange_strong(other_, thread, std::memory_order_acquire,
-                                              std::memory_order_relaxed);
+    TryLock(TimersCalendar& calendar, ThreadId thread) noexcept
+        : calendar_(calendar), thread_(thread) {
+      try_lock();
     }
     TryLock(const TryLock&) = delete;
     TryLock& operator=(const TryLock&) = delete;
     ~TryLock() {
-      if (*this) calendar_.asker_.store(ThreadId::none, std::memory_order_release);
+      if (*this) calendar_.asker_.store(ThreadId::none, std::memory_order_seq_cst);
     }
 
     explicit operator bool() const noexcept { return other_ == ThreadId::none; }
     /// The thread that had the lock instead.
     [[nodiscard]] ThreadId other() const noexcept { return other_; }
+
+    [[nodiscard]] bool has_it_or_leaves_question() noexcept {
+      if (*this) return true;
+      calendar_.question_left_.store(true, std::memory_order_seq_cst);
+      try_lock();
+      return static_cast<bool>(*this);
+    }
 
     /// The first time after `after`, if there is one, skipping the times that ran last. This
     /// runs user code. It throws what that throws, or std::invalid_argument for an earlier time.
@@ -56,9 +67,21 @@ class TimersCalendar {
     }
 
    private:
+    void try_lock() noexcept {
+      other_ = ThreadId::none;
+      calendar_.asker_.compare_exchange_strong(other_, thread_, std::memory_order_seq_cst,
+                                               std::memory_order_seq_cst);
+    }
+
     TimersCalendar& calendar_;
+    const ThreadId thread_;
     ThreadId other_ = ThreadId::none;
   };
+
+  /// By `arm`, once it has released the lock: whether another thread has left a question to it.
+  [[nodiscard]] bool take_question() noexcept {
+    return question_left_.exchange(false, std::memory_order_seq_cst);
+  }
 
  private:
   [[nodiscard]] std::optional<Instant> first_after(Instant after) const {
@@ -74,6 +97,7 @@ class TimersCalendar {
   Field<Instant> last_run_, last_own_run_;
   Field<Duration> wall_offset_;
   seam::Atomic<ThreadId> asker_{ThreadId::none};
+  seam::Atomic<bool> question_left_{false};
 };
 
 }  // namespace belfry::detail

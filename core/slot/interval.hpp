@@ -69,7 +69,7 @@ class IntervalCells {
         : name(cell),
           pair_(pair),
           found_(pair.load()),
-          tag_(static_cast<std::uint64_t>(seen.generation()) << index_bits |
+          tag_(static_cast<std::uint64_t>(seen.generation()) << generation_shift |
                (static_cast<std::uint64_t>(seen.version()) * 2 + 1) * (count_mask + 1)) {}
 
     seam::AtomicPair& pair_;

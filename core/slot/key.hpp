@@ -17,6 +17,7 @@ enum class Generation : std::uint64_t {};
 
 /// Names one timer within a scheduler: a generation and a slot, in one word.
 enum class TimerKey : std::uint64_t { none = 0 };
+inline constexpr unsigned generation_shift = 32;
 
 /// Names a thread within the process.
 enum class ThreadId : std::uint32_t { none = 0 };

@@ -17,9 +17,9 @@
 //   move        anyone        Armed, Due        Armed; `arm` also starts from Idle
 //                             Running           Running, with a run `ahead`
 //   disarm      anyone        Armed, Due        Idle
-//                             Running           Running, `cut`
+//                             Running           Running, `disarmed`
 //   cancel      anyone        Idle, Armed, Due  Ending
-//                             Running           Running, `last` and `cut`
+//                             Running           Running, `last` and `cancelled`
 //   free        the ender     Ending            Free, in the next generation
 //
 // A timer with nothing to destroy needs no Ending after its last run.
@@ -49,18 +49,28 @@ enum class Flag : std::uint32_t {
   known = 1U << 4U,
   /// The run in progress is the timer's last.
   last = 1U << 5U,
-  /// The run in progress was disarmed or, with `last`, cancelled. When Ending, the ender has left
-  /// the rest to the timer thread, which has the timer pinned.
-  cut = 1U << 6U,
+  /// It is the last because of a cancel.
+  cancelled = 1U << 6U,
+  /// The Timer was disarmed during the run in progress, and has not been armed since.
+  disarmed = 1U << 7U,
+  /// The ender has left the rest to the timer thread, which has the timer pinned.
+  left_to_pinner = 1U << 8U,
   /// The due run has gone out as a Task.
   task = 1U << 9U,
-  /// During a run, the same bit says that arm_within set the deadline, and that the timer's own
-  /// schedule may still give a sooner one when the run ends.
-  or_sooner = task,
+  /// Timer::arm_within has promised the next run during this one, whose Tick cannot put it off.
+  promised = 1U << 10U,
+  /// That call set the deadline, and the timer's own schedule may give a sooner one as the run
+  /// ends.
+  or_sooner = 1U << 11U,
+
+  // The others outlast a change of phase.
+
   /// The timer thread is calling the timer's executor or calendar: see timer/end.hpp.
-  pinned = 1U << 10U,
+  pinned = 1U << 12U,
   /// A run has started since the timer was added.
-  ran = 1U << 11U,
+  ran = 1U << 13U,
+  /// The version has changed since then.
+  moved = 1U << 14U,
 };
 
 constexpr Flag operator|(Flag a, Flag b) noexcept {
@@ -79,11 +89,11 @@ enum class Origin : std::uint8_t {
 };
 
 /// Changes with each new deadline, so that a move that was overtaken fails even if the deadline has
-/// come back to the same value. It also seeds the jitter. It is zero at the add and odd afterwards,
-/// so it repeats after 8,192 changes.
+/// come back to the same value. It also seeds the jitter. It repeats after 8,192 changes.
 enum class Version : std::uint32_t {};
 
 struct NextRun {
+  ClockKind clock;
   Instant deadline;  // jitter included
   Origin origin = Origin::call;
 };
@@ -91,7 +101,8 @@ struct NextRun {
 /// Two words. The low one holds a deadline, or the thread that is in a one-shot's run or is ending
 /// the timer.
 ///
-///     generation:36  version:14  interval cell:2  flags:9  phase:3  |  origin:2  deadline:62
+///     generation:32  version:13  clock:2  interval cell:2  flags:12  phase:3  |  origin:2
+///     deadline:62
 class State {
  public:
   /// The next deadline of a timer that only learns it when the run in progress ends.
@@ -100,16 +111,16 @@ class State {
   constexpr State() noexcept = default;
   constexpr explicit State(Pair pair) noexcept : pair_(pair) {}
   constexpr explicit State(Generation free) noexcept
-      : pair_{0, static_cast<std::uint64_t>(free) << index_bits} {}
+      : pair_{0, static_cast<std::uint64_t>(free) << generation_shift} {}
 
   // ---- Questions ----
 
   [[nodiscard]] constexpr Generation generation() const noexcept {
-    return Generation{pair_.high >> index_bits};
+    return Generation{pair_.high >> generation_shift};
   }
   /// Whether this is that timer's generation. It may not have been published yet.
   [[nodiscard]] constexpr bool is_of(TimerKey key) const noexcept {
-    return (pair_.high ^ static_cast<std::uint64_t>(key)) >> index_bits == 0;
+    return (pair_.high ^ static_cast<std::uint64_t>(key)) >> generation_shift == 0;
   }
   [[nodiscard]] constexpr Phase phase() const noexcept { return Phase(pair_.high & phase_mask); }
   [[nodiscard]] constexpr bool is(Phase wanted) const noexcept { return phase() == wanted; }
@@ -118,7 +129,7 @@ class State {
     return (pair_.high & bits(flags)) != 0;
   }
   [[nodiscard]] constexpr TimerKey key(SlotIndex index) const noexcept {
-    return TimerKey{(pair_.high & ~std::uint64_t{(1U << index_bits) - 1}) | bits(index)};
+    return TimerKey{(pair_.high & generation_mask) | bits(index)};
   }
   /// Whether the timer has been published, and has not ended.
   [[nodiscard]] constexpr bool live() const noexcept { return phase() > Phase::ending; }
@@ -126,10 +137,13 @@ class State {
   [[nodiscard]] constexpr bool pending() const noexcept { return phase() > Phase::running; }
   [[nodiscard]] constexpr bool waiting() const noexcept { return is(Phase::armed); }
 
-  /// Whether the deadline can be moved here without telling the timer thread: the state is `known`,
-  /// and not Due. Of the phases that can be `known`, only Due has an odd number.
-  [[nodiscard]] constexpr bool may_postpone_to(Instant later) const noexcept {
-    return (pair_.high & (bits(Flag::known) | 1U)) == bits(Flag::known) && later >= deadline();
+  /// Whether `next` is on the same clock as the deadline, and is no earlier.
+  [[nodiscard]] constexpr bool is_postponed_by(NextRun next) const noexcept {
+    return next.clock == clock() && next.deadline >= deadline();
+  }
+  /// Whether the deadline can be moved there without telling the timer thread.
+  [[nodiscard]] constexpr bool may_postpone_to(NextRun next) const noexcept {
+    return has(Flag::known) && !is(Phase::due) && is_postponed_by(next);
   }
 
   /// Whether a run is in progress, and the next deadline depends on when it ends.
@@ -143,6 +157,13 @@ class State {
   [[nodiscard]] constexpr Origin origin() const noexcept {
     return Origin(pair_.low >> origin_shift);
   }
+  /// The clock of the deadline. A move to a time point may make it another than the timer's own.
+  [[nodiscard]] constexpr ClockKind clock() const noexcept {
+    return ClockKind((pair_.high & clock_mask) >> clock_shift);
+  }
+  [[nodiscard]] constexpr NextRun next_run() const noexcept {
+    return {clock(), deadline(), origin()};
+  }
   [[nodiscard]] constexpr ThreadId thread() const noexcept { return ThreadId(pair_.low); }
   [[nodiscard]] constexpr IntervalCell interval_cell() const noexcept {
     return IntervalCell((pair_.high & cell_mask) >> cell_shift);
@@ -155,11 +176,11 @@ class State {
 
   [[nodiscard]] constexpr State published(NextRun first) const noexcept {
     assert(is(Phase::free));
-    return State{{pack(first), pair_.high | bits(Phase::armed) | bits(Flag::ahead)}};
+    return on(first.clock).reset(Phase::armed, Flag::ahead, pack(first));
   }
-  [[nodiscard]] constexpr State published_idle() const noexcept {
+  [[nodiscard]] constexpr State published_idle(ClockKind own) const noexcept {
     assert(is(Phase::free));
-    return as(Phase::idle);
+    return on(own).reset(Phase::idle, Flag::none, 0);
   }
   [[nodiscard]] constexpr State expired() const noexcept {
     assert(is(Phase::due) || waiting());
@@ -170,9 +191,10 @@ class State {
     return with_next_version().reset(Phase::armed, Flag::ahead, pair_.low);
   }
 
-  /// Starts a run that another will follow.
-  [[nodiscard]] constexpr State started(NextRun next) const noexcept {
+  /// Starts a run that another will follow, by the timer's own schedule.
+  [[nodiscard]] constexpr State started(Instant next_deadline) const noexcept {
     assert(is(Phase::due) || waiting());
+    const NextRun next{clock(), next_deadline, Origin::schedule};
     return with_next_version().reset(Phase::running, Flag::ran | Flag::ahead, pack(next));
   }
   /// Starts a run after which a Timer is idle.
@@ -184,37 +206,33 @@ class State {
     assert(is(Phase::due) || waiting());
     return reset(Phase::running, Flag::last, bits(runner));
   }
-  /// Makes the run in progress the last. With `cut`, that counts as a cancel.
-  [[nodiscard]] constexpr State made_last(Flag cut) const noexcept {
+  /// Makes the run in progress the last.
+  [[nodiscard]] constexpr State made_last() const noexcept {
     assert(is(Phase::running) && !has(Flag::last));
-    return reset(Phase::running, Flag::last | cut, 0);
+    return reset(Phase::running, Flag::last, 0);
   }
   [[nodiscard]] constexpr State finished() const noexcept {
     assert(is(Phase::running) && !has(Flag::last));
-    return has(Flag::ahead) ? as(Phase::armed) : reset(Phase::idle, Flag::none, 0);
+    if (!has(Flag::ahead)) return reset(Phase::idle, Flag::none, 0);
+    return reset(Phase::armed, Flag::ahead, pair_.low).with(Flag::known, has(Flag::known));
   }
 
   [[nodiscard]] constexpr State moved(NextRun next) const noexcept {
     assert(live() && !has(Flag::last));
     const Phase phase = is(Phase::running) ? Phase::running : Phase::armed;
-    return with_next_version().reset(phase, Flag::ahead, pack(next));
-  }
-  /// The same as `moved` for a state that `may_postpone_to` this deadline. It stays `known`.
-  [[nodiscard]] constexpr State postponed(NextRun next) const noexcept {
-    assert(may_postpone_to(next.deadline));
-    return State{{pack(next), with_next_version().pair_.high}};
+    return with_next_version().on(next.clock).reset(phase, Flag::ahead, pack(next));
   }
   [[nodiscard]] constexpr State disarmed() const noexcept {
     assert(live() && !has(Flag::last));
-    return is(Phase::running) ? reset(Phase::running, Flag::cut, 0)
-                              : with_next_version().reset(Phase::idle, Flag::none, 0);
+    if (is(Phase::running)) return reset(Phase::running, Flag::disarmed, 0);
+    return with_next_version().reset(Phase::idle, Flag::none, 0);
   }
   [[nodiscard]] constexpr State ending(ThreadId ender) const noexcept {
     assert(!is(Phase::free));
     return reset(Phase::ending, Flag::none, bits(ender));
   }
   [[nodiscard]] constexpr State freed() const noexcept {
-    return State{{0, (pair_.high | ((1U << index_bits) - 1)) + 1}};
+    return State{Generation{bits(generation()) + 1}};
   }
 
   // ---- Changes within a phase ----
@@ -229,11 +247,8 @@ class State {
     return State{{pair_.low, (pair_.high & ~cell_mask) | bits(cell) << cell_shift}};
   }
   [[nodiscard]] constexpr State with_next_version() const noexcept {
-    constexpr std::uint64_t one = std::uint64_t{1} << version_shift;
-    std::uint64_t next = (pair_.high | one) + 2 * one;
-    if ((next & (version_mask - one)) == 0) [[unlikely]]
-      next -= version_mask + one;  // takes back the carry into the generation
-    return State{{pair_.low, next}};
+    const std::uint64_t next = (pair_.high + (1U << version_shift)) & version_mask;
+    return State{{pair_.low, (pair_.high & ~version_mask) | next}}.with(Flag::moved);
   }
 
   [[nodiscard]] constexpr Pair pair() const noexcept { return pair_; }
@@ -243,11 +258,18 @@ class State {
 
  private:
   static constexpr unsigned origin_shift = 62;
-  static constexpr unsigned cell_shift = 12;
-  static constexpr unsigned version_shift = 14;
+  static constexpr unsigned cell_shift = 15;
+  static constexpr unsigned clock_shift = 17;
+  static constexpr unsigned version_shift = 19;
   static constexpr std::uint64_t phase_mask = 7;
   static constexpr std::uint64_t cell_mask = 3U << cell_shift;
-  static constexpr std::uint64_t version_mask = (1U << index_bits) - (1U << version_shift);
+  static constexpr std::uint64_t clock_mask = 3U << clock_shift;
+  static constexpr std::uint64_t generation_mask = ~std::uint64_t{0} << generation_shift;
+  static constexpr std::uint64_t version_mask = ~generation_mask >> version_shift << version_shift;
+  /// The flags that belong to one phase or one deadline.
+  static constexpr Flag passing_flags = Flag::ahead | Flag::known | Flag::last | Flag::cancelled |
+                                        Flag::disarmed | Flag::left_to_pinner | Flag::task |
+                                        Flag::promised | Flag::or_sooner;
 
   template <class Field>
   static constexpr std::uint64_t bits(Field field) noexcept {
@@ -257,12 +279,11 @@ class State {
     return bits(next.origin) << origin_shift | bits(next.deadline.time_since_epoch().count());
   }
 
-  [[nodiscard]] constexpr State as(Phase phase) const noexcept {
-    return State{{pair_.low, (pair_.high & ~phase_mask) | bits(phase)}};
+  [[nodiscard]] constexpr State on(ClockKind new_clock) const noexcept {
+    return State{{pair_.low, (pair_.high & ~clock_mask) | bits(new_clock) << clock_shift}};
   }
-  /// Of the old flags, only `pinned` and `ran` outlast this.
   [[nodiscard]] constexpr State reset(Phase phase, Flag flags, std::uint64_t low) const noexcept {
-    const std::uint64_t kept = pair_.high & ~(bits(Flag::pinned) - 1);
+    const std::uint64_t kept = pair_.high & ~(phase_mask | bits(passing_flags));
     return State{{low, kept | bits(flags) | bits(phase)}};
   }
 
@@ -273,13 +294,15 @@ class State {
 /// costs nothing but its place there.
 struct Claim {
   [[nodiscard]] constexpr bool matches(State state) const noexcept {
-    return state.is_of(key) && state.is(Phase::due) && state.deadline() == deadline;
+    return state.is_of(key) && state.is(Phase::due) && state.deadline() == deadline &&
+           state.clock() == clock;
   }
 
   constexpr explicit operator bool() const noexcept { return key != TimerKey::none; }
 
   TimerKey key = TimerKey::none;
   Instant deadline = epoch;
+  ClockKind clock = ClockKind::steady;
 };
 
 }  // namespace belfry::detail

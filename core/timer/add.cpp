@@ -196,7 +196,7 @@ Instant plan_first_run(const Order<SomeExtras>& order, Snapshot& timer) noexcept
   if (!first.is_delay && traits.has_grid()) timer.log().anchor.set(plus(epoch, first.value));
   engine.clocks.note_use(first.clock);
   if (traits.has(Trait::reusable)) {
-    timer.state = timer.state.published_idle();
+    timer.state = timer.state.published_idle(first.clock);
     return epoch;
   }
   const Instant now =

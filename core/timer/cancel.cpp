@@ -20,7 +20,7 @@ inline CancelResult cancel_in(Call& call, TimerKey key) noexcept {
         break;
     } else if (!timer.is_live(key)) {
       return CancelResult::gone;
-    } else if (seen.has(Flag::last) || timer.change(seen.made_last(Flag::cut))) {
+    } else if (seen.has(Flag::last) || timer.change(seen.made_last().with(Flag::cancelled))) {
       return CancelResult::running;
     }
   }
@@ -90,10 +90,18 @@ CancelResult disarm_and_wait(Engine& engine, TimerKey key) noexcept {
   return result;
 }
 
+// Only the Timer's own schedule is taken away from a run that arm_within has promised.
+void disarm_from_run(Engine& engine, TimerKey key) noexcept {
+  for (Snapshot timer(engine, index_of(key)); !timer.state.has(Flag::last); timer.reload()) {
+    const State seen = timer.state;
+    const bool promised = seen.has(Flag::promised);
+    if (timer.change(promised ? seen.without(Flag::or_sooner) : seen.disarmed())) return;
+  }
+}
+
 void make_run_last(Engine& engine, TimerKey key) noexcept {
   Snapshot timer(engine, index_of(key));
-  while (!timer.state.has(Flag::last) && !timer.change(timer.state.made_last(Flag::none)))
-    timer.reload();
+  while (!timer.state.has(Flag::last) && !timer.change(timer.state.made_last())) timer.reload();
 }
 
 }  // namespace belfry::detail

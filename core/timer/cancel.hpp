@@ -11,7 +11,8 @@ CancelResult cancel(Call& call, TimerKey key) noexcept;
 CancelResult disarm(Engine& engine, TimerKey key) noexcept;
 CancelResult disarm_and_wait(Engine& engine, TimerKey key) noexcept;
 
-/// Tick::stop, for a timer that is not a Timer.
+/// Tick::stop, for a Timer and for any other timer.
+void disarm_from_run(Engine& engine, TimerKey key) noexcept;
 void make_run_last(Engine& engine, TimerKey key) noexcept;
 
 /// Call this after a transition that a stop's sweep may have missed: see stop_gate.hpp.

@@ -27,9 +27,9 @@ inline Instant start_of_delay(const Engine& engine, Traits traits, Duration dela
 /// becomes the present, with the origin `if_past`.
 inline NextRun next_run_at(const Clocks& clocks, When when, ClockKind clock, Instant now,
                            Origin if_past = Origin::call) noexcept {
-  if (when.is_delay) return {plus(now, larger(when.value, Duration::zero()))};
+  if (when.is_delay) return {clock, plus(now, larger(when.value, Duration::zero()))};
   const Instant wanted = clocks.convert(when, clock);
-  return wanted < now ? NextRun{now, if_past} : NextRun{wanted};
+  return wanted < now ? NextRun{clock, now, if_past} : NextRun{clock, wanted};
 }
 
 /// The origin of a deadline that is `delay` after a reading of the clock.

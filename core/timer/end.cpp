@@ -25,7 +25,7 @@ BELFRY_HOT [[gnu::noinline]] void end_with_extras(Call& call, SlotIndex index, S
   if (extras.rare != nullptr) stop_listening(call, extras.rare->extras());
   extras.guard.reset();
   for (State seen = slot.state(); seen.has(Flag::pinned); seen = slot.state()) {
-    if (slot.change(seen, seen.ending(ThreadId::none).with(Flag::cut))) return;
+    if (slot.change(seen, seen.ending(ThreadId::none).with(Flag::left_to_pinner))) return;
   }
   end_unpinned(call, index, slot, block);
 }

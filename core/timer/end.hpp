@@ -55,8 +55,8 @@ inline void end(Call& call, const Snapshot& timer, Outcome outcome) noexcept {
 // thread first pins the timer, with a flag in a transition of its own.
 //
 // The ender destroys the callable as usual. If the flag is still set then, it leaves the executor,
-// the calendar and the slot itself to the timer thread, and says so with Flag::cut. Whichever of
-// the two comes last frees the slot.
+// the calendar and the slot itself to the timer thread, and says so with Flag::left_to_pinner.
+// Whichever of the two comes last frees the slot.
 
 /// Gives the flag to set in that transition.
 inline Flag about_to_pin(const Call& call) noexcept {
@@ -73,7 +73,7 @@ void use_pinned(Call& call, SlotIndex index, Slot& slot, const Use& use) noexcep
   if (--block.extras().pins != 0) return;
   for (;;) {
     const State seen = slot.state();
-    const bool left_to_us = seen.is(Phase::ending) && seen.has(Flag::cut);
+    const bool left_to_us = seen.has(Flag::left_to_pinner);
     if (!slot.change(seen, (left_to_us ? seen.ending(call.thread()) : seen).without(Flag::pinned)))
       continue;
     if (left_to_us) return end_unpinned(call, index, slot, block);

@@ -11,11 +11,9 @@
 
 #include "timer/move.hpp"
 
-#include <belfry/detail/hold.hpp>
-#include <stdexcept>
+#include <optional>
 
 #include "os/compiler.hpp"
-#include "schedule/calendar.hpp"
 #include "schedule/grid.hpp"
 #include "timer/cancel.hpp"
 #include "timer/deadline.hpp"
@@ -32,7 +30,8 @@ bool allows(const Snapshot& timer, TimerKey key, Needs needs) noexcept {
   if (!seen.is_of(key) || timer.engine.stopped()) [[unlikely]]
     return false;
   if (needs == Needs::run_ahead) return seen.has(Flag::ahead);
-  return seen.live() && !seen.has(needs == Needs::no_disarm ? Flag::last | Flag::cut : Flag::last);
+  if (needs == Needs::no_disarm && seen.has(Flag::disarmed)) return false;
+  return seen.live() && !seen.has(Flag::last);
 }
 
 /// `attempt(timer)` reads the clock and calls `commit`, and says whether the move is done.
@@ -49,7 +48,7 @@ inline bool commit_and_tell(Snapshot& timer, State next, Instant now) noexcept {
   if (timer.state.is(Phase::running)) return timer.change(next);
   Call call(timer.engine, Call::AtEntry{});
   if (!call) return false;
-  if (timer.state.waiting() && next.deadline() >= timer.state.deadline()) {
+  if (timer.state.waiting() && timer.state.is_postponed_by(next.next_run())) {
     tell_of_deadline(call, timer, now);
     return timer.change(next.with(Flag::known));
   }
@@ -60,15 +59,24 @@ inline bool commit_and_tell(Snapshot& timer, State next, Instant now) noexcept {
 }
 
 inline bool commit(Snapshot& timer, State next, Instant now) noexcept {
-  if (timer.state.may_postpone_to(next.deadline())) return timer.change(next.with(Flag::known));
+  if (timer.state.may_postpone_to(next.next_run())) [[likely]]
+    return timer.change(next.with(Flag::known));
   return commit_and_tell(timer, next, now);
 }
 
-inline bool commit(Snapshot& timer, NextRun next, Instant now) noexcept {
-  next.deadline = timer.with_jitter(next.deadline);
-  if (timer.state.may_postpone_to(next.deadline)) [[likely]]
-    return timer.change(timer.state.postponed(next));
-  return commit_and_tell(timer, timer.state.moved(next), now);
+// ---- The rules for the deadline ----
+
+/// Where a move is to put the next run, before jitter, and the reading of that clock.
+struct Target {
+  NextRun run;
+  Instant now;
+};
+
+inline bool commit(Snapshot& timer, Target target) noexcept {
+  const NextRun next = timer.with_jitter(target.run);
+  if (timer.state.may_postpone_to(next)) [[likely]]
+    return timer.change(timer.state.moved(next).with(Flag::known));
+  return commit_and_tell(timer, timer.state.moved(next), target.now);
 }
 
 /// Where a delay that counts from `start` ends.
@@ -81,24 +89,65 @@ inline Instant end_of_delay(const Snapshot& timer, Instant start, Duration delay
   const Instant present = timer.state.deadline();
   if (end >= present || !is_coarse(timer.traits, delay)) [[likely]]
     return end;
-  return timer.state.waiting() && present - end <= coarse_margin ? present : end;
+  const bool comparable = timer.state.waiting() && timer.clock() == ClockKind::steady;
+  return comparable && present - end <= coarse_margin ? present : end;
 }
 
-inline bool commit_after(Snapshot& timer, Instant start, Duration delay,
-                         Duration interval) noexcept {
+/// A delay counts on the clock that the timer was added with.
+inline Target after_delay(const Snapshot& timer, Instant start, Duration delay,
+                          Duration interval) noexcept {
   const Instant deadline = end_of_delay(timer, start, delay);
-  return commit(timer, {deadline, origin_of(deadline, delay, interval)}, start);
+  return {{timer.traits.clock(), deadline, origin_of(deadline, delay, interval)}, start};
 }
 
-inline bool commit_at(Snapshot& timer, When when, Origin if_past = Origin::call) noexcept {
-  if (when.is_delay) {
-    const Duration delay = larger(when.value, Duration::zero());
-    return commit_after(timer, start_of_delay(timer.engine, timer.traits, delay), delay,
-                        no_interval);
-  }
-  const Instant now = timer.now();
-  const ClockKind clock = timer.traits.clock();
-  return commit(timer, next_run_at(timer.engine.clocks, when, clock, now, if_past), now);
+inline Target after_delay(const Snapshot& timer, Duration delay,
+                          Duration interval = no_interval) noexcept {
+  const Duration length = larger(delay, Duration::zero());
+  return after_delay(timer, start_of_delay(timer.engine, timer.traits, length), length, interval);
+}
+
+/// A time point names its clock, except that a timer which repeats keeps its own.
+inline Target target_of(const Snapshot& timer, When when, Origin if_past = Origin::call) noexcept {
+  if (when.is_delay) return after_delay(timer, when.value);
+  Clocks& clocks = timer.engine.clocks;
+  const ClockKind clock = timer.traits.repeats() ? timer.traits.clock() : when.clock;
+  clocks.note_use(clock);
+  const Instant now = clocks.now(clock);
+  return {next_run_at(clocks, when, clock, now, if_past), now};
+}
+
+/// A time on the clock of the timer's deadline, as a time of `clock`.
+Instant point_on(ClockKind clock, const Snapshot& timer, Instant point) noexcept {
+  return timer.engine.clocks.convert({point.time_since_epoch(), timer.clock(), false}, clock);
+}
+
+/// Whether a run is ahead, and is due no later than `other` would be.
+inline bool comes_by(const Snapshot& timer, NextRun other) noexcept {
+  const State seen = timer.state;
+  if (!seen.has(Flag::ahead)) return false;
+  if (seen.is(Phase::due) && seen.clock() != ClockKind::steady)
+    return true;  // see Snapshot::is_due
+  if (seen.clock() == other.clock) [[likely]]
+    return seen.deadline() <= other.deadline;
+  return point_on(other.clock, timer, seen.deadline()) <= other.deadline;
+}
+
+// Even where the deadline stays, the state is swapped, which releases this thread's writes to the
+// run. The thread that set that deadline may be frozen, so the timer thread may have to be told.
+inline bool keep(Snapshot& timer, State kept) noexcept {
+  if (!timer.state.waiting() || timer.state.has(Flag::known)) [[likely]]
+    return timer.change(kept);
+  return commit_and_tell(timer, kept, timer.now());
+}
+
+/// Moves the run ahead only if that makes it sooner. During a run, that is a promise.
+inline bool commit_if_sooner(Snapshot& timer, Target target) noexcept {
+  const State seen = timer.state;
+  const NextRun next = timer.with_jitter(target.run);
+  const bool in_run = seen.is(Phase::running);
+  if (comes_by(timer, next)) return keep(timer, seen.with(Flag::promised, in_run));
+  const State moved = seen.moved(next).with(Flag::promised, in_run);
+  return commit_and_tell(timer, moved.with(Flag::or_sooner, seen.open_ended()), target.now);
 }
 
 /// With no `delay`, it is one interval.
@@ -110,7 +159,7 @@ BELFRY_HOT [[gnu::noinline]] bool move_after(Engine& engine, TimerKey key,
     const Duration length = delay.value_or(interval);
     has_delay = length != no_interval;
     if (!has_delay) return timer.is_current();
-    return commit_after(timer, start_of_delay(engine, timer.traits, length), length, interval);
+    return commit(timer, after_delay(timer, length, interval));
   };
   return move(engine, key, Needs::run_ahead, attempt) && has_delay;
 }
@@ -140,20 +189,23 @@ inline bool move_from_now(Engine& engine, TimerId id, std::optional<Duration> de
   const bool late_enough = timer.state.origin() == Origin::interval &&
                            timer.traits.clock() == ClockKind::steady &&
                            timer.state.deadline() <= plus(now, interval);
-  if (late_enough && commit_after(timer, now, delay.value_or(interval), interval)) [[likely]]
+  if (late_enough && commit(timer, after_delay(timer, now, delay.value_or(interval), interval)))
+      [[likely]]
     return true;
   return move_after(engine, timer.key(), delay);
 }
 
-[[gnu::noinline]] bool move_to(Engine& engine, TimerKey key, Needs needs, When when,
-                               Origin if_past = Origin::call) noexcept {
-  return move(engine, key, needs, [&](Snapshot& timer) { return commit_at(timer, when, if_past); });
+[[gnu::noinline]] bool move_to(Engine& engine, TimerKey key, Needs needs, When when) noexcept {
+  return move(engine, key, needs,
+              [&](Snapshot& timer) { return commit(timer, target_of(timer, when)); });
 }
+
+// ---- Setting the interval ----
 
 /// One new interval after the start of the present wait.
 Instant from_start(const Snapshot& timer, Duration old, Duration fresh, Instant now) noexcept {
   if (timer.state.deadline() == State::after_this_run) return State::after_this_run;
-  const Instant deadline = timer.point();
+  const Instant deadline = point_on(timer.traits.clock(), timer, timer.point());
   return deadline == never || fresh == forever ? never : larger(plus(deadline, fresh - old), now);
 }
 
@@ -161,14 +213,42 @@ Instant from_start(const Snapshot& timer, Duration old, Duration fresh, Instant 
 /// Jitter goes by the version, so a timer with jitter is moved to the same point, with a new draw.
 void leave_version(Snapshot& timer) noexcept {
   const State seen = timer.state;
-  if (!timer.traits.has(Trait::jitter) || seen.deadline() >= never) {
+  if (timer.traits.has(Trait::jitter) && seen.has(Flag::ahead) && seen.deadline() < never) {
+    commit(timer, Target{{seen.clock(), timer.point(), seen.origin()}, timer.now()});
+  } else {
     static_cast<void>(timer.change(seen.with_next_version()));
-    return;
   }
-  commit(timer, NextRun{timer.point(), seen.origin()}, timer.now());
+}
+
+/// A Timer with no run ahead only stores the interval.
+bool try_set_interval(Snapshot& timer, Duration fresh, From from) {
+  const Duration old = timer.interval();
+  IntervalCells::Spare cell = timer.engine.storage.intervals[timer.index].spare(timer.state);
+  if (!timer.is_current()) return false;
+  if (fresh == Duration::zero() && timer.traits.has_period())
+    refuse_argument("interval", "is a period here, and must be above zero");
+  if (cell.is_claimed()) {
+    leave_version(timer);
+    return false;
+  }
+  if (!cell.write(fresh)) return false;
+  if (!timer.state.has(Flag::ahead))
+    return timer.change(timer.state.with_next_version().with(cell.name));
+
+  const ClockKind clock = timer.traits.clock();
+  const Instant now = timer.engine.clocks.now(clock);
+  const bool no_start = from != From::start || old == no_interval || old == forever;
+  const Instant point = no_start ? plus(now, fresh) : from_start(timer, old, fresh, now);
+  return commit(timer, timer.state.moved({clock, timer.with_jitter(point)}).with(cell.name), now);
 }
 
 }  // namespace
+
+bool may_be_armed(const Snapshot& timer, TimerKey key) noexcept {
+  return allows(timer, key, Needs::nothing);
+}
+
+[[gnu::noinline]] bool try_keep(Snapshot& timer, State kept) noexcept { return keep(timer, kept); }
 
 [[gnu::noinline]] bool try_move(Snapshot& timer, State next, Instant now) noexcept {
   return commit(timer, next, now);
@@ -184,95 +264,50 @@ BELFRY_HOT bool refresh(Engine& engine, TimerId id) noexcept {
 }
 
 bool set_interval(Engine& engine, TimerId id, Duration interval, From from) {
+  if (!engine.owns(id)) return false;
   const Duration fresh = larger(interval, Duration::zero());
-  return engine.owns(id) && move(engine, key_of(id), Needs::run_ahead, [&](Snapshot& timer) {
-           const Duration old = timer.interval();
-           IntervalCells::Spare cell = engine.storage.intervals[timer.index].spare(timer.state);
-           if (!timer.is_current()) return false;
-           if (fresh == Duration::zero() && timer.traits.has_period())
-             refuse_argument("interval", "is a period here, and must be above zero");
-           if (cell.is_claimed()) return leave_version(timer), false;
-           if (!cell.write(fresh)) return false;
-
-           const Instant now = timer.now();
-           const bool no_start = from != From::start || old == no_interval || old == forever;
-           const Instant point = no_start ? plus(now, fresh) : from_start(timer, old, fresh, now);
-           return commit(timer, timer.state.moved({timer.with_jitter(point)}).with(cell.name), now);
-         });
+  return move(engine, key_of(id), Needs::nothing,
+              [&](Snapshot& timer) { return try_set_interval(timer, fresh, from); });
 }
 
 BELFRY_HOT bool arm_after(Engine& engine, TimerKey key, Duration delay) noexcept {
   return move(engine, key, Needs::nothing,
-              [delay](Snapshot& timer) { return commit_at(timer, When{delay}); });
+              [delay](Snapshot& timer) { return commit(timer, after_delay(timer, delay)); });
 }
 
 bool arm_at(Engine& engine, TimerKey key, When when) noexcept {
   return move_to(engine, key, Needs::nothing, when);
 }
 
+BELFRY_HOT bool arm_within(Engine& engine, TimerKey key, Duration delay) noexcept {
+  return move(engine, key, Needs::nothing, [delay](Snapshot& timer) {
+    return commit_if_sooner(timer, after_delay(timer, delay));
+  });
+}
+
+// With no interval, the delay is zero.
+BELFRY_HOT bool arm_after_interval(Engine& engine, TimerKey key) noexcept {
+  return move(engine, key, Needs::nothing,
+              [](Snapshot& timer) { return commit(timer, after_delay(timer, timer.interval())); });
+}
+
 bool arm_as_scheduled(Engine& engine, TimerKey key, When first) noexcept {
   return move(engine, key, Needs::nothing, [&](Snapshot& timer) {
     if (!timer.traits.has_period() || !timer.state.has(Flag::ran))
-      return commit_at(timer, first, Origin::past_time);
-    const Instant now = timer.now();
+      return commit(timer, target_of(timer, first, Origin::past_time));
+    const Instant now = engine.clocks.now(first.clock);
     const Instant named = plus(epoch, first.value);
     const Instant point = named > now ? named : first_point_after(now, named, timer.period());
-    return commit(timer, NextRun{point}, now);
+    return commit(timer, Target{{first.clock, point}, now});
   });
 }
 
-bool arm_by_calendar(Engine& engine, TimerKey key,
-                     const std::shared_ptr<TimersCalendar>& calendar) {
-  const Hold hold(engine);
-  ThreadId thread{};
-  if (const Call call(engine); call) thread = call.thread();
-  for (;; seam::back_off()) {
-    const Snapshot before(engine, index_of(key));
-    if (!calendar || !allows(before, key, Needs::nothing)) return false;
-    const Instant now = before.now();
-    const Duration wall_offset = WallWatch::offset_of(engine.clocks, now);
-    std::optional<Instant> next;
-    // A runner that finds the lock taken goes idle, and leaves the next run to the move below. So
-    // the lock is released first. If the calendar throws, it would have for the runner too.
-    {
-      const TimersCalendar::TryLock lock(*calendar, thread);
-      if (lock.other() == thread) throw std::logic_error("belfry: a calendar called its own arm()");
-      if (!lock) continue;
-      next = lock.ask(now, wall_offset);
-    }
-    if (!next) return disarm(engine, key), allows({engine, before.index}, key, Needs::nothing);
-
-    // If a run has started since the question, the answer may be the very time that it ran for.
-    bool stale = false;
-    const bool armed = move(engine, key, Needs::nothing, [&](Snapshot& timer) {
-      stale = timer.now() >= *next && timer.state != before.state;
-      return stale ||
-             try_move(timer, timer.state.moved({timer.with_jitter(*next), Origin::schedule}), now);
-    });
-    if (stale) continue;
-    if (armed) engine.note_wall_offset(wall_offset);
-    return armed;
-  }
-}
-
-// Even where the deadline stays, the state is swapped, which releases this thread's writes to the
-// run.
-BELFRY_HOT bool arm_within(Engine& engine, TimerKey key, Duration delay) noexcept {
-  return move(engine, key, Needs::nothing, [delay](Snapshot& timer) {
-    const State seen = timer.state;
-    const Instant now = start_of_delay(timer.engine, timer.traits, delay);
-    const Instant latest = timer.with_jitter(plus(now, larger(delay, Duration::zero())));
-    // The run is soon enough, and the timer thread knows of it or has handed it out.
-    if (seen.may_postpone_to(latest) || (seen.is(Phase::due) && timer.is_due(latest))) [[likely]]
-      return timer.change(seen);
-    if (seen.has(Flag::ahead) && seen.deadline() <= latest)
-      return commit_and_tell(timer, seen, now);
-    return commit(timer, seen.moved({latest}).with(Flag::or_sooner, seen.open_ended()), now);
+bool arm_from_run(Engine& engine, TimerKey key, When when) noexcept {
+  return move(engine, key, Needs::no_disarm, [&](Snapshot& timer) {
+    const Target target = target_of(timer, when);
+    if (timer.state.has(Flag::promised)) return commit_if_sooner(timer, target);
+    return commit(timer, target);
   });
-}
-
-bool arm_unless_disarmed(Engine& engine, TimerKey key, When when) noexcept {
-  return move_to(engine, key, Needs::no_disarm, when);
 }
 
 }  // namespace belfry::detail

@@ -45,7 +45,7 @@ class Run {
     // If a stop does not spare this run, its sweep ends the timer.
     for (;; timer_.state = anew(timer_.slot).state()) {
       if (!holds(timer_.state)) return false;
-      if (!engine().gate.lets_run(timer_.traits.clock(), timer_.state.deadline())) return false;
+      if (!engine().gate.lets_run(timer_.clock(), timer_.state.deadline())) return false;
       if (try_start()) [[likely]]
         break;
     }
@@ -62,7 +62,7 @@ class Run {
 
  private:
   [[nodiscard]] Engine& engine() const noexcept { return call_.engine; }
-  [[nodiscard]] bool on_wall() const noexcept { return timer_.traits.clock() == ClockKind::wall; }
+  [[nodiscard]] bool on_wall() const noexcept { return clock_ == ClockKind::wall; }
 
   [[nodiscard]] TimersCalendar& calendar() const noexcept {
     return timer_.slot.block()->extras().calendar();
@@ -73,13 +73,14 @@ class Run {
   /// In a burst, runs share a reading of the steady clock that is at most microseconds old.
   [[nodiscard]] Instant start_time() const noexcept {
     const Cycles lifetime = engine().reading_lifetimes.for_run_start;
-    if (lifetime == Cycles::none || timer_.traits.clock() != ClockKind::steady) return timer_.now();
+    if (lifetime == Cycles::none || timer_.clock() != ClockKind::steady) return timer_.now();
     const Instant recent = call_.caller().recent_time.lower_bound(lifetime);
     return larger(recent, larger(now_, timer_.state.deadline()));
   }
 
   [[nodiscard]] bool try_start() noexcept {
     const State seen = timer_.state;
+    clock_ = seen.clock();
     now_ = start_time();
     lateness_ = larger(now_ - seen.deadline(), Duration::zero());
     if (!recurs) return timer_.change(started_last());
@@ -120,7 +121,7 @@ class Run {
       excused_ =
           larger(timer_.jitter(), follows_a_run ? timer_.log().jitter_delay.get() : Duration{});
     }
-    if (!timer_.traits.has_grid()) return seen.started({State::after_this_run, Origin::schedule});
+    if (!timer_.traits.has_grid()) return seen.started(State::after_this_run);
 
     const Rhythm rhythm = timer_.traits.rhythm();
     const Duration period = timer_.period();
@@ -131,7 +132,7 @@ class Run {
     const bool filed = kind_ == RunKind::call_and_file
                            ? next > now_ && next < never
                            : seen.has(Flag::known) && advance_.next > point_;
-    return seen.started({next, Origin::schedule}).with(Flag::known, filed);
+    return seen.started(next).with(Flag::known, filed);
   }
 
   // ---- The call ----
@@ -154,7 +155,7 @@ class Run {
     const Traits traits = timer_.traits;
     const TimerKey key = timer_.key();
     Instant start = now_;
-    if (traits.clock() != ClockKind::steady) [[unlikely]]
+    if (clock_ != ClockKind::steady) [[unlikely]]
       start = engine().clocks.now(ClockKind::steady);
     Caller& caller = call_.caller();
     caller.count_run(lateness_);
@@ -202,7 +203,8 @@ class Run {
     }
     engine().waiters.notify(timer_.index);
     if (!timer_.state.has(Flag::known)) [[unlikely]] {
-      if (timer_.state.is(Phase::armed)) tell_of_deadline(call_, timer_, now_);
+      if (timer_.state.is(Phase::armed))
+        tell_of_deadline(call_, timer_, timer_.clock() == clock_ ? now_ : timer_.now());
       if (timer_.state.is(Phase::idle) && timer_.traits.has_grid()) tell_of_removal(call_, timer_);
     }
     if (wall_offset_) [[unlikely]]
@@ -212,7 +214,7 @@ class Run {
 
   // Nobody else changes the state of a last run, but for the timer thread taking off its pin.
   void end_timer() noexcept {
-    const bool finished = ran_ && !timer_.state.has(Flag::cut);
+    const bool finished = ran_ && !timer_.state.has(Flag::cancelled);
     if (timer_.state.has(Flag::pinned)) [[unlikely]] {
       while (!timer_.change(timer_.state.ending(call_.thread())))
         timer_.state = anew(timer_.slot).state();
@@ -221,7 +223,7 @@ class Run {
     }
     // Its node may still be filed: for the next run of a repeating timer, or among the runs that
     // are held back, if a claim from before a move has started this one.
-    if ((recurs && timer_.traits.repeats()) || timer_.state.version() != Version{}) [[unlikely]]
+    if ((recurs && timer_.traits.repeats()) || timer_.state.has(Flag::moved)) [[unlikely]]
       tell_of_removal(call_, timer_);
     end(call_, timer_, finished ? Outcome::finished : Outcome::cancelled);
   }
@@ -230,7 +232,8 @@ class Run {
   Snapshot timer_;
   const RunKind kind_;
   bool ran_ = false;
-  Instant now_;  // at the start, on the timer's clock
+  ClockKind clock_{};  // of the deadline that this run is for
+  Instant now_;        // at the start, on that clock
   Duration lateness_{};
   std::uint64_t count_ = 1;
 

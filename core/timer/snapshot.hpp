@@ -38,11 +38,14 @@ struct Snapshot {
   [[nodiscard]] bool is_live(TimerKey timer) const noexcept {
     return state.is_of(timer) && state.live();
   }
-  [[nodiscard]] Instant now() const noexcept { return engine.clocks.now(traits.clock()); }
+  /// The clock of its deadline. Delays count on `traits.clock()`, with which it was added.
+  [[nodiscard]] ClockKind clock() const noexcept { return state.clock(); }
+  [[nodiscard]] Instant now() const noexcept { return engine.clocks.now(clock()); }
+  [[nodiscard]] Claim claim() const noexcept { return {key(), state.deadline(), clock()}; }
   /// Whether its run is due by this time. A wall timer stays due if the clock is set back. Only a
   /// steady timer is ever Due ahead of its deadline: see dispatch/early_wake.hpp.
   [[nodiscard]] bool is_due(Instant time) const noexcept {
-    if (state.is(Phase::due) && traits.clock() != ClockKind::steady) return true;
+    if (state.is(Phase::due) && clock() != ClockKind::steady) return true;
     return (state.is(Phase::due) || state.waiting()) && state.deadline() <= time;
   }
   [[nodiscard]] RunLog& log() const noexcept { return engine.storage.logs[index]; }
@@ -72,6 +75,10 @@ struct Snapshot {
     if (!traits.has(Trait::jitter) || point >= never) [[likely]]
       return point;
     return plus(point, draw_next(engine, index, state));
+  }
+
+  [[nodiscard]] NextRun with_jitter(NextRun run) const noexcept {
+    return {run.clock, with_jitter(run.deadline), run.origin};
   }
 
   /// For a timer with a grid: the deadline after the one in the state, if that run starts on time.

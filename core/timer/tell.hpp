@@ -26,8 +26,9 @@ BELFRY_HOT [[gnu::noinline]] inline Urgencies send_command(Engine& engine, Sende
   return Urgencies::of(urgency);
 }
 
-[[gnu::noinline]] inline void wake_for(Engine& engine, Traits traits, Instant deadline) noexcept {
-  engine.doorbell.wake_by(traits.clock(), plus(deadline, log_scale::start_of(traits.slack_step())));
+[[gnu::noinline]] inline void wake_for(Engine& engine, Traits traits, ClockKind clock,
+                                       Instant deadline) noexcept {
+  engine.doorbell.wake_by(clock, plus(deadline, log_scale::start_of(traits.slack_step())));
 }
 
 inline Urgencies have_command(Call& call, const Snapshot& timer, Urgency wanted) noexcept {
@@ -45,12 +46,12 @@ inline void tell_of_removal(Call& call, const Snapshot& timer) noexcept {
 /// For a timer that is Armed with a deadline. `now` is any recent reading of its clock.
 inline void tell_of_deadline(Call& call, const Snapshot& timer, Instant now) noexcept {
   const Instant deadline = timer.state.deadline();
-  const ClockKind clock = timer.traits.clock();
+  const ClockKind clock = timer.clock();
   const Urgencies waiting =
       have_command(call, timer, urgency_of(timer.traits.priority(), deadline - now));
   if (!waiting.empty()) call.engine.commands.lower_mark(*waiting, clock, deadline);
   if (deadline < call.engine.doorbell.alarm(clock)) [[unlikely]]
-    wake_for(call.engine, timer.traits, deadline);
+    wake_for(call.engine, timer.traits, clock, deadline);
 }
 
 }  // namespace belfry::detail

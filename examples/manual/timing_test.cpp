@@ -77,15 +77,17 @@ TEST(pausable_job, ResumingAJobThatIsNotPausedLosesNoRun) {
   EXPECT_EQ(scene.flushes, (Times{0h, 1h}));
 }
 
-TEST(pausable_job, ACorrectedClockLeavesItPausedAndRunNowResumesIt) {
+TEST(pausable_job, ACorrectedClockAndRunNowLeaveItPaused) {
   Scene scene;
   HourlyJob job(scene.timers);
   job.pause();
   scene.timers.step_wall_clock(-4h);
   scene.timers.advance(630min);
   job.run_now();
+  scene.timers.advance(2h);
+  job.resume();
   scene.timers.advance(1h);
-  EXPECT_EQ(scene.flushes, (Times{630min, 11h}));
+  EXPECT_EQ(scene.flushes, (Times{630min, 13h}));
 }
 }  // namespace pausable_job
 

@@ -51,7 +51,8 @@ struct Options {
   std::optional<std::uint64_t> seed{};
 
   /// Lets a TimerService wake some microseconds before a deadline and wait out the rest, which
-  /// makes runs more punctual for a little more CPU. False never spins, not even for precise().
+  /// makes runs more punctual for a little more CPU. Its threads may also poll briefly before
+  /// they sleep, while that pays. False never spins, not even for precise().
   bool wake_early = true;
 
   /// Keeps timers in transparent huge pages. With millions pending, adds and moves may be faster on

@@ -82,7 +82,8 @@ class BELFRY_API Scheduler {
   /// Starts a Schedule of repeating wall-clock timers, whose deadlines come from `next`: the first
   /// time after its argument, or empty for no more. Each timer has its own copy. It is asked at the
   /// add, after each run, and when the system time is set back by more than three hours. If it
-  /// throws, or gives no later time, the add throws; later on, on_error hears and the timer ends.
+  /// throws, or gives no later time, the add throws; later on, on_error hears, and it is asked
+  /// again from a few later times before the timer ends.
   Schedule calendar(std::function<std::optional<WallTime>(WallTime after)> next);
 
   /// Makes an idle Timer on the steady clock. It has no interval, and its arm() is due now.
@@ -100,7 +101,8 @@ class BELFRY_API Scheduler {
   /// under a lock that the callback takes, or when two callbacks wait for each other.
   CancelResult cancel_and_wait(TimerId id) noexcept;
 
-  /// Moves the next run to now + delay, or to `when` converted to the timer's clock.
+  /// Moves the next run to now + delay, or to `when`. A one-shot then waits on that time's clock,
+  /// and a repeating timer converts it to its own.
   ///
   /// Every move gives true when the timer still has a run ahead. That run then starts no earlier
   /// than the new deadline, even if it was due and waiting, and later runs keep their period from
@@ -116,7 +118,7 @@ class BELFRY_API Scheduler {
 
   /// Replaces the interval, and moves the next run to one new interval after `from`. A timer with
   /// no interval, or an endless one, has no start and counts from now. A repeating timer's
-  /// interval must be above zero.
+  /// interval must be above zero. A Timer with no run ahead only stores it, and gives true.
   bool set_interval(TimerId id, AnyDuration interval, From from = From::now);
 
   /// The time until the next run: zero if it is due, empty if there is none.

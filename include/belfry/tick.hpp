@@ -32,11 +32,13 @@ class BELFRY_API Tick {
 
   /// Moves the next run, as Scheduler::reset(id(), ...) does; false if this run is the last.
   /// Throws std::logic_error on a one-shot. It arms a Timer, with or without a period, but is false
-  /// once this run has been disarmed and not armed since.
+  /// once this run has been disarmed and not armed since. After Timer::arm_within was called during
+  /// this run, it can only make the next one sooner.
   bool again(AnyDuration delay);
   bool again(AnyTime when);
 
-  /// Makes this run the last. The timer then counts as finished. It disarms a Timer.
+  /// Makes this run the last. The timer then counts as finished. It disarms a Timer, but leaves a
+  /// run that Timer::arm_within has promised during this one.
   void stop() noexcept;
 
  private:

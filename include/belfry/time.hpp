@@ -60,7 +60,7 @@ class AnyDuration {
 
 /// A parameter that takes a time point, of any duration type, of Clock, std::chrono::system_clock
 /// or BootClock. It converts as AnyDuration does, so time_point::max() means never. A timer added
-/// with one follows that clock for life.
+/// with one counts its delays on that clock.
 class AnyTime {
  public:
   template <class C, class D>

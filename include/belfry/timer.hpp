@@ -35,16 +35,20 @@ class BELFRY_API Timer {
   /// replaces any run that is ahead, due or not; during a run it sets the one after. The run sees
   /// what this thread did before. The interval stays. False only once the timer has ended.
   ///
-  /// Once a timer with `at` and `every` has run, arm() takes the first point of its grid after the
-  /// present. With a calendar it calls `next(now)`, and leaves the timer idle if that gives
-  /// nothing. It throws if `next` throws, or gives a time that is not later.
+  /// arm() waits for the interval as it is now, unless the Schedule has `at`, or both `after` and
+  /// `every`. Once a timer with `at` and `every` has run, it takes the first point of its grid
+  /// after the present. With a calendar it keeps a run whose time has come. Otherwise it calls
+  /// `next(now)`, and leaves the timer idle if that gives nothing. It throws if `next` throws, or
+  /// gives a time that is not later.
+  ///
+  /// With no period and no calendar, the timer waits for `when` on that time's own clock.
   bool arm();
   bool arm(AnyDuration delay);
   bool arm(AnyTime when);
 
   /// Makes sure that a run is due within `delay`, plus any jitter. It is arm(delay), except that a
   /// run ahead that is due sooner stays where it is. Either way, the next run to start sees what
-  /// this thread did before.
+  /// this thread did before. A run in progress cannot put that off, or take it away, by its Tick.
   bool arm_within(AnyDuration delay);
 
   /// Takes away the run that is ahead. `cancelled` if there was one and none is in progress,
@@ -66,7 +70,8 @@ class BELFRY_API Timer {
 
   detail::Hold hold_;
   TimerId id_;
-  detail::When first_;
+  [[no_unique_address]] detail::When first_;  // so that the next member lies in its padding
+  bool first_is_interval_ = false;
   std::unique_ptr<std::weak_ptr<detail::TimersCalendar>> calendar_;  // one word, as few have one
 };
 

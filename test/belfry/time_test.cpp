@@ -236,13 +236,13 @@ TEST_F(ThreeClocks, ATimerKeepsItsClockForRepeats) {
   EXPECT_EQ(runs, (Times{1s, 1min + 1s}));
 }
 
-TEST_F(ThreeClocks, ATimerKeepsItsClockForMoves) {
+TEST_F(ThreeClocks, ATimerKeepsItsClockForDelaysAndTakesThatOfATimePoint) {
   timers.reset(timers.run_at(boot_in(1s), record()), 1h + 1s);
   timers.reset(timers.run_at(boot_in(1s), record()), start + 1h + 2s);
   timers.reset(timers.run_after(1s, record()), wall_in(1h));
   timers.suspend(1h);
   timers.advance(2h);
-  EXPECT_EQ(runs, (Times{1s, 2s, 1h}));
+  EXPECT_EQ(runs, (Times{0s, 1s, 1h + 2s}));
 }
 
 }  // namespace

@@ -278,7 +278,7 @@ TEST_F(Armed, ATimerFollowsTheClockOfItsSchedule) {
   Timer steady = timers.make_timer(forbidden);
   wall.arm();
   boot.arm(10min);
-  steady.arm(timers.now<WallClock>() + 1min);
+  steady.arm(1min);
   timers.step_wall_clock(1h);
   timers.advance(0s);
   EXPECT_EQ(order, "w");
@@ -397,8 +397,8 @@ TEST_F(Armed, ResetRefreshAndSetIntervalNeverArm) {
     EXPECT_FALSE(timers.reset(id, 0s));
     EXPECT_FALSE(timers.reset(id, start));
     EXPECT_FALSE(timers.refresh(id));
-    EXPECT_FALSE(timers.set_interval(id, 1s));
-    EXPECT_FALSE(timers.set_interval(id, 1s, From::start));
+    EXPECT_TRUE(timers.set_interval(id, 1s));
+    EXPECT_TRUE(timers.set_interval(id, 1s, From::start));
   };
   Timer timer = timers.after(10s).make_timer([&](Tick& tick) { try_to_move(tick.id()); });
   try_to_move(timer.id());
@@ -411,7 +411,7 @@ TEST_F(Armed, ResetRefreshAndSetIntervalNeverArm) {
   EXPECT_EQ(timers.advance(1min), 0U);
   timer.arm(1h);
   timers.refresh(timer.id());
-  EXPECT_EQ(timer.remaining(), 10s);
+  EXPECT_EQ(timer.remaining(), 1s);
 }
 
 TEST_F(Armed, ArmedForNeverIsNotIdle) {

@@ -37,7 +37,7 @@ TEST(PackedIntervals, LeaveAnyOtherToACell) {
 class Cells : public testing::Test {
  protected:
   IntervalCells cells;
-  const State first = State{Generation{1}}.published({epoch});
+  const State first = State{Generation{1}}.published({ClockKind::steady, epoch});
 };
 
 TEST_F(Cells, TakeTurnsSoThatTheOneInUseIsNeverWritten) {
@@ -49,18 +49,19 @@ TEST_F(Cells, TakeTurnsSoThatTheOneInUseIsNeverWritten) {
     if (state != first) {
       EXPECT_EQ(cells.read(state.interval_cell()), interval - 1s);
     }
-    state = state.moved({epoch}).with(spare.name);
+    state = state.moved({ClockKind::steady, epoch}).with(spare.name);
     EXPECT_EQ(cells.read(state.interval_cell()), interval);
   }
 }
 
 TEST_F(Cells, AreClaimedUntilTheStateLeavesItsVersionOrItsGeneration) {
-  EXPECT_FALSE(cells.spare(State{}.published({epoch})).is_claimed()) << "zeroes claim nothing";
+  EXPECT_FALSE(cells.spare(State{}.published({ClockKind::steady, epoch})).is_claimed())
+      << "zeroes claim nothing";
   ASSERT_TRUE(cells.spare(first).write(1s));
   EXPECT_TRUE(cells.spare(first).is_claimed());
   EXPECT_TRUE(cells.spare(first.expired()).is_claimed());
   EXPECT_FALSE(cells.spare(first.with_next_version()).is_claimed());
-  EXPECT_FALSE(cells.spare(first.freed().published({epoch})).is_claimed());
+  EXPECT_FALSE(cells.spare(first.freed().published({ClockKind::steady, epoch})).is_claimed());
 }
 
 TEST_F(Cells, RefuseASlowWriterEvenIfTheSameIntervalWasWrittenAgain) {

@@ -19,10 +19,11 @@ static_assert(pool_capacity >= 100'000'000, "the built-in limit that is promised
 
 TEST(SlotChanges, SucceedOnlyFromTheVeryStateThatTheSlotHas) {
   Slot slot;
-  const State armed = slot.state().published({Instant{1s}});
+  const State armed = slot.state().published({ClockKind::steady, Instant{1s}});
   slot.publish(armed, {});
-  for (const State other : {State{}.published({Instant{2s}}), armed.with_next_version(),
-                            armed.with(Flag::known), armed.freed().published({Instant{1s}})}) {
+  for (const State other :
+       {State{}.published({ClockKind::steady, Instant{2s}}), armed.with_next_version(),
+        armed.with(Flag::known), armed.freed().published({ClockKind::steady, Instant{1s}})}) {
     EXPECT_FALSE(slot.change(other, other.expired()));
     EXPECT_EQ(slot.state(), armed);
   }
@@ -70,7 +71,7 @@ class AgingTimers : public VirtualTimers {
   /// Leaves each free slot two generations, as 68 billion timers in it would.
   void wear_out_slots() {
     engine()->storage.for_each_slot([](SlotIndex /*index*/, Slot& slot) {
-      slot.restore_age((std::uint64_t{1} << (64 - index_bits)) - 2);
+      slot.restore_age((std::uint64_t{1} << (64 - generation_shift)) - 2);
       return true;
     });
   }

@@ -16,14 +16,14 @@ class States : public testing::Test {
  protected:
   static constexpr Generation generation{5};
   static constexpr ThreadId thread{7};
-  static constexpr NextRun soon{Instant{1s}, Origin::interval};
-  static constexpr NextRun later{Instant{2s}, Origin::schedule};
+  static constexpr NextRun soon{ClockKind::boot, Instant{1s}, Origin::interval};
+  static constexpr NextRun later{ClockKind::boot, Instant{2s}, Origin::schedule};
 
   const State free = State{generation}.with(IntervalCell::second);
-  const State idle = free.published_idle();
+  const State idle = free.published_idle(ClockKind::boot);
   const State armed = free.published(soon);
   const State due = armed.expired().with(Flag::task | Flag::known);
-  const State repeating = due.started(soon).with(Flag::known);
+  const State repeating = due.started(soon.deadline).with(Flag::known);
   const State once = due.started_once();
   const State cut = repeating.disarmed();
   const State last = due.started_last(thread);
@@ -45,6 +45,7 @@ class States : public testing::Test {
   static void expect_run(State state, NextRun run) {
     EXPECT_EQ(state.deadline(), run.deadline);
     EXPECT_EQ(state.origin(), run.origin);
+    EXPECT_EQ(state.clock(), run.clock);
   }
 };
 
@@ -75,8 +76,8 @@ TEST_F(States, AnExpiryAndARecallKeepTheDeadline) {
 
 TEST_F(States, AStartSaysWhatFollowsTheRun) {
   for (const State state : {armed, due}) {
-    expect(state.started(later), Phase::running, Flag::ran | Flag::ahead);
-    expect_run(state.started(later), later);
+    expect(state.started(later.deadline), Phase::running, Flag::ran | Flag::ahead);
+    expect_run(state.started(later.deadline), later);
     expect(state.started_once(), Phase::running, Flag::ran);
     expect(state.started_last(thread), Phase::running, Flag::last);
     EXPECT_EQ(state.started_last(thread).thread(), thread);
@@ -85,7 +86,7 @@ TEST_F(States, AStartSaysWhatFollowsTheRun) {
 
 TEST_F(States, AFinishLeavesArmedOnlyWhatHasARunAhead) {
   expect(repeating.finished(), Phase::armed, Flag::ran | Flag::ahead | Flag::known);
-  expect_run(repeating.finished(), soon);
+  expect_run(repeating.finished(), {soon.clock, soon.deadline, Origin::schedule});
   expect(once.finished(), Phase::idle, Flag::ran);
   expect(cut.finished(), Phase::idle, Flag::ran);
 }
@@ -106,10 +107,24 @@ TEST_F(States, AMoveDuringARunTakesEffectAtTheFinish) {
   }
 }
 
+TEST_F(States, OnlyAMoveOnTheSameClockIsAPostponement) {
+  const State known = armed.with(Flag::known);
+  const NextRun elsewhere{ClockKind::wall, later.deadline};
+  EXPECT_TRUE(known.may_postpone_to(later));
+  EXPECT_FALSE(known.may_postpone_to(elsewhere));
+  expect_run(known.moved(elsewhere), elsewhere);
+}
+
+TEST_F(States, APromiseEndsWithItsRunOrAMove) {
+  const State promised = repeating.with(Flag::promised);
+  EXPECT_FALSE(promised.finished().has(Flag::promised));
+  EXPECT_FALSE(promised.moved(later).has(Flag::promised));
+}
+
 TEST_F(States, ADisarmLeavesNoRunAhead) {
   for (const State state : pending) expect(state.disarmed(), Phase::idle);
   for (const State state : in_a_run)
-    expect(state.disarmed(), Phase::running, Flag::ran | Flag::cut);
+    expect(state.disarmed(), Phase::running, Flag::ran | Flag::disarmed);
 }
 
 TEST_F(States, ACancelEndsATimerOrMakesItsRunTheLast) {
@@ -118,15 +133,14 @@ TEST_F(States, ACancelEndsATimerOrMakesItsRunTheLast) {
     EXPECT_EQ(state.ending(thread).thread(), thread);
   }
   for (const State state : in_a_run) {
-    expect(state.made_last(Flag::cut), Phase::running, Flag::ran | Flag::last | Flag::cut);
-    expect(state.made_last(Flag::none), Phase::running, Flag::ran | Flag::last);
+    expect(state.made_last(), Phase::running, Flag::ran | Flag::last);
   }
 }
 
 TEST_F(States, APinOutlastsWhatOtherThreadsDo) {
   const State pinned = due.with(Flag::pinned);
   for (const State state :
-       {pinned.moved(later), pinned.disarmed(), pinned.started(later).finished(),
+       {pinned.moved(later), pinned.disarmed(), pinned.started(later.deadline).finished(),
         pinned.started_once().finished(), pinned.started_last(thread), pinned.ending(thread)}) {
     EXPECT_TRUE(state.has(Flag::pinned));
   }
@@ -142,27 +156,28 @@ TEST_F(States, AFreedSlotKeepsNothingButTheNextGeneration) {
 }
 
 TEST_F(States, ARunIsOpenEndedIfItsEndDecidesTheNextDeadline) {
-  EXPECT_TRUE(due.started({State::after_this_run}).open_ended());
+  EXPECT_TRUE(due.started(State::after_this_run).open_ended());
   EXPECT_TRUE(repeating.with(Flag::or_sooner).open_ended());
   EXPECT_FALSE(repeating.open_ended());
-  EXPECT_FALSE(due.open_ended()) << "the flag of a Task shares that bit";
+  EXPECT_FALSE(due.open_ended());
 }
 
-TEST_F(States, AVersionComesRoundWithoutReachingZeroOrTheGeneration) {
+TEST_F(States, AVersionComesRoundWithoutTouchingTheGeneration) {
   const State second = armed.moved(soon);
   int moves = 1;
   for (State state = second.moved(soon); state != second; state = state.moved(soon), ++moves) {
-    ASSERT_NE(state.version(), Version{});
+    ASSERT_TRUE(state.has(Flag::moved));
     ASSERT_EQ(state.generation(), generation);
   }
   EXPECT_EQ(moves, 8192);
 }
 
 TEST_F(States, AClaimHoldsOnlyForItsOwnDueRun) {
-  const Claim claim{due.key(SlotIndex{99}), soon.deadline};
+  const Claim claim{due.key(SlotIndex{99}), soon.deadline, soon.clock};
   EXPECT_TRUE(claim.matches(due));
-  for (const State state :
-       {armed, repeating, due.moved(later).expired(), ending.freed().published(soon).expired()}) {
+  for (const State state : {armed, repeating, due.moved(later).expired(),
+                            due.moved({ClockKind::steady, soon.deadline}).expired(),
+                            ending.freed().published(soon).expired()}) {
     EXPECT_FALSE(claim.matches(state));
   }
 }
