@@ -132,7 +132,7 @@ std::optional<Settings> parse(std::span<char*> arguments) {
   Settings settings;
   for (; arguments.size() >= 2; arguments = arguments.subspan(2)) {
     const std::string_view name = arguments[0];
-    const std::string_view text = arguments[1];
+    const std::string text = arguments[1];
     if (name != "--seed" && name != "--seconds") return std::nullopt;
     std::uint64_t& value = name == "--seed" ? settings.seed : settings.seconds;
     const char* const end = text.data() + text.size();

@@ -23,8 +23,7 @@
 
 // A function that does not have the library in its signature has it as a template parameter, so
 // that its symbol differs from that for another version of Asio.
-namespace belfry {
-inline namespace BELFRY_ASIO_NAMESPACE {
+namespace belfry::inline BELFRY_ASIO_NAMESPACE {
 
 /// A steady_timer that use_scheduler can move to Belfry. It has the same constructors and members,
 /// and `now()`. Without use_scheduler it is Asio's own timer, in behaviour and in cost.
@@ -86,8 +85,7 @@ void cancel_after(Scheduler& /*timers*/, AnyDuration /*delay*/, Token /*token*/)
 }
 #endif
 
-}  // namespace BELFRY_ASIO_NAMESPACE
-}  // namespace belfry
+}  // namespace belfry::inline BELFRY_ASIO_NAMESPACE
 
 #if BELFRY_ASIO_VERSION >= 101900
 template <class Token, class... Signatures>

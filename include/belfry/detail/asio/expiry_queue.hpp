@@ -85,6 +85,7 @@ class ExpiryQueue final : public std::enable_shared_from_this<ExpiryQueue<Asio>>
 
     std::shared_ptr<ExpiryReceiver> receiver;
     Expiry expiry;
+    std::size_t position = 0;  // in its batch, which keeps equal deadlines in order
   };
 
   /// The thread that a post wakes takes `mutex_` first of all, and must not find it held.
@@ -153,7 +154,10 @@ class ExpiryQueue final : public std::enable_shared_from_this<ExpiryQueue<Asio>>
       latest = std::max(latest, deadline);
     }
     if (sorted) return;
-    std::ranges::stable_sort(batch_, {}, [](const Message& one) { return one.expiry.deadline; });
+    for (std::size_t i = 0; i < batch_.size(); ++i) batch_[i].position = i;
+    std::ranges::sort(batch_, {}, [](const Message& message) {
+      return std::pair(message.expiry.deadline, message.position);
+    });
   }
 
   typename Asio::Queue& queue_;
