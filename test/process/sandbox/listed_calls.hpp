@@ -5,7 +5,6 @@
 
 #include <sys/syscall.h>
 
-#include <string>
 #include <vector>
 
 #include "process/messages/sink.hpp"
@@ -27,7 +26,7 @@ struct ListedCall {
   std::vector<long> numbers;
   IfRefused outcome = IfRefused::goes_on;
   /// What the line or the exception names.
-  std::string named{};
+  const char* named = "";
   /// What stderr must be for Belfry to make the call.
   Kind stderr_kind = Kind::pipe;
 };
