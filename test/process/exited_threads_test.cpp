@@ -48,7 +48,7 @@ TEST(ExitedThreads, KeepNoMemoryAndLeaveALoopQuiet) {
   loop.run_due();
   const std::int64_t baseline = resident_baseline();
   visit(loop);
-  EXPECT_LE(resident_baseline() - baseline, 512 * 1024) << "the histograms alone take 1.5 MB";
+  EXPECT_LE(resident_baseline() - baseline, 500'000) << "the histograms alone take 1.5 MB";
   EXPECT_EQ(loop.timeout_ms(), -1);
 }
 
@@ -79,7 +79,7 @@ TEST(ExitedThreads, PileUpNoLanesWhileNobodyReadsTheirCommands) {
   in_turn_on_live_threads(threads_at_once, add);
   const std::int64_t baseline = resident_baseline();
   for (int round = 0; round < rounds; ++round) in_turn_on_live_threads(threads_at_once, add);
-  EXPECT_LE((resident_baseline() - baseline) / (rounds * threads_at_once), 500)
+  EXPECT_LE((resident_baseline() - baseline) / rounds / threads_at_once, 500)
       << "a lane takes over 2 KB";
 }
 
