@@ -41,7 +41,6 @@ void Lockstep::admit(const Model::Spec& spec, Entry& entry, Draw& draw, const Ca
   const auto script = std::make_shared<Script>(
       Script{*this, entries_.size(), {draw.next(), draw.magnitude}, 1 + draw.below(most_runs)});
   entry.capture = script;
-  entry.clock = spec.clock;
   entry.max_jitter = spec.max_jitter;
   try {
     entry.id = draw.one_in(2)   ? call(Callback<24>{script})
@@ -154,22 +153,34 @@ void Lockstep::add_scheduled(Draw& draw, bool repeats) {
 }
 
 /// Its times are the multiples of a step, up to an end. With jitter it has no end, as the model
-/// then cannot know which time the library will reach.
+/// then cannot know which time the library will reach. Without jitter it may have a spell of bad
+/// answers, which ends at about the argument of one of the retries.
 belfry::Schedule Lockstep::any_calendar(Draw& draw, Model::Spec& spec, Entry& entry) {
   const Duration step = std::max(any_duration(draw), 1ns);
   const Duration jitter = draw.one_in(3) ? std::min<Duration>(any_duration(draw), 1000h) : 0ns;
   const Duration span = step * (step < 8'760h ? 1 + draw.below(6) : 1);
-  const Duration end = jitter > 0ns ? never : model_.now(wall) + span;
+  const bool slips = jitter == 0ns && draw.one_in(3);
+  const Duration end = jitter > 0ns || slips ? never : model_.now(wall) + span;
+  const Duration bad_from = model_.now(wall) - model_.now(wall) % step + draw.pick({1, 2}) * step;
+  const Duration spell = draw.pick<Duration>({1ns, 1s, 1min, 1h, 2h, 24h}) + draw.pick({0ns, 1ns});
+  const Duration bad_until = slips ? bad_from + spell : bad_from;
   entry.calendar = true;
   spec.clock = wall;
   spec.max_jitter = jitter;
-  spec.calendar = [step, end](Duration after) {
+  spec.calendar = [step, end, bad_from, bad_until](Duration after) {
+    if (after >= bad_from && after < bad_until) throw BadAnswer{};
     const Duration next = after - after % step + step;
     return next <= end ? std::optional(next) : std::nullopt;
   };
   spec.first = *spec.calendar(model_.now(wall));
-  const auto in_wall_time = [next = spec.calendar, answer = entry.answer](belfry::WallTime after) {
-    const std::optional<Duration> time = next(after.time_since_epoch());
+  const auto in_wall_time = [next = spec.calendar, answer = entry.answer,
+                             throws = draw.one_in(2)](belfry::WallTime after) {
+    std::optional<Duration> time = after.time_since_epoch();  // which is not later
+    try {
+      time = next(*time);
+    } catch (const BadAnswer&) {
+      if (throws) throw;
+    }
     *answer = time.value_or(never);
     return time ? std::optional(belfry::WallTime{*time}) : std::nullopt;
   };
@@ -192,12 +203,18 @@ void Lockstep::make_timer(Draw& draw) {
   spec.at_most = 0;
   std::optional<belfry::Schedule> plan;
   if (draw.one_in(4)) {
-    spec.first_delay = 0ns;
+    spec.starts_by_interval = true;
+  } else if (draw.one_in(8)) {
+    spec.starts_by_interval = true;
+    spec.interval = std::max(any_duration(draw), 1ns);
+    spec.repeat = draw.pick({Repeat::skip_missed, Repeat::catch_up, Repeat::fixed_delay});
+    plan = timers_.every(*spec.interval, *spec.repeat);
   } else if (draw.one_in(4)) {
     plan = any_options(any_calendar(draw, spec, entry), draw, spec, entry);
   } else {
     plan = any_options(any_start(draw, spec), draw, spec, entry);
     plan = any_jitter(draw.one_in(2) ? any_period(*plan, draw, spec) : *plan, draw, spec);
+    spec.starts_by_interval = spec.first_delay && !spec.repeat;
   }
   admit(spec, entry, draw, [&](auto callback) {
     entry.handle =
@@ -245,6 +262,7 @@ void Lockstep::run(Serial serial, belfry::Tick& tick, Draw& draw, std::uint64_t 
   const bool reusable = entries_[serial].reusable;
   if (reusable && draw.one_in(8)) disarm(serial, draw);
   if (reusable && draw.one_in(8)) arm(serial, draw);
+  if (reusable && draw.one_in(6)) arm_within(serial, draw);
   if (draw.one_in(reusable ? 4 : 8)) again(serial, tick, draw);
   if (tick.count() % last_run == 0) {  // a Timer may be armed again after that
     trace_ << " stop";
@@ -256,9 +274,18 @@ void Lockstep::run(Serial serial, belfry::Tick& tick, Draw& draw, std::uint64_t 
 
 void Lockstep::again(Serial serial, belfry::Tick& tick, Draw& draw) {
   if (!entries_[serial].reusable && !model_.remaining(serial)) return;
-  const Duration delay = any_delay(draw);
-  trace_ << " again in " << delay.count();
-  compare_move(serial, tick.again(delay), model_.again(serial, delay));
+  trace_ << " again";
+  const Wait wait = any_wait(draw);
+  const bool promised = model_.promised(serial);
+  if (promised && model_.too_close_to_call(serial, wait.delay)) {
+    trace_ << " (left out)";
+    return;
+  }
+  const bool kept = promised && model_.due_within(serial, wait.delay);
+  const bool armed =
+      wait.clock ? tick.again(time_on(*wait.clock, wait.delay)) : tick.again(wait.delay);
+  agree(armed == model_.again(serial, wait), "the result of Tick::again");
+  if (armed && !kept) adopt_jitter(serial);
 }
 
 }  // namespace stress

@@ -5,6 +5,21 @@
 #include "reference/lockstep.hpp"
 
 namespace stress {
+namespace {
+
+/// Gives nothing if the call throws for a calendar's bad answer.
+template <class Call>
+std::optional<bool> unless_bad(const Call& call) {
+  try {
+    return call();
+  } catch (const BadAnswer&) {
+    return std::nullopt;
+  } catch (const std::invalid_argument&) {
+    return std::nullopt;
+  }
+}
+
+}  // namespace
 
 /// Mostly a recent Timer. With none, it is the entry whose handle is empty.
 Serial Lockstep::any_reusable(Draw& draw) const {
@@ -16,23 +31,30 @@ Serial Lockstep::any_reusable(Draw& draw) const {
 void Lockstep::arm(Serial serial, Draw& draw) {
   trace_ << " arm #" << serial;
   belfry::Timer& handle = entries_[serial].handle;
-  if (draw.one_in(3)) return compare_move(serial, handle.arm(), model_.arm(serial));
+  if (draw.one_in(3)) return arm_as_scheduled(serial);
   if (draw.one_in(3)) return arm_within(serial, draw);
 
-  const Duration delay = any_delay(draw);
-  trace_ << " in " << delay.count();
-  const bool armed = draw.one_in(2) ? handle.arm(delay)
-                                    : handle.arm(time_on(draw.pick({steady, wall, boot}), delay));
-  compare_move(serial, armed, model_.arm(serial, delay));
+  const Wait wait = any_wait(draw);
+  const bool armed =
+      wait.clock ? handle.arm(time_on(*wait.clock, wait.delay)) : handle.arm(wait.delay);
+  compare_move(serial, armed, model_.arm(serial, wait));
+}
+
+void Lockstep::arm_as_scheduled(Serial serial) {
+  const bool kept = model_.arm_keeps_run(serial);
+  const auto real = unless_bad([&] { return entries_[serial].handle.arm(); });
+  agree(real == unless_bad([&] { return model_.arm(serial); }), "the result of arm()");
+  if (real.value_or(false) && !kept) adopt_jitter(serial);
 }
 
 void Lockstep::arm_within(Serial serial, Draw& draw) {
   const Duration delay = any_delay(draw);
   if (model_.too_close_to_call(serial, delay)) return;
   trace_ << " within " << delay.count();
+  const bool kept = model_.due_within(serial, delay);
   const bool armed = entries_[serial].handle.arm_within(delay);
-  if (model_.due_within(serial, delay)) return agree(armed, "the result of arm_within");
-  compare_move(serial, armed, model_.arm(serial, delay));
+  agree(armed == model_.arm_within(serial, {delay}), "the result of arm_within");
+  if (armed && !kept) adopt_jitter(serial);
 }
 
 void Lockstep::disarm(Serial serial, Draw& draw) {

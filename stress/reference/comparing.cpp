@@ -26,6 +26,7 @@ void Lockstep::compare_all() const {
   if (mismatch_in_callback_) throw Mismatch(*mismatch_in_callback_);
   compare_clocks();
   agree(timers_.size() == model_.size(), "size()");
+  agree(errors_ == model_.errors(), "the calls of on_error");
   std::size_t members = 0;
   for (Serial serial = 1; serial < entries_.size(); ++serial) {
     const Entry& entry = entries_[serial];

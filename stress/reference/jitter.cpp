@@ -22,7 +22,7 @@ void Lockstep::adopt_jitter_in_run(Serial serial) {
   const Entry& entry = entries_[serial];
   if (entry.max_jitter == 0ns) return;
   const Duration left = timers_.remaining(entry.id).value_or(0ns);
-  if (left > 0ns) model_.set_drawn_in_run(serial, model_.after(entry.clock, left));
+  if (left > 0ns) model_.set_drawn_in_run(serial, model_.after(model_.clock_of(serial), left));
 }
 
 /// The library places a timer's next run once the callback has returned, so this comes first
@@ -41,7 +41,7 @@ void Lockstep::adopt_later_draws(const belfry::Tick* starting) {
     }
     agree(wait.has_value(), "a timer with jitter has lost its next run");
     trace_ << " (#" << serial << " is due in " << wait->count() << ") ";
-    model_.set_drawn(serial, read_clocks(timers_)[entry.clock] + *wait, *entry.answer);
+    model_.set_drawn(serial, read_clocks(timers_)[model_.clock_of(serial)] + *wait, *entry.answer);
   }
 }
 

@@ -19,7 +19,11 @@ std::optional<std::string> find_difference(const std::vector<Step>& steps, std::
 }
 
 Lockstep::Lockstep(std::size_t max_timers)
-    : max_timers_(max_timers), timers_({.max_timers = max_timers}), model_(read_clocks(timers_)) {}
+    : max_timers_(max_timers),
+      timers_({.max_timers = max_timers,
+               .on_error = [this](belfry::TimerId /*id*/,
+                                  const std::exception_ptr& /*error*/) { ++errors_; }}),
+      model_(read_clocks(timers_)) {}
 
 void Lockstep::take(const Step& step) {
   Draw draw(step.details, step.magnitude);
@@ -60,7 +64,7 @@ void Lockstep::perform(Kind kind, Draw& draw) {
       trace_ << "refresh #" << serial;
       return compare_move(serial, timers_.refresh(entries_[serial].id), model_.refresh(serial));
     case Kind::set_interval:
-      return set_interval(serial, draw);
+      return set_interval(draw.one_in(3) ? any_reusable(draw) : serial, draw);
     case Kind::arm:
       return arm(any_reusable(draw), draw);
     case Kind::disarm:
@@ -103,6 +107,15 @@ Duration Lockstep::any_delay(Draw& draw) const {
   return any_duration(draw);
 }
 
+Wait Lockstep::any_wait(Draw& draw) {
+  Wait wait{any_delay(draw)};
+  trace_ << " in " << wait.delay.count();
+  if (draw.one_in(2)) return wait;
+  wait.clock = draw.pick({steady, wall, boot});
+  trace_ << " on clock " << *wait.clock;
+  return wait;
+}
+
 belfry::AnyTime Lockstep::time_on(ClockIndex clock, Duration delay) const {
   const Duration time = model_.after(clock, delay);
   if (clock == wall) return std::chrono::system_clock::time_point{time};
@@ -127,13 +140,12 @@ void Lockstep::cancel(Serial serial, Draw& draw) {
 }
 
 void Lockstep::reset(Serial serial, Draw& draw) {
-  const Duration delay = any_delay(draw);
-  trace_ << "reset #" << serial << " to " << delay.count();
+  trace_ << "reset #" << serial;
+  const Wait wait = any_wait(draw);
   const belfry::TimerId id = entries_[serial].id;
-  const bool moved = draw.one_in(2)
-                         ? timers_.reset(id, delay)
-                         : timers_.reset(id, time_on(draw.pick({steady, wall, boot}), delay));
-  compare_move(serial, moved, model_.reset(serial, delay));
+  const bool moved = wait.clock ? timers_.reset(id, time_on(*wait.clock, wait.delay))
+                                : timers_.reset(id, wait.delay);
+  compare_move(serial, moved, model_.reset(serial, wait));
 }
 
 void Lockstep::set_interval(Serial serial, Draw& draw) {
@@ -159,7 +171,7 @@ void Lockstep::request_stop() {
     if (entries_[serial].id) {
       model_.cancel(serial);
     } else {
-      model_.reset(serial, 0ns);
+      model_.reset(serial, {0ns});
     }
   }
 }

@@ -37,7 +37,6 @@ class Lockstep {
     belfry::TimerId id;  // empty for a sleep
     std::weak_ptr<void> capture;
     Duration max_jitter{};
-    ClockIndex clock = steady;
     /// What its calendar last gave the library.
     std::shared_ptr<Duration> answer = std::make_shared<Duration>();
     bool on_token = false;
@@ -67,6 +66,7 @@ class Lockstep {
   void perform(Step::Kind kind, Draw& draw);
   Duration any_duration(Draw& draw) const;
   Duration any_delay(Draw& draw) const;
+  Wait any_wait(Draw& draw);
   belfry::AnyTime time_on(ClockIndex clock, Duration delay) const;
   void cancel(Serial serial, Draw& draw);
   void reset(Serial serial, Draw& draw);
@@ -96,6 +96,7 @@ class Lockstep {
   // ---- arming.cpp: Timers and Tasks ----
   Serial any_reusable(Draw& draw) const;
   void arm(Serial serial, Draw& draw);
+  void arm_as_scheduled(Serial serial);
   void arm_within(Serial serial, Draw& draw);
   void disarm(Serial serial, Draw& draw);
   belfry::Executor any_executor(Draw& draw);
@@ -131,6 +132,7 @@ class Lockstep {
 
   std::size_t max_timers_;
   bool closing_ = false;
+  std::uint64_t errors_ = 0;
   std::optional<std::string> mismatch_in_callback_;
   std::ostringstream trace_;
   std::deque<Entry> entries_ = std::deque<Entry>(1);

@@ -64,13 +64,29 @@ bool Model::too_close_to_call(Serial serial, Duration delay) const {
   const Timer* const timer = with_run_ahead(serial);
   if (timer == nullptr) return false;
   const Duration left = *remaining(serial);
-  if (!timer->deadline) return timer->calendar || delay >= left;
+  if (!timer->deadline || timer->promise == Promise::or_sooner) {
+    if (timer->max_jitter > 0ns &&
+        (timer->calendar || plus(std::max(delay, 0ns), timer->max_jitter) >= *timer->interval))
+      return true;
+    if (!timer->deadline) return false;
+  }
   return left >= std::max(delay, 0ns) && left <= plus(std::max(delay, 0ns), timer->max_jitter);
 }
 
 bool Model::due_within(Serial serial, Duration delay) const {
   const std::optional<Duration> left = remaining(serial);
   return left && timers_.at(serial).deadline && *left < delay;
+}
+
+bool Model::promised(Serial serial) const {
+  const Timer* const timer = with_run_ahead(serial);
+  return timer != nullptr && timer->promise != Promise::none;
+}
+
+bool Model::arm_keeps_run(Serial serial) const {
+  const Timer* const timer = with_run_ahead(serial);
+  if (timer == nullptr || !timer->calendar) return false;
+  return timer->turn || timer->handed || timer->deadline.value_or(never) <= now(wall);
 }
 
 // ---- Calls ----
@@ -80,6 +96,7 @@ Serial Model::add(const Spec& spec) {
   const Serial serial = ++last_serial_;
   Timer& timer = timers_[serial];
   static_cast<Spec&>(timer) = spec;
+  timer.own_clock = spec.clock;
   if (spec.reusable) timer.phase = Phase::idle;
   place_first(timer, spec.first);
   file(serial);
@@ -122,12 +139,12 @@ bool Model::wake(Serial serial) {
 bool Model::arm(Serial serial) {
   if (!live(serial)) return false;
   Timer& timer = timers_.at(serial);
-  if (timer.first_delay) return arm(serial, *timer.first_delay);
+  if (timer.starts_by_interval) return arm(serial, {timer.interval.value_or(0ns)});
+  if (timer.first_delay) return arm(serial, {*timer.first_delay});
+  if (timer.calendar) return arm_by_calendar(serial);
   if (!wake(serial)) return false;
   const Duration late = now(timer.clock) - timer.first;
-  if (timer.calendar) {
-    arm_by_calendar(serial);
-  } else if (timer.repeat && timer.last_point && late >= 0ns) {
+  if (timer.repeat && timer.last_point && late >= 0ns) {
     move(serial, now(timer.clock) + *timer.interval - late % *timer.interval);
   } else {
     move(serial, timer.first);
@@ -136,10 +153,17 @@ bool Model::arm(Serial serial) {
   return true;
 }
 
-void Model::arm_by_calendar(Serial serial) {
+bool Model::arm_by_calendar(Serial serial) {
+  if (timers_.at(serial).phase == Phase::cut) return false;
+  if (arm_keeps_run(serial)) return true;
   const std::optional<Duration> next = next_by_rule(timers_.at(serial), now(wall));
-  if (!next) return run_out(serial, stats_.cancelled);
-  follow_rule(serial, *next);
+  wake(serial);
+  if (next) {
+    follow_rule(serial, *next);
+  } else {
+    disarm(serial);
+  }
+  return true;
 }
 
 /// Puts the next run where the timer's own calendar or grid says, which does not count as a move.
@@ -155,18 +179,32 @@ void Model::run_out(Serial serial, std::uint64_t& counter) {
   disarm(serial);
 }
 
-bool Model::arm(Serial serial, Duration delay) { return wake(serial) && reset(serial, delay); }
+bool Model::arm(Serial serial, Wait wait) { return wake(serial) && reset(serial, wait); }
 
-bool Model::again(Serial serial, Duration delay) {
+bool Model::arm_within(Serial serial, Wait wait) {
+  if (!live(serial)) return false;
+  Timer& timer = timers_.at(serial);
+  const bool open_ended =
+      timer.phase == Phase::running && (!timer.deadline || timer.promise == Promise::or_sooner);
+  if (!due_within(serial, wait.delay) && !arm(serial, wait)) return false;
+  if (timer.phase == Phase::running) {
+    timer.promise = open_ended ? Promise::or_sooner : Promise::this_run;
+  }
+  return true;
+}
+
+bool Model::again(Serial serial, Wait wait) {
   const Timer& timer = timers_.at(serial);
-  if (!timer.reusable) return reset(serial, delay);
-  return timer.phase != Phase::disarmed && arm(serial, delay);
+  if (!timer.reusable) return reset(serial, wait);
+  if (promised(serial)) return arm_within(serial, wait);
+  return timer.phase != Phase::disarmed && arm(serial, wait);
 }
 
 CancelResult Model::disarm(Serial serial) {
   if (!live(serial)) return CancelResult::gone;
   Phase& phase = timers_.at(serial).phase;
   if (phase == Phase::idle) return CancelResult::gone;
+  timers_.at(serial).promise = Promise::none;
   if (phase == Phase::pending) {
     unfile(serial);
     phase = Phase::idle;
@@ -176,28 +214,37 @@ CancelResult Model::disarm(Serial serial) {
   return CancelResult::running;
 }
 
-bool Model::reset(Serial serial, Duration delay) {
+bool Model::reset(Serial serial, Wait wait) {
   const Timer* const timer = with_run_ahead(serial);
-  return timer != nullptr && move(serial, after(timer->clock, delay));
+  if (timer == nullptr) return false;
+  const bool repeats = timer->repeat || timer->calendar;
+  const ClockIndex clock = repeats ? timer->own_clock : wait.clock.value_or(timer->own_clock);
+  return move(serial, after(clock, wait.delay), clock);
 }
 
 bool Model::refresh(Serial serial) {
   const Timer* const timer = with_run_ahead(serial);
-  return timer != nullptr && timer->interval && reset(serial, *timer->interval);
+  return timer != nullptr && timer->interval && reset(serial, {*timer->interval});
 }
 
 bool Model::set_interval(Serial serial, Duration interval, belfry::From from) {
-  if (with_run_ahead(serial) == nullptr) return false;
+  if (!live(serial)) return false;
   Timer& timer = timers_.at(serial);
+  if (timer.phase == Phase::last || timer.phase == Phase::cut) return false;
   const Duration old = std::exchange(timer.interval, interval).value_or(never);
-  if (from == belfry::From::now || old == never) return reset(serial, interval);
+  if (with_run_ahead(serial) == nullptr) return true;
+  if (from == belfry::From::now || old == never) return reset(serial, {interval});
   if (!timer.deadline) return true;  // a fixed delay starts when this run ends
-  return move(serial, plus(*timer.deadline, interval - old));
+  const Duration on_own_clock = plus(*timer.deadline, now(timer.own_clock) - now(timer.clock));
+  return move(serial, plus(on_own_clock, interval - old));
 }
 
-bool Model::move(Serial serial, Duration wanted) {
+/// With no `clock`, the time is on the timer's own.
+bool Model::move(Serial serial, Duration wanted, std::optional<ClockIndex> clock) {
   unfile(serial);
   Timer& timer = timers_.at(serial);
+  timer.clock = clock.value_or(timer.own_clock);
+  timer.promise = Promise::none;
   timer.deadline = timer.point = std::max(wanted, now(timer.clock));
   timer.jitter = 0ns;
   timer.held_until = Duration::min();

@@ -33,11 +33,20 @@ inline Duration plus(Duration time, Duration delay) {
   return time == never || delay == never ? never : time + delay;
 }
 
+/// A delay or, with a clock, the time point that is so far ahead on that clock.
+struct Wait {
+  Duration delay;
+  std::optional<ClockIndex> clock = std::nullopt;
+};
+
 /// The library and the model differ.
 class Mismatch : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;
 };
+
+/// What a calendar throws in place of an answer.
+struct BadAnswer {};
 
 inline void agree(bool same, const char* about) {
   if (!same) throw Mismatch(about);
@@ -59,11 +68,12 @@ class Model {
     Duration max_jitter{};
     /// Each due run goes to an Executor, as a Task.
     bool via = false;
-    /// It is a belfry::Timer. Its arm() asks its calendar, counts `first_delay` from then, or else
-    /// takes `first`.
+    /// It is a belfry::Timer. Its arm() asks its calendar, waits for its interval or for
+    /// `first_delay`, or else takes `first`.
     bool reusable = false;
+    bool starts_by_interval = false;
     std::optional<Duration> first_delay;
-    /// The first wall time after its argument, in place of a period.
+    /// The first wall time after its argument, in place of a period. It may throw BadAnswer.
     std::function<std::optional<Duration>(Duration)> calendar;
   };
 
@@ -90,7 +100,11 @@ class Model {
   [[nodiscard]] Duration after(ClockIndex clock, Duration delay) const;
   [[nodiscard]] std::size_t size() const { return timers_.size(); }
   [[nodiscard]] bool live(Serial serial) const { return timers_.contains(serial); }
+  /// The clock of the timer's deadline.
+  [[nodiscard]] ClockIndex clock_of(Serial serial) const { return timers_.at(serial).clock; }
   [[nodiscard]] const belfry::Stats& stats() const { return stats_; }
+  /// How many times on_error has been called.
+  [[nodiscard]] std::uint64_t errors() const { return errors_; }
   [[nodiscard]] std::optional<Duration> remaining(Serial serial) const;
   [[nodiscard]] Info info(Serial serial) const;
   /// What `advance` counts: the runs that it made, and those that it handed over.
@@ -101,22 +115,28 @@ class Model {
   /// Whether a timer with an expired guard is due. It ends unseen, so nobody can tell just when.
   [[nodiscard]] bool in_doubt() const;
   /// Whether arm_within would meet a run ahead that may or may not count as sooner: one at or
-  /// within the jitter of the new deadline, or one whose time depends on when the run in progress
-  /// ends.
+  /// within the jitter of the new deadline, or one whose jitter is not drawn until the run in
+  /// progress ends.
   [[nodiscard]] bool too_close_to_call(Serial serial, Duration delay) const;
   /// Whether arm_within leaves the run ahead where it is. Otherwise it is an arm.
   [[nodiscard]] bool due_within(Serial serial, Duration delay) const;
+  /// Whether arm_within was called during the run in progress, and nothing has replaced its run.
+  [[nodiscard]] bool promised(Serial serial) const;
+  /// Whether arm() leaves the run ahead where it is, as a calendar's time for it has come.
+  [[nodiscard]] bool arm_keeps_run(Serial serial) const;
 
   Serial add(const Spec& spec);
   void reject() { ++stats_.rejected; }
   /// Timers that the model does not follow were added and cancelled.
   void count_passing(std::size_t timers);
   belfry::CancelResult cancel(Serial serial);
+  /// It throws what the calendar does, and then changes nothing.
   bool arm(Serial serial);
-  bool arm(Serial serial, Duration delay);
-  bool again(Serial serial, Duration delay);
+  bool arm(Serial serial, Wait wait);
+  bool arm_within(Serial serial, Wait wait);
+  bool again(Serial serial, Wait wait);
   belfry::CancelResult disarm(Serial serial);
-  bool reset(Serial serial, Duration delay);
+  bool reset(Serial serial, Wait wait);
   bool refresh(Serial serial);
   bool set_interval(Serial serial, Duration interval, belfry::From from);
   /// The library draws it, after an add or a move.
@@ -150,11 +170,17 @@ class Model {
   /// From `running` on, a run is in progress. A belfry::Timer with no next one is `resting`, or
   /// `disarmed` if a disarm has met this run.
   enum class Phase { idle, pending, running, resting, disarmed, last, cut };
+  /// What arm_within has promised during the run in progress. With `or_sooner`, the timer's fixed
+  /// delay or calendar may still give an earlier time as that run ends.
+  enum class Promise { none, this_run, or_sooner };
   /// The order of coming due: by the clocks' jumps, within one by steady time, and then as added.
   using Turn = std::tuple<std::uint64_t, Duration, Serial>;
 
   struct Timer : Spec {
     Phase phase = Phase::pending;
+    /// The clock that it was added with. From then on, `clock` is that of the deadline.
+    ClockIndex own_clock = steady;
+    Promise promise = Promise::none;
     /// None while a fixed_delay or calendar timer runs.
     std::optional<Duration> deadline;
     /// The point of the grid that the deadline stands for.
@@ -189,12 +215,18 @@ class Model {
   [[nodiscard]] bool valid(Claim claim) const;
   void place_first(Timer& timer, Duration first) const;
   bool wake(Serial serial);
-  void arm_by_calendar(Serial serial);
+  bool arm_by_calendar(Serial serial);
   void follow_rule(Serial serial, Duration next);
   void run_out(Serial serial, std::uint64_t& counter);
   void note_undrawn(Serial serial);
-  [[nodiscard]] std::optional<Duration> ask_after_run(Timer& timer) const;
-  bool move(Serial serial, Duration wanted);
+  /// A calendar's answer. With no time it has ended, or else all its answers were `bad`.
+  struct Answer {
+    std::optional<Duration> time;
+    bool bad = false;
+  };
+  Answer ask_with_retries(const Timer& timer, Duration after);
+  Answer ask_after_run(Timer& timer);
+  bool move(Serial serial, Duration wanted, std::optional<ClockIndex> clock = std::nullopt);
   void correct(Serial serial);
   [[nodiscard]] static std::optional<Duration> next_by_rule(const Timer& timer, Duration present);
   [[nodiscard]] static bool corrected_since_due(const Timer& timer, Duration present);
@@ -213,6 +245,7 @@ class Model {
   Duration target_{};
   std::uint64_t jumps_ = 0;
   std::uint64_t dispatched_ = 0;
+  std::uint64_t errors_ = 0;
   Serial last_serial_ = 0;
   std::optional<Serial> called_;
   std::vector<Serial> undrawn_;

@@ -37,7 +37,7 @@ void Model::correct(Serial serial) {
   const bool on_grid =
       timer.repeat == Repeat::skip_missed && timer.last_point && timer.point > now(wall);
   if (timer.moved_since || (!timer.calendar && !on_grid)) return;
-  const std::optional<Duration> next = next_by_rule(timer, now(wall));
+  const std::optional<Duration> next = ask_with_retries(timer, now(wall)).time;
   if (!next) return run_out(serial, stats_.cancelled);
   follow_rule(serial, *next);
   note_undrawn(serial);
@@ -57,9 +57,21 @@ std::optional<Duration> Model::next_by_rule(const Timer& timer, Duration present
   return next;
 }
 
+/// Only the first bad answer is reported.
+Model::Answer Model::ask_with_retries(const Timer& timer, Duration after) {
+  for (const Duration offset : std::array<Duration, 6>{0s, 1s, 1min, 1h, 2h, 24h}) {
+    try {
+      return {next_by_rule(timer, after + offset)};
+    } catch (const BadAnswer&) {
+      if (offset == 0s) ++errors_;
+    }
+  }
+  return {std::nullopt, true};
+}
+
 /// Whether the time was corrected between the deadline of the timer's run and `present`.
 bool Model::corrected_since_due(const Timer& timer, Duration present) {
-  return timer.point - present > largest_small_step;
+  return *timer.last_point - present > largest_small_step;
 }
 
 void Model::begin_advance(Duration duration) { target_ = now(steady) + duration; }
@@ -183,6 +195,10 @@ std::uint64_t Model::plan_next_run(Timer& timer, std::uint64_t missed) {
 
 void Model::stop(Serial serial) {
   Timer& timer = timers_.at(serial);
+  if (promised(serial)) {
+    timer.promise = Promise::this_run;
+    return;
+  }
   if (timer.reusable) disarm(serial);
   if (timer.phase == Phase::running) timer.phase = Phase::last;
 }
@@ -191,6 +207,7 @@ void Model::finish(Serial serial) { end_turn(serial, stats_.finished); }
 
 void Model::end_turn(Serial serial, std::uint64_t& if_last) {
   Timer& timer = timers_.at(serial);
+  const Promise promise = std::exchange(timer.promise, Promise::none);
   if (timer.phase == Phase::last) return end(serial, if_last);
   if (timer.phase == Phase::cut) return end(serial, stats_.cancelled);
   if (timer.phase != Phase::running) {
@@ -199,26 +216,30 @@ void Model::end_turn(Serial serial, std::uint64_t& if_last) {
   }
   timer.phase = Phase::pending;
   timer.held_until = std::min(timer.held_until, now(timer.clock));  // if the clock was set back
-  if (!timer.deadline && timer.calendar) {
-    timer.deadline = ask_after_run(timer);
-    if (!timer.deadline) return run_out(serial, if_last);
-    timer.point = *timer.deadline;
+  if (!timer.deadline || promise == Promise::or_sooner) {
+    const Answer next =
+        timer.calendar ? ask_after_run(timer) : Answer{after(timer.clock, *timer.interval)};
+    if (!timer.deadline && !next.time) {
+      return run_out(serial, next.bad ? stats_.cancelled : if_last);
+    }
+    if (!timer.deadline || next.time.value_or(never) < *timer.deadline) {
+      timer.deadline = timer.point = *next.time;
+      timer.moved_since = false;
+    }
   }
-  if (!timer.deadline) timer.deadline = after(timer.clock, *timer.interval);
   file(serial);
   note_undrawn(serial);
 }
 
 /// The latest time that the calendar may give. The time that jitter took is not lateness, and the
 /// library may allow for as much as it could have drawn.
-std::optional<Duration> Model::ask_after_run(Timer& timer) const {
+Model::Answer Model::ask_after_run(Timer& timer) {
   const auto ask = [&](Duration jitter) {
     const Duration present = now(wall) - jitter;
-    return corrected_since_due(timer, present)
-               ? next_by_rule(timer, present)
-               : next_by_rule(timer, std::max(timer.point, present));
+    const bool corrected = corrected_since_due(timer, present);
+    return ask_with_retries(timer, corrected ? present : std::max(*timer.last_point, present));
   };
-  timer.earliest_answer = ask(timer.max_jitter).value_or(never);
+  if (timer.max_jitter > 0ns) timer.earliest_answer = ask(timer.max_jitter).time.value_or(never);
   return ask(timer.held_for);
 }
 
