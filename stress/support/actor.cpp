@@ -54,19 +54,16 @@ Wish Actor::any_wish() {
       .delay = any_delay(), .period = 1ns + random.up_to(300us), .at_most = 1 + random.below(6U)};
 }
 
-belfry::AnyTime Actor::on_any_clock(Duration delay) {
-  if (random.one_in(3)) return std::chrono::system_clock::now() + delay;
+belfry::AnyTime Actor::time_in(Duration delay, bool on_steady_clock) {
+  if (on_steady_clock) return Clock::now() + delay;
   if (random.one_in(2)) return belfry::BootClock::now() + delay;
-  return Clock::now() + delay;
+  return std::chrono::system_clock::now() + delay;
 }
 
 belfry::AnyTime Actor::any_first_time(Record& record) {
   record.has_interval = record.repeats();
   record.on_steady_clock = random.one_in(3);
-  const Duration delay = record.wish.delay;
-  if (record.on_steady_clock) return Clock::now() + delay;
-  if (random.one_in(2)) return belfry::BootClock::now() + delay;
-  return std::chrono::system_clock::now() + delay;
+  return time_in(record.wish.delay, record.on_steady_clock);
 }
 
 belfry::Schedule Actor::any_schedule(Record& record) {
@@ -183,9 +180,11 @@ void Actor::move(Timer timer) {
     case 2:
       return try_move(timer, {0ns, Target::unknown, false},
                       [&] { return timers_.set_interval(id, interval, belfry::From::start); });
-    case 3:
-      return try_move(timer, {delay, delay, false},
-                      [&] { return timers_.reset(id, on_any_clock(delay)); });
+    case 3: {
+      const bool steady = random.one_in(3);
+      return try_move(timer, {delay, delay, false, !steady && !timer.record->repeats()},
+                      [&] { return timers_.reset(id, time_in(delay, steady)); });
+    }
     default:
       return try_move(timer, {delay, delay, true}, [&] { return timers_.reset(id, delay); });
   }

@@ -58,7 +58,7 @@ class Actor {
   template <class Callable>
   belfry::TimerId submit(Record& record, Callable callable);
   belfry::Schedule any_schedule(Record& record);
-  belfry::AnyTime on_any_clock(Duration delay);
+  belfry::AnyTime time_in(Duration delay, bool on_steady_clock);
   belfry::AnyTime any_first_time(Record& record);
   template <class Call>
   void try_move(Timer timer, Target target, const Call& call, bool may_refuse = false);

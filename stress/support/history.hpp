@@ -27,6 +27,8 @@ struct Target {
   Duration most;
   /// It was given a delay. Otherwise it was given a time, worked out as it began.
   bool from_its_moment;
+  /// It takes a one-shot to the wall or the boot clock.
+  bool leaves_steady_clock = false;
 };
 
 /// An add, or a move or an arm that returned true.

@@ -91,7 +91,7 @@ void Record::audit(bool may_vanish) const {
 
   for (std::size_t run = 0; run < runs(); ++run) audit_not_early(run);
   // A repeating timer's first run may have been dropped.
-  if (runs() > 0 && on_steady_clock && !(repeats() && may_vanish)) audit_first_deadline();
+  if (runs() > 0 && has_exact_deadline(0) && !(repeats() && may_vanish)) audit_first_deadline();
   audit_sightings(may_vanish);
   if (found_far_off) require_far_move(moves, *found_far_off);
 }
@@ -107,6 +107,12 @@ TimePoint Record::earliest_start(std::size_t run) const {
 Span Record::when_set(std::size_t run) const {
   return {std::max(last_certain_start(moves, earliest_start(run)), moves[0].began),
           runs_[run].entered};
+}
+
+/// Whether the run certainly waited on the steady clock, so that its Tick converted nothing.
+bool Record::has_exact_deadline(std::size_t run) const {
+  const auto leaves = [](const Move& move) { return move.target.leaves_steady_clock; };
+  return on_steady_clock && std::ranges::none_of(overlapping(moves, when_set(run)), leaves);
 }
 
 void Record::audit_not_early(std::size_t run) const {
@@ -141,7 +147,7 @@ void Record::audit_sightings(bool may_vanish) const {
   for (const Sighting& sighting : sightings) {
     require(!sighting.run_ahead || sighting.began <= over, "once no run is ahead, none ever is");
   }
-  require(runs_.empty() || !on_steady_clock || runs_.back().deadline <= over,
+  require(runs_.empty() || !has_exact_deadline(runs() - 1) || runs_.back().deadline <= over,
           "no run comes due once a call has said that none is ahead");
 }
 

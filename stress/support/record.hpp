@@ -96,6 +96,7 @@ class Record {
   void audit_sightings(bool may_vanish) const;
   [[nodiscard]] TimePoint earliest_start(std::size_t run) const;
   [[nodiscard]] Span when_set(std::size_t run) const;
+  [[nodiscard]] bool has_exact_deadline(std::size_t run) const;
   [[nodiscard]] bool explains(const Move& move, TimePoint moment, std::size_t run) const;
 
   std::vector<Run> runs_;
