@@ -1,5 +1,7 @@
-// Calendars, against a correction of the wall clock.
+// Calendars, against a correction of the wall clock and an arm() that throws.
 
+#include <belfry/timer.hpp>
+#include <belfry/timer_loop.hpp>
 #include <chrono>
 #include <optional>
 #include <utility>
@@ -64,6 +66,72 @@ void correction_against_cancel_and_wait() {
 
 TEST(Calendar, CorrectionAgainstCancelAndWait) {
   check_at_random<correction_against_cancel_and_wait>(2000);
+}
+
+struct Slip {};
+
+void require_slip(belfry::Timer& timer) {
+  try {
+    timer.arm();
+  } catch (const Slip&) {
+    return;
+  }
+  require(false, "arm() throws what its calendar does");
+}
+
+// The runner may find the calendar in use, and leave its question to the arm().
+void throwing_arm_against_finish() {
+  Count started;
+  Count asking;
+  bool slips = false;
+  belfry::TimerLoop loop(options());
+  const auto calendar = [&](WallTime after) {
+    if (!std::exchange(slips, false)) return std::optional(after + 1s);
+    asking.add();
+    step();
+    throw Slip{};
+  };
+  belfry::Timer timer = loop.calendar(calendar).make_timer([&] {
+    started.add();
+    asking.wait_for(1);
+  });
+  timer.arm(0s);
+  together(take_one(loop), [&] {
+    started.wait_for(1);
+    slips = true;
+    require_slip(timer);
+  });
+  require(timer.remaining() == 1s, "the calendar goes on as if arm() had not been called");
+  pass(1s);
+  require(loop.run_due() == 1, "its next run comes");
+}
+
+TEST(Calendar, ThrowingArmAgainstFinish) { check_all<throwing_arm_against_finish>(2); }
+
+// So may the timer thread. If nobody answers it, the run stays a year away.
+void throwing_arm_against_correction() {
+  Witness runs;
+  bool slips = false;
+  Service timers(0);
+  const WallTime wrong = timers.now<std::chrono::system_clock>() + clock_error / 2;
+  step_wall_clock(clock_error);
+  const auto calendar = [&](WallTime after) {
+    if (!std::exchange(slips, false)) return std::optional(after + (after < wrong ? 1ms : 24h));
+    step_wall_clock(-clock_error);
+    dawdle(64);
+    throw Slip{};
+  };
+  belfry::Timer timer = timers.calendar(calendar).make_timer(runs.callback());
+  timer.arm();
+  dawdle(32);
+  slips = true;
+  require_slip(timer);
+  runs.wait_for_runs(1);
+  timers.stop();
+}
+
+TEST(Calendar, ThrowingArmAgainstCorrection) {
+  check_at_random<throwing_arm_against_correction>(2000);
 }
 
 }  // namespace

@@ -33,7 +33,8 @@ class Recorded {
   enum class Handle : bool { id, timer };
   static constexpr Duration first_interval = 3s;
 
-  explicit Recorded(Kind kind = Kind::once, Handle handle = Handle::id) : kind_(kind) {
+  explicit Recorded(Kind kind = Kind::once, Handle handle = Handle::id)
+      : kind_(kind), handle_(handle) {
     const auto repeat =
         kind == Kind::skip_missed ? belfry::Repeat::skip_missed : belfry::Repeat::fixed_delay;
     const belfry::Schedule schedule =
@@ -88,9 +89,10 @@ class Recorded {
 
   void set_interval(Duration interval, From from) {
     record([&] { return loop_.set_interval(id_, interval, from); },
-           [=](Timing& timing, Duration now) {
+           [interval, from, handle = handle_](Timing& timing, Duration now) {
+             if (!timing.deadline && handle == Handle::id) return false;
              const Duration old = std::exchange(timing.interval, interval);
-             if (!timing.deadline) return timing.interval = old, false;
+             if (!timing.deadline) return true;
              if (from == From::now) return timing.move(now + interval);
              const Duration deadline = *timing.deadline;
              const bool stays = deadline == Timing::never || deadline == Timing::after_this_run;
@@ -101,6 +103,14 @@ class Recorded {
   void arm(Duration delay) {
     record([&] { return timer_.arm(delay); },
            [delay](Timing& timing, Duration now) { return timing.replace(now + delay), true; });
+  }
+
+  void arm() {
+    record([&] { return timer_.arm(); },
+           [](Timing& timing, Duration now) {
+             timing.replace(now + timing.interval);
+             return true;
+           });
   }
 
   void disarm() {
@@ -147,6 +157,7 @@ class Recorded {
   }
 
   Kind kind_;
+  Handle handle_;
   History history_;
   History::Moment last_sign_of_run_{};
   bool ran_ = false;
@@ -160,7 +171,7 @@ class Recorded {
 void any_move(Recorded& timer, Recorded::Handle handle) {
   static constexpr std::array<Duration, 4> delays{1s, 2s, 3s, Duration::max()};
   static constexpr std::array<Duration, 4> intervals{2s, 3s, long_interval, longer_interval};
-  switch (choose(handle == Recorded::Handle::timer ? 6 : 4)) {
+  switch (choose(handle == Recorded::Handle::timer ? 7 : 4)) {
     case 0:
       return timer.reset(delays.at(choose(4)));
     case 1:
@@ -171,6 +182,8 @@ void any_move(Recorded& timer, Recorded::Handle handle) {
       return timer.set_interval(intervals.at(choose(4)), From::start);
     case 4:
       return timer.arm(delays.at(choose(3)));
+    case 5:
+      return timer.arm();
     default:
       return timer.disarm();
   }
@@ -277,6 +290,37 @@ void two_intervals_for_one_cell() {
 }
 
 TEST(Moves, TwoIntervalsForOneCell) { check_all<two_intervals_for_one_cell>(2); }
+
+// The last arm shows which interval was stored last.
+void idle_interval_against_arm() {
+  Recorded timer(static_cast<Recorded::Kind>(choose(2)), Recorded::Handle::timer);
+  timer.disarm();
+  together(
+      [&] {
+        timer.set_interval(long_interval, From::now);
+        timer.set_interval(2s, From::start);
+      },
+      [&] { timer.arm(); });
+  timer.remaining();
+  timer.arm();
+}
+
+TEST(Moves, IdleIntervalAgainstArm) { check_all<idle_interval_against_arm>(1); }
+
+void idle_intervals_against_each_other() {
+  Recorded timer(Recorded::Kind::once, Recorded::Handle::timer);
+  timer.disarm();
+  together([&] { timer.set_interval(2s, From::now); },
+           [&] {
+             timer.set_interval(20s, From::now);
+             timer.remaining();
+             timer.arm();
+           });
+  timer.remaining();
+  timer.arm();
+}
+
+TEST(Moves, IdleIntervalsAgainstEachOther) { check_all<idle_intervals_against_each_other>(2); }
 
 void two_intervals_and_a_reader() {
   Recorded timer;

@@ -177,6 +177,38 @@ void arm_within_against_start() {
 
 TEST(Timer, ArmWithinAgainstStart) { check_all<arm_within_against_start>(2); }
 
+// The run that arm_within promises is a new one, or else the next of a short period.
+void arm_within_against_tick() {
+  Count started;
+  Plain<int> runs;
+  TimerLoop loop(options());
+  const belfry::Schedule once = loop.after(0s);
+  const std::array schedules{once, once.every(1h), once.every(2ms),
+                             once.every(1h, belfry::Repeat::fixed_delay)};
+  const std::array<std::optional<belfry::Duration>, 3> delays{std::nullopt, 1ms, 1h};
+  const std::optional<belfry::Duration> again = delays.at(choose(delays.size()));
+  const bool stops = choose(2) == 0;
+  Timer timer = schedules.at(choose(schedules.size())).make_timer([&](belfry::Tick& tick) {
+    runs.set(runs.get() + 1);
+    if (tick.count() > 1) return;
+    started.add();
+    if (again) require(tick.again(*again), "a run can arm its Timer");
+    if (stops) tick.stop();
+  });
+  timer.arm();
+  together(take_one(loop), [&] {
+    started.wait_for(1);
+    require(timer.arm_within(5ms), "a Timer can be armed at any step of a run");
+  });
+  const belfry::Duration longest = again == 1ms && !stops ? 1ms : 5ms;
+  require(timer.remaining().value_or(1h) <= longest, "a Tick can only make that run sooner");
+  pass(longest);
+  loop.run_due();
+  require(runs.get() == 2, "the promised run comes");
+}
+
+TEST(Timer, ArmWithinAgainstTick) { check_all<arm_within_against_tick>(1); }
+
 // The timer goes out twice with the same deadline. Dropping the first Task must not skip the
 // second.
 void dropped_task_against_move() {
