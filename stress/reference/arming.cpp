@@ -31,6 +31,7 @@ Serial Lockstep::any_reusable(Draw& draw) const {
 void Lockstep::arm(Serial serial, Draw& draw) {
   trace_ << " arm #" << serial;
   belfry::Timer& handle = entries_[serial].handle;
+  if (entries_[serial].calendar && draw.one_in(4)) return arm_at_its_time(serial);
   if (draw.one_in(3)) return arm_as_scheduled(serial);
   if (draw.one_in(3)) return arm_within(serial, draw);
 
@@ -45,6 +46,17 @@ void Lockstep::arm_as_scheduled(Serial serial) {
   const auto real = unless_bad([&] { return entries_[serial].handle.arm(); });
   agree(real == unless_bad([&] { return model_.arm(serial); }), "the result of arm()");
   if (real.value_or(false) && !kept) adopt_jitter(serial);
+}
+
+/// Chance alone seldom arms a calendar whose run is waiting out its jitter.
+void Lockstep::arm_at_its_time(Serial serial) {
+  arm_as_scheduled(serial);
+  const Duration wait = *entries_[serial].answer - model_.now(wall);
+  if (wait < Duration::zero() || wait > time_left_) return;
+  time_left_ -= wait;
+  stall(wait);
+  trace_ << " arm #" << serial;
+  arm_as_scheduled(serial);
 }
 
 void Lockstep::arm_within(Serial serial, Draw& draw) {

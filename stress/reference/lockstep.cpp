@@ -224,11 +224,8 @@ void Lockstep::move_time(Kind kind, Draw& draw) {
   const Duration duration = std::min(wanted, time_left_);
   time_left_ -= duration;
   if (kind == Kind::advance) return advance(duration);
-  if (kind == Kind::stall) {
-    trace_ << "stall " << duration.count();
-    timers_.stall(duration);
-    model_.stall(duration);
-  } else if (kind == Kind::suspend) {
+  if (kind == Kind::stall) return stall(duration);
+  if (kind == Kind::suspend) {
     trace_ << "suspend " << duration.count();
     timers_.suspend(duration);
     model_.jump(duration, duration);
@@ -239,6 +236,12 @@ void Lockstep::move_time(Kind kind, Draw& draw) {
     model_.jump(step, 0ns);
     adopt_later_draws();
   }
+}
+
+void Lockstep::stall(Duration duration) {
+  trace_ << " stall " << duration.count();
+  timers_.stall(duration);
+  model_.stall(duration);
 }
 
 /// Returns what `advance` should count.

@@ -77,6 +77,7 @@ class Lockstep {
   void close_group(Draw& draw);
   void trim(Draw& draw);
   void move_time(Step::Kind kind, Draw& draw);
+  void stall(Duration duration);
   void advance(Duration duration);
   void advance_to_next();
   template <class Call>
@@ -97,6 +98,7 @@ class Lockstep {
   Serial any_reusable(Draw& draw) const;
   void arm(Serial serial, Draw& draw);
   void arm_as_scheduled(Serial serial);
+  void arm_at_its_time(Serial serial);
   void arm_within(Serial serial, Draw& draw);
   void disarm(Serial serial, Draw& draw);
   belfry::Executor any_executor(Draw& draw);
