@@ -45,8 +45,9 @@ bool hand_out(Call& call, Agenda& agenda, Agenda::Candidate& timer,
   std::optional<Task> task = take_as_task(call, agenda, timer, about_to_pin(call));
   if (!task) return false;
   leave_agenda();
-  use_pinned(call, timer.index, timer.slot, [&](Extras& extras) {
-    attempt_for(call.engine, timer.key(), [&] { extras.executor->submit(std::move(*task)); });
+  use_pinned(call, timer.index, timer.slot, [&](Block& block) {
+    attempt_for(call.engine, timer.key(),
+                [&] { block.extras().executor->submit(std::move(*task)); });
   });
   return true;
 }

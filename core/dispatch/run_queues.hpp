@@ -105,9 +105,18 @@ class RunQueues {
 
   struct Popped {
     Claim run;
-    bool wants_refill = false;       // the queue is half empty, and the agenda has more for it
-    TimerKey soon = TimerKey::none;  // a run further back, whose slot is worth fetching
+    bool wants_refill = false;  // the queue is half empty, and the agenda has more for it
+    // Where it was, and how many runs were behind it.
+    std::size_t queue = 0;
+    std::uint64_t position = 0;
+    std::uint64_t behind = 0;
   };
+
+  /// Only a hint: the timer that was this far behind a run, or none.
+  [[nodiscard]] TimerKey peek(const Popped& popped, std::uint64_t distance) noexcept {
+    if (distance > popped.behind) return TimerKey::none;
+    return entry(popped.queue, popped.position + distance).read_key();
+  }
 
   /// The first run of the highest priority. There is none if that is still in the agenda.
   ///
@@ -130,25 +139,22 @@ class RunQueues {
       std::uint64_t head = front.head;
       if (heads_[queue].compare_exchange_strong(head, head + 1, std::memory_order_seq_cst,
                                                 std::memory_order_relaxed)) {
-        return {run, wants_refill,
-                length < lookahead ? TimerKey::none
-                                   : entry(queue, front.head + lookahead - 1).read_key()};
+        return {run, wants_refill, queue, front.head, length - 1};
       }
     }
   }
 
  private:
-  static constexpr std::size_t lookahead = 6;  // short runs that last as long as a cache miss
-
-  /// Relaxed: the tail and the head order it. Atomic, as a pop that will lose may read it late.
+  /// The tail and the head order it. It is atomic, as a `peek`, or a pop that will lose, may read a
+  /// later run here. The key then releases the memory of that run's slot.
   struct Entry {
     void write(Claim run) noexcept {
-      key.store(run.key, std::memory_order_relaxed);
+      key.store(run.key, std::memory_order_release);
       const auto time = static_cast<std::uint64_t>(run.deadline.time_since_epoch().count());
       deadline_and_clock.store(time * 4 + static_cast<std::uint64_t>(run.clock),
                                std::memory_order_relaxed);
     }
-    [[nodiscard]] TimerKey read_key() const noexcept { return key.load(std::memory_order_relaxed); }
+    [[nodiscard]] TimerKey read_key() const noexcept { return key.load(std::memory_order_acquire); }
     [[nodiscard]] Claim read() const noexcept {
       const std::uint64_t both = deadline_and_clock.load(std::memory_order_relaxed);
       return {read_key(), Instant{Duration{both / 4}}, ClockKind(both % 4)};

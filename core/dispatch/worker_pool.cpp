@@ -119,10 +119,28 @@ BELFRY_HOT [[gnu::noinline]] void WorkerPool::work_from(Claim first,
   }
 }
 
+// A short run takes far less time than a cache miss. A timer's slot leads to its side block, and
+// that to its rare block, so each is fetched a few runs after the one that names it.
+inline void WorkerPool::prefetch_behind(const RunQueues::Popped& popped) noexcept {
+  const Storage& storage = engine_.storage;
+  const TimerKey far = queues_.peek(popped, 6);
+  if (far == TimerKey::none) return;
+  os::prefetch(&storage.slots[index_of(far)]);
+
+  const SlotIndex nearer = index_of(queues_.peek(popped, 3));
+  if (storage.slots[nearer].traits().recurs()) os::prefetch(&storage.logs[nearer]);
+  const Block* const block = storage.slots[nearer].block();
+  if (block == nullptr) return;
+  os::prefetch_whole(*block);
+
+  const Block* const next = storage.slots[index_of(queues_.peek(popped, 1))].block();
+  if (next != nullptr && next->rare() != nullptr) os::prefetch_whole(*next->rare());
+}
+
 inline Claim WorkerPool::next_run(EarlyWake& early_wake) noexcept {
   const RunQueues::Popped popped = queues_.pop();
   if (popped.wants_refill) engine_.doorbell.wake_now();
-  if (popped.soon != TimerKey::none) os::prefetch(&engine_.storage.slots[index_of(popped.soon)]);
+  prefetch_behind(popped);
   if (popped.run) [[likely]]
     return popped.run;
   return early_wake.await_offer();

@@ -90,6 +90,7 @@ class WorkerPool {
   bool refill_slice(Agenda& agenda, Priority priority) noexcept;
   void poll() noexcept;
   void sleep(std::uint32_t news) noexcept;
+  void prefetch_behind(const RunQueues::Popped& popped) noexcept;
   Claim next_run(EarlyWake& early_wake) noexcept;
   void work_from(Claim first, EarlyWake& early_wake) noexcept;
 

@@ -24,7 +24,15 @@ void populate(void* memory, std::size_t bytes) noexcept;
 /// Starts to fetch a cache line that this thread is about to write.
 inline void prefetch(const void* address) noexcept { __builtin_prefetch(address, 1); }
 
-/// The same for one that another thread may be the one to write.
+/// The same for all the lines of an object.
+template <class T>
+void prefetch_whole(const T& object) noexcept {
+  const auto* const bytes = reinterpret_cast<const char*>(&object);
+  for (std::size_t offset = 0; offset < sizeof(T); offset += cache_line) prefetch(bytes + offset);
+  prefetch(bytes + sizeof(T) - 1);
+}
+
+/// The same for a line that another thread may be the one to write.
 inline void prefetch_to_read(const void* address) noexcept { __builtin_prefetch(address); }
 
 }  // namespace os

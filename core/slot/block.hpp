@@ -21,11 +21,8 @@ namespace belfry::detail {
 /// in turn; the timer thread may also use the executor and the calendar while it has the timer
 /// pinned. The ender empties each member, so the destructor is never needed.
 struct Extras {
-  [[nodiscard]] TimersCalendar& calendar() const noexcept { return *rare->extras().calendar; }
-
   std::weak_ptr<const void> guard;
   TargetRef executor;
-  RareBlock* rare = nullptr;
   std::shared_ptr<Group> group;
 
   TimerKey key = TimerKey::none;
@@ -44,7 +41,8 @@ class alignas(inline_alignment) Block {
     return *std::launder(reinterpret_cast<Extras*>(bytes_.data()));
   }
 
-  void describe(const CallableOps& ops, const char* label) noexcept {
+  void describe(const CallableOps& ops, const char* label, RareBlock* rare) noexcept {
+    rare_.store(rare, std::memory_order_release);
     ops_.store(&ops, std::memory_order_release);
     label_.store(label, std::memory_order_release);
   }
@@ -54,6 +52,11 @@ class alignas(inline_alignment) Block {
   [[nodiscard]] const char* label() const noexcept {
     return label_.load(std::memory_order_acquire);
   }
+
+  /// Null unless the timer has a calendar or a stop token.
+  [[nodiscard]] RareBlock* rare() const noexcept { return rare_.load(std::memory_order_acquire); }
+  /// It belongs to the same threads as the Extras do.
+  [[nodiscard]] TimersCalendar& calendar() const noexcept { return *rare()->extras().calendar; }
 
   /// What is left of Schedule::at_most, or zero for no limit.
   [[nodiscard]] std::uint64_t runs_left() const noexcept {
@@ -74,6 +77,7 @@ class alignas(inline_alignment) Block {
   std::array<std::byte, std::max(sizeof(Extras), block_size)> bytes_{};
   seam::Atomic<const CallableOps*> ops_{nullptr};
   seam::Atomic<const char*> label_{nullptr};
+  seam::Atomic<RareBlock*> rare_{nullptr};
   seam::Atomic<std::uint64_t> count_{0};
 };
 

@@ -145,7 +145,7 @@ Extras& fill_extras(const Order<SomeExtras>& order, const Snapshot& timer, const
                     const CallableOps& ops) noexcept {
   SomeExtras& plan = *order.extras;
   Block& home = *blocks.extras.address;
-  home.describe(ops, plan.label);
+  home.describe(ops, plan.label, blocks.rare.address);
   home.set_runs_left(plan.at_most);
   timer.slot.set_block(home);
   if (plan.executor) {
@@ -156,8 +156,7 @@ Extras& fill_extras(const Order<SomeExtras>& order, const Snapshot& timer, const
   if (blocks.rare.address != nullptr)
     fill_rare_block(timer.engine, timer.key(), blocks.rare, plan, order.calendar);
   return *new (home.bytes()) Extras{std::move(plan.guard), std::move(plan.executor),
-                                    blocks.rare.address,   std::move(plan.group),
-                                    timer.key(),           blocks.extras.index};
+                                    std::move(plan.group), timer.key(), blocks.extras.index};
 }
 
 /// For an interval of more than 39 hours. A cell that is not in use can be contested only by a slow

@@ -24,8 +24,8 @@ void correct_calendar(Call& call, Snapshot& timer, Instant now) noexcept {
        timer.reload()) {
     if (!timer.change(timer.state.with(about_to_pin(call)))) continue;
     const ThreadId thread = call.thread();
-    return use_pinned(call, timer.index, timer.slot, [&](Extras& extras) {
-      reschedule_by_calendar(timer, extras.calendar(), thread, now);
+    return use_pinned(call, timer.index, timer.slot, [&](Block& block) {
+      reschedule_by_calendar(timer, block.calendar(), thread, now);
     });
   }
 }

@@ -22,7 +22,7 @@ BELFRY_HOT [[gnu::noinline]] void end_with_extras(Call& call, SlotIndex index, S
                                                   Block& block) noexcept {
   destroy_callable(call, slot, *block.ops());
   Extras& extras = block.extras();
-  if (extras.rare != nullptr) stop_listening(call, extras.rare->extras());
+  if (RareBlock* const rare = block.rare()) stop_listening(call, rare->extras());
   extras.guard.reset();
   for (State seen = slot.state(); seen.has(Flag::pinned); seen = slot.state()) {
     if (slot.change(seen, seen.ending(ThreadId::none).with(Flag::left_to_pinner))) return;
@@ -33,7 +33,7 @@ BELFRY_HOT [[gnu::noinline]] void end_with_extras(Call& call, SlotIndex index, S
 // The timer stays in its group to the last, so that a wait for the group can find it.
 void end_unpinned(Call& call, SlotIndex index, Slot& slot, Block& block) noexcept {
   Extras& extras = block.extras();
-  RareBlock* const rare = extras.rare;
+  RareBlock* const rare = block.rare();
   const Blocks::Element element{&block, extras.index};
   bool unlinked = true;
   if (extras.executor || rare != nullptr || extras.group) {

@@ -64,12 +64,12 @@ inline Flag about_to_pin(const Call& call) noexcept {
   return Flag::pinned;
 }
 
-/// After the transition, runs the user code in `use(Extras&)`, and then unpins the timer.
+/// After the transition, runs the user code in `use(Block&)`, and then unpins the timer.
 template <class Use>
 void use_pinned(Call& call, SlotIndex index, Slot& slot, const Use& use) noexcept {
   Block& block = *slot.block();
   ++block.extras().pins;
-  call.outside([&] { use(block.extras()); });
+  call.outside([&] { use(block); });
   if (--block.extras().pins != 0) return;
   for (;;) {
     const State seen = slot.state();

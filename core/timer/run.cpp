@@ -26,7 +26,7 @@ std::optional<Instant> ask_after_run(const Snapshot& timer, Instant point,
   const Instant now = timer.now();
   const Instant present = plus(now, -excused);
   const Instant after = point - present > largest_adjustment ? present : larger(present, point);
-  TimersCalendar& calendar = timer.slot.block()->extras().calendar();
+  TimersCalendar& calendar = timer.slot.block()->calendar();
   const Answer answer = ask_calendar(timer, calendar, timer.log().runner.get(), now, after);
   switch (answer.kind) {
     case Answer::Kind::given:

@@ -65,7 +65,7 @@ class Run {
   [[nodiscard]] bool on_wall() const noexcept { return clock_ == ClockKind::wall; }
 
   [[nodiscard]] TimersCalendar& calendar() const noexcept {
-    return timer_.slot.block()->extras().calendar();
+    return timer_.slot.block()->calendar();
   }
 
   // ---- The start ----
