@@ -20,7 +20,8 @@ if(BUILD_TESTING)
   include(cmake/test_dependencies.cmake)
 endif()
 
-set(flags -Wall -Wextra -Wpedantic -Wshadow -Wconversion $<$<BOOL:${BELFRY_WERROR}>:-Werror>)
+set(flags -Wall -Wextra -Wpedantic -Wshadow -Wconversion $<$<CXX_COMPILER_ID:Clang>:-Wcomma>
+          $<$<BOOL:${BELFRY_WERROR}>:-Werror>)
 if(BELFRY_SANITIZER)
   list(APPEND flags -fsanitize=${BELFRY_SANITIZER} -fno-sanitize-recover=all -fno-omit-frame-pointer)
   add_link_options(-fsanitize=${BELFRY_SANITIZER})

@@ -65,7 +65,8 @@ Duration oldest_due(Engine& engine) noexcept {
   Duration oldest{};
   std::uint32_t visited = 0;
   engine.storage.for_each_slot([&](SlotIndex index, Slot& slot) {
-    if (driver && visited++ % slots_between_checks == 0) known = oldest_handed_out(engine, *driver);
+    if (driver && visited % slots_between_checks == 0) known = oldest_handed_out(engine, *driver);
+    ++visited;
     oldest = larger(oldest, overdue({engine, index, slot}, now));
     return !known;
   });
@@ -118,7 +119,9 @@ void inspect(Engine& engine, const std::function<void(const TimerInfo&)>& visit)
     if (engine.inert()) return false;
     for (Snapshot timer(engine, index, slot); timer.state.live(); timer.reload()) {
       const TimerInfo info = describe(timer);
-      if (timer.is_current()) return visit(info), true;
+      if (!timer.is_current()) continue;
+      visit(info);
+      break;
     }
     return true;
   });

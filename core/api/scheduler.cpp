@@ -22,7 +22,11 @@ Scheduler::Scheduler(const Options& options, detail::TimeSource time)
 
 // The engine is freed by whoever releases the last hold on it.
 Scheduler::~Scheduler() {
-  engine_->inert() ? detail::os::abandon({engine_->callers, engine_}) : engine_->callers->close();
+  if (engine_->inert()) {
+    detail::os::abandon({engine_->callers, engine_});
+  } else {
+    engine_->callers->close();
+  }
 }
 
 Schedule Scheduler::every(AnyDuration period, Repeat repeat) {

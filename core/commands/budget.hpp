@@ -13,6 +13,9 @@ namespace belfry::detail {
 /// microseconds; and a look costs little beside this many.
 inline constexpr std::size_t slice = seam::tiny_budgets ? 3 : 256;
 
+/// How far a piece of work got within its budget.
+enum class Progress : bool { unfinished, done };
+
 /// The steps that a piece of work may still take.
 class Budget {
  public:
@@ -23,6 +26,10 @@ class Budget {
 
   [[nodiscard]] std::size_t left() const noexcept { return left_; }
   [[nodiscard]] bool spent() const noexcept { return left_ == 0; }
+  /// For work that stops only when it is done or has spent the budget.
+  [[nodiscard]] Progress progress() const noexcept {
+    return spent() ? Progress::unfinished : Progress::done;
+  }
   void spend(std::size_t steps = 1) noexcept { left_ -= std::min(steps, left_); }
 
  private:

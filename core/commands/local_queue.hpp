@@ -78,7 +78,9 @@ class alignas(cache_line) LocalQueue {
     std::size_t count = 0;
     for (std::size_t next = head_.load(std::memory_order_relaxed); next != tail; ++next) {
       const SlotIndex slot = slots_[next % slots_.size()];
-      if (count == 0 || batch[count - 1] != slot) batch[count++] = slot;
+      if (count != 0 && batch[count - 1] == slot) continue;
+      batch[count] = slot;
+      ++count;
     }
     head_.store(tail, std::memory_order_release);
     return {batch.data(), count};

@@ -6,30 +6,30 @@
 
 namespace belfry::detail {
 
-bool Dispatcher::hand_out_due(Call& call) {
-  bool more = false;
+Progress Dispatcher::hand_out_due(Call& call) {
+  Progress refills = Progress::done;
   ran_user_code_ = false;
   for (const Priority priority : highest_first) {
     // User code takes time, in which more of a higher priority may have come due.
-    if (ran_user_code_ && agenda_.may_have_due(priority)) return true;
-    if (ran_user_code_ && intake_.is_overdue(priority)) return true;
+    if (ran_user_code_ && (agenda_.may_have_due(priority) || intake_.is_overdue(priority)))
+      return Progress::unfinished;
 
     // While runs that are filed wait to be handed out, no command can be more urgent than they are.
     Budget budget;
     if (!cut_short_[priority]) intake_.file_overdue(priority, budget);
-    if (pool_ != nullptr) more |= !pool_->refill(agenda_, priority);
-    cut_short_[priority] = !hand_out_slice(call, priority);
-    if (engine_.inert()) return true;
+    if (pool_ != nullptr && pool_->refill(agenda_, priority) == Progress::unfinished)
+      refills = Progress::unfinished;
+    cut_short_[priority] = hand_out_slice(call, priority) == Progress::unfinished;
+    if (engine_.inert()) return Progress::unfinished;
     const bool behind = cut_short_[priority] || intake_.is_overdue(priority);
     if (pool_ != nullptr) pool_->publish(agenda_, priority, behind);
-    if (behind) return true;
+    if (behind) return Progress::unfinished;
   }
-  return more;
+  return refills;
 }
 
-/// False if it stopped before it was done.
-BELFRY_HOT bool Dispatcher::hand_out_slice(Call& call, Priority priority) {
-  if (!agenda_.may_have_due(priority)) return true;
+BELFRY_HOT Progress Dispatcher::hand_out_slice(Call& call, Priority priority) {
+  if (!agenda_.may_have_due(priority)) return Progress::done;
   PerClock<Instant> horizon = intake_.horizon(priority);
   Budget budget;
   while (std::optional<Agenda::Candidate> timer = agenda_.first_due(priority, horizon, budget)) {
@@ -43,9 +43,9 @@ BELFRY_HOT bool Dispatcher::hand_out_slice(Call& call, Priority priority) {
     }
     deliver(call, *timer);
     ran_user_code_ = true;
-    if (engine_.inert() || may_be_outranked(priority)) return false;
+    if (engine_.inert() || may_be_outranked(priority)) return Progress::unfinished;
   }
-  return !budget.spent();
+  return budget.progress();
 }
 
 BELFRY_HOT [[gnu::noinline]] void Dispatcher::deliver(Call& call, Agenda::Candidate timer) {

@@ -25,11 +25,12 @@ class Dispatcher {
         executor_(std::move(executor)) {}
 
   /// Hands out up to a slice of each priority's due runs, and goes on to a lower priority only when
-  /// nothing higher is left. True if more may be due. After std::bad_alloc nothing is lost.
-  [[nodiscard]] bool hand_out_due(Call& call);
+  /// nothing higher is left. It is unfinished if more may be due. After std::bad_alloc nothing is
+  /// lost.
+  [[nodiscard]] Progress hand_out_due(Call& call);
 
  private:
-  [[nodiscard]] bool hand_out_slice(Call& call, Priority priority);
+  [[nodiscard]] Progress hand_out_slice(Call& call, Priority priority);
   void deliver(Call& call, Agenda::Candidate timer);
   [[nodiscard]] bool may_be_outranked(Priority priority) const noexcept;
 

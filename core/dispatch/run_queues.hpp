@@ -50,7 +50,8 @@ class RunQueues {
   void push(Priority priority, Claim run) noexcept {
     const auto queue = static_cast<std::size_t>(priority);
     assert(pushers_[queue].tail != pushers_[queue].limit);
-    entry(queue, pushers_[queue].tail++).write(run);
+    entry(queue, pushers_[queue].tail).write(run);
+    ++pushers_[queue].tail;
   }
 
   /// `more` says that further runs of this priority are due. True if workers have news. Writing the
@@ -61,7 +62,8 @@ class RunQueues {
     if (word == pushers_[queue].published) return false;
     if (priority != Priority::normal && pushers_[queue].published == 0)
       only_normal_.store(false, std::memory_order_seq_cst);
-    tails_[queue].store(pushers_[queue].published = word, std::memory_order_seq_cst);
+    pushers_[queue].published = word;
+    tails_[queue].store(word, std::memory_order_seq_cst);
     return true;
   }
 
@@ -129,7 +131,10 @@ class RunQueues {
       if (!only_normal_.load(std::memory_order_seq_cst)) [[unlikely]] {
         for (std::size_t other = 0; other < priority_count; ++other) {
           const Front own = front_of(other);
-          if (other == 0 || own.word != own.head * 2) queue = other, front = own;
+          const bool has_nothing = own.word == own.head * 2;
+          if (other != 0 && has_nothing) continue;
+          queue = other;
+          front = own;
         }
       }
       const std::uint64_t length = front.word / 2 - front.head;

@@ -9,7 +9,7 @@
 
 namespace belfry::detail {
 
-BELFRY_HOT bool WorkerPool::refill_slice(Agenda& agenda, Priority priority) noexcept {
+BELFRY_HOT Progress WorkerPool::refill_slice(Agenda& agenda, Priority priority) noexcept {
   Budget budget;
   while (queues_.has_room(priority)) {
     const std::optional<Agenda::Candidate> timer = agenda.first_held_back(priority, budget);
@@ -17,7 +17,7 @@ BELFRY_HOT bool WorkerPool::refill_slice(Agenda& agenda, Priority priority) noex
     agenda.take(*timer);
     queues_.push(priority, timer->claim());
   }
-  return !budget.spent();
+  return budget.progress();
 }
 
 void WorkerPool::publish(const Agenda& agenda, Priority priority, bool behind) noexcept {
@@ -26,7 +26,11 @@ void WorkerPool::publish(const Agenda& agenda, Priority priority, bool behind) n
       behind && !held_back && priority <= Priority::normal && queues_.promises_more(priority);
   const bool news = queues_.publish(priority, behind || held_back);
   if (!news && (put_off_ == 0 || !(behind || held_back))) return;
-  if (!mid_burst || ++put_off_ > most_put_off) wake_sleepers();
+  if (mid_burst && put_off_ < most_put_off) {
+    ++put_off_;
+  } else {
+    wake_sleepers();
+  }
 }
 
 [[gnu::noinline]] void WorkerPool::wake_sleepers() noexcept {

@@ -40,9 +40,9 @@ class WorkerPool {
       queues_.push(priority, timer.claim());
     }
   }
-  /// Queues up to a slice of the runs that were held back. False if there is room for more of them.
-  bool refill(Agenda& agenda, Priority priority) noexcept {
-    return !agenda.has_held_back(priority) || refill_slice(agenda, priority);
+  /// Queues up to a slice of the runs that were held back, as far as there is room.
+  Progress refill(Agenda& agenda, Priority priority) noexcept {
+    return agenda.has_held_back(priority) ? refill_slice(agenda, priority) : Progress::done;
   }
 
   /// Lets the workers at what has been queued. While more of this priority is `behind`, they leave
@@ -87,7 +87,7 @@ class WorkerPool {
   static constexpr std::chrono::microseconds longest_wake{150};
 
   void wake_sleepers() noexcept;
-  bool refill_slice(Agenda& agenda, Priority priority) noexcept;
+  Progress refill_slice(Agenda& agenda, Priority priority) noexcept;
   void poll() noexcept;
   void sleep(std::uint32_t news) noexcept;
   void prefetch_behind(const RunQueues::Popped& popped) noexcept;

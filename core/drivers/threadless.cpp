@@ -31,7 +31,8 @@ bool Threadless::catch_up() noexcept {
     intake_.look(engine_->clocks.read_those_in_use());
     if (!intake_.in_cycle()) intake_.begin_cycle();
     Budget budget(steps_at_once);
-    if (intake_.cycles_begun() - (intake_.finish_cycle(budget) ? 0 : 1) >= wanted) break;
+    if (intake_.cycles_begun() - (intake_.finish_cycle(budget) == Progress::done ? 0 : 1) >= wanted)
+      break;
     lock.unlock();
     seam::back_off();
     lock.lock();

@@ -48,7 +48,8 @@ class Loop final : public Threadless, public std::enable_shared_from_this<Loop> 
     }
     Call call(*engine_);
     if (!call || engine_->gate.closed()) return 0;
-    Turn turn{call, std::unique_lock(agenda_lock_), ++turns_, max, out};
+    ++turns_;
+    Turn turn{call, std::unique_lock(agenda_lock_), turns_, max, out};
     drive(call);
     intake_.look(estimate);
     if (intake_.has_overdue() || agenda_.may_have_due()) {
@@ -58,11 +59,11 @@ class Loop final : public Threadless, public std::enable_shared_from_this<Loop> 
       if (engine_->stopped()) return turn.count;
       intake_.look(engine_->clocks.read_those_in_use());
     }
-    const bool all_filed = intake_.file_all(turn.commands);
+    const Progress commands = intake_.file_all(turn.commands);
     Budget budget;
     agenda_.prepare(budget);
     if (!watched_.load(std::memory_order_relaxed)) return turn.count;
-    park(all_filed);
+    park(commands);
     // Now that the timerfd is armed, a later jump of the wall clock makes the descriptor readable.
     if (correction_.look(clock_estimate_.recent(engine_->clocks))) engine_->doorbell.wake_now();
     return turn.count;
@@ -77,7 +78,8 @@ class Loop final : public Threadless, public std::enable_shared_from_this<Loop> 
     drive(call);
     intake_.look(estimate);
     Budget commands(commands_in_a_call);
-    return intake_.file_all(commands) ? agenda_.time_to_next(Budget()) : Duration::zero();
+    if (intake_.file_all(commands) == Progress::unfinished) return Duration::zero();
+    return agenda_.time_to_next(Budget());
   }
 
  private:
@@ -110,7 +112,7 @@ class Loop final : public Threadless, public std::enable_shared_from_this<Loop> 
     Budget budget(bounded ? slice + turn.max * steps_for_a_run : endless);
     for (const Priority priority : highest_first) {
       Budget unlimited = Budget::unlimited();
-      const bool filed = intake_.file_overdue(priority, bounded ? turn.commands : unlimited);
+      const Progress commands = intake_.file_overdue(priority, bounded ? turn.commands : unlimited);
       PerClock<Instant> horizon = intake_.horizon(priority);
       for (const ClockKind clock : all_clocks)
         horizon[clock] = smaller(horizon[clock], start[clock]);
@@ -121,7 +123,7 @@ class Loop final : public Threadless, public std::enable_shared_from_this<Loop> 
         deliver(turn, *timer);
         if (engine_->stopped() || is_overtaken(turn, start)) return;
       }
-      if (!filed || budget.spent() || turn.count == turn.max) return;
+      if (commands == Progress::unfinished || budget.spent() || turn.count == turn.max) return;
     }
   }
 
@@ -149,13 +151,13 @@ class Loop final : public Threadless, public std::enable_shared_from_this<Loop> 
   }
 
   /// Makes the descriptor readable when the next turn is needed, and not before.
-  [[gnu::noinline]] void park(bool all_filed) noexcept {
+  [[gnu::noinline]] void park(Progress commands) noexcept {
     const PerClock<Instant>& now = agenda_.now();
     poller_->clear(now);
     const PerClock<Instant> alarms =
         intake_.announce_sleep(agenda_.exact_wake_times(Budget()), Duration::zero());
     const auto is_due = [&](ClockKind clock) { return alarms[clock] <= now[clock]; };
-    const bool due = !all_filed || std::ranges::any_of(all_clocks, is_due);
+    const bool due = commands == Progress::unfinished || std::ranges::any_of(all_clocks, is_due);
     // A timerfd that is armed in the past is readable only a moment later; a ring is at once.
     if (due) {
       engine_->doorbell.wake_now();

@@ -43,10 +43,12 @@ void TimerThread::allow_spinning() noexcept {
 void TimerThread::run() noexcept {
   thread_.store(&engine_.library.this_thread(), std::memory_order_relaxed);
   for (unsigned round = 1; !engine_.stopped(); ++round) {
-    const bool more_is_due = hand_out_due(engine_.clocks.read_those_in_use());
-    if (more_is_due && round % rounds_between_gaps != 0) continue;
-    const bool more_to_file = !engine_.inert() && file_commands();
-    if (more_is_due || more_to_file || poll_for_work()) continue;
+    const Progress runs = hand_out_due(engine_.clocks.read_those_in_use());
+    if (runs == Progress::unfinished && round % rounds_between_gaps != 0) continue;
+    if (engine_.inert()) break;
+    const Progress commands = file_commands();
+    if (runs == Progress::unfinished || commands == Progress::unfinished) continue;
+    if (poll_for_work()) continue;
     sleep();
   }
   if (!engine_.inert()) hand_out_spared_runs();
@@ -54,42 +56,46 @@ void TimerThread::run() noexcept {
   catch_up_.answer_all();
 }
 
-/// True if more may be due.
-bool TimerThread::hand_out_due(const PerClock<Instant>& now) noexcept {
+Progress TimerThread::hand_out_due(const PerClock<Instant>& now) noexcept {
   catch_up_.count_round();
-  bool more = false;
+  Progress sweep = Progress::done;
   if (correction_.look()) {
     if (pool_ != nullptr) pool_->wake_if_put_off();  // a sweep runs user code
-    more = correction_.sweep();
+    sweep = correction_.sweep();
   }
+  Progress runs = Progress::unfinished;
   try {
     Call call(engine_);
-    if (!call) return true;
+    if (!call) return Progress::unfinished;
     engine_.commands.local.drive(call.caller().permit());
     intake_.look(now);
-    more |= dispatcher_.hand_out_due(call);
+    runs = dispatcher_.hand_out_due(call);
   } catch (const std::bad_alloc&) {
-    return seam::back_off(retry_delay), true;
+    seam::back_off(retry_delay);
+    return Progress::unfinished;
   }
-  if (more && pool_ != nullptr && pool_->starved()) seam::back_off();
+  if (sweep == Progress::unfinished || runs == Progress::unfinished) {
+    if (pool_ != nullptr && pool_->starved()) seam::back_off();
+    return Progress::unfinished;
+  }
   // Timers that are about to come due count as due work.
   Budget budget;
-  return more || !agenda_.prepare(budget);
+  return agenda_.prepare(budget);
 }
 
-/// True if the cycle is not complete.
-bool TimerThread::file_commands() noexcept {
+Progress TimerThread::file_commands() noexcept {
   intake_.look(engine_.clocks.read_those_in_use());
   if (!intake_.in_cycle()) {
     catch_up_.begin_cycle();
     intake_.begin_cycle();
   }
-  if (Budget budget; !intake_.finish_cycle(budget)) return true;
+  if (Budget budget; intake_.finish_cycle(budget) == Progress::unfinished)
+    return Progress::unfinished;
   if (catch_up_.is_awaited()) {
     agenda_.shrink();
     catch_up_.answer();
   }
-  return false;
+  return Progress::done;
 }
 
 /// Nobody rings meanwhile, as this thread counts as awake. Whatever it does not look for here waits
@@ -148,9 +154,9 @@ void TimerThread::hand_out_spared_runs() noexcept {
   intake_.file_all(unlimited);
   const auto holds_back = [this](Priority priority) { return agenda_.has_held_back(priority); };
   while (!engine_.inert()) {
-    if (hand_out_due(engine_.gate.cutoff())) continue;
+    if (hand_out_due(engine_.gate.cutoff()) == Progress::unfinished) continue;
     if (std::ranges::none_of(highest_first, holds_back)) break;
-    if (!file_commands()) seam::back_off(retry_delay);
+    if (file_commands() == Progress::done) seam::back_off(retry_delay);
   }
   cancel_all_but_spared_runs(engine_);
 }

@@ -83,8 +83,8 @@ class TimerThread final : public Driver {
   bool show_overdue(const std::function<bool(Claim)>& accept) noexcept override;
 
  private:
-  [[nodiscard]] bool hand_out_due(const PerClock<Instant>& now) noexcept;
-  [[nodiscard]] bool file_commands() noexcept;
+  [[nodiscard]] Progress hand_out_due(const PerClock<Instant>& now) noexcept;
+  [[nodiscard]] Progress file_commands() noexcept;
   [[nodiscard]] bool poll_for_work() noexcept;
   void sleep() noexcept;
   void wait(Instant start, Instant alarm) noexcept;

@@ -24,7 +24,8 @@ class RoundCounter {
     next_round_ += fresh;
     if (this_round_ == 0 && next_round_ != 0) {
       this_round_ = std::min(std::exchange(next_round_, 0), engine.callers->live_timers());
-      if (++rounds_ > VirtualTimers::max_rounds) {
+      ++rounds_;
+      if (rounds_ > VirtualTimers::max_rounds) {
         throw std::logic_error("belfry: callbacks re-added themselves for " +
                                std::to_string(VirtualTimers::max_rounds) +
                                " rounds at one instant");
@@ -50,7 +51,10 @@ class Thrown {
  public:
   void keep(std::exception_ptr error) noexcept {
     std::unique_lock lock(lock_);
-    if (!error_) return static_cast<void>(error_ = std::move(error));
+    if (!error_) {
+      error_ = std::move(error);
+      return;
+    }
     lock.unlock();
     print_error("uncaught exception", {}, error);
   }
@@ -131,7 +135,7 @@ class Simulation final : public Threadless {
   [[nodiscard]] Instant now() const noexcept { return engine_->clocks.now(ClockKind::steady); }
 
   void correct() noexcept {
-    while (correction_.look() && correction_.sweep()) {
+    while (correction_.look() && correction_.sweep() == Progress::unfinished) {
     }
   }
 
@@ -178,7 +182,7 @@ class Simulation final : public Threadless {
 
   /// Time moves as it would for a real timer thread, with the same stops on the way.
   void step_towards(Instant target) noexcept {
-    if (Budget budget; !agenda_.prepare(budget)) return;
+    if (Budget budget; agenda_.prepare(budget) == Progress::unfinished) return;
     stall(
         std::clamp(agenda_.time_to_next(Budget()).value_or(forever), Duration{1}, target - now()));
   }

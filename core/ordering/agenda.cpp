@@ -28,14 +28,17 @@ BELFRY_HOT [[gnu::noinline]] void Agenda::look_again(SlotIndex index) noexcept {
   const Filed filed{index, &storage_.nodes[index]};
   if (timer.state.is(Phase::due) && filed.node->place() == Place::held_back) return;
   unfile(filed);
-  Instant deadline = timer.state.deadline();
-  for (; !timer.state.waiting(); timer.reload(), deadline = timer.state.deadline()) {
+  for (; !timer.state.waiting(); timer.reload()) {
+    // It is in a run, or about to be. If its next deadline was filed, that must be done again, or
+    // else the runner must be made to tell of it.
     if (!timer.state.has(Flag::known)) return;
-    if (timer.state.is(Phase::due)) deadline = timer.following_deadline();
-    if (deadline > now_[timer.clock()] && deadline < never && timer.is_current()) break;
+    const bool due = timer.state.is(Phase::due);
+    const Instant next = due ? timer.following_deadline() : timer.state.deadline();
+    if (next > now_[timer.clock()] && next < never && timer.is_current())
+      return file(filed, node_traits(timer), next);
     if (timer.change(timer.state.without(Flag::known))) return;
   }
-  file(filed, node_traits(timer), deadline);
+  file(filed, node_traits(timer), timer.state.deadline());
 }
 
 // ---- Due runs ----
@@ -86,7 +89,7 @@ void Agenda::for_each_timeline(unsigned set, const Visit& visit) noexcept {
 
 Wake Agenda::wake(ClockKind clock) noexcept {
   Wake first = Wake::none();
-  for_each_timeline(in_use_ & 0xFU << 4 * static_cast<unsigned>(clock), [&](unsigned line) {
+  for_each_timeline(of(clock), [&](unsigned line) {
     first = smaller(first, timelines_[line].wake(last_busy(clock)));
   });
   return first;

@@ -41,11 +41,19 @@ class Agenda {
 
   /// Makes a slot's node agree with its state.
   void refile(const Snapshot& timer) noexcept {
-    if (timer.state.is(Phase::due) || timer.state.is(Phase::running)) [[unlikely]]
-      return look_again(timer.index);
     const Filed filed{timer.index, &storage_.nodes[timer.index]};
-    unfile(filed);
-    if (timer.state.waiting()) file(filed, node_traits(timer), timer.state.deadline());
+    switch (timer.state.phase()) {
+      case Phase::armed:
+        unfile(filed);
+        return file(filed, node_traits(timer), timer.state.deadline());
+      case Phase::free:
+      case Phase::idle:
+      case Phase::ending:
+        return unfile(filed);
+      case Phase::due:
+      case Phase::running:
+        return look_again(timer.index);
+    }
   }
   /// The same for any state, from a new snapshot.
   void look_again(SlotIndex index) noexcept;
@@ -102,20 +110,23 @@ class Agenda {
 
   // ---- When to look again ----
 
-  /// Does ahead of time what would otherwise be a pause. False if the budget ran out first.
-  bool prepare(Budget& budget) noexcept {
+  /// Does ahead of time what would otherwise be a pause.
+  Progress prepare(Budget& budget) noexcept {
     for (unsigned left = in_use_; left != 0; left &= left - 1) {
       const unsigned line = first_in(left);
-      if (!timelines_[line].open_ahead(now_[clock_of(line)], budget)) return false;
+      if (timelines_[line].open_ahead(now_[clock_of(line)], budget) == Progress::unfinished)
+        return Progress::unfinished;
     }
-    return true;
+    return Progress::done;
   }
   void shrink() noexcept;
 
   /// Whether a priority above this one may have timers.
   [[nodiscard]] bool has_waiting_above(Priority priority) const noexcept {
-    const unsigned higher = 0xFU << (static_cast<unsigned>(priority) + 1) & 0xFU;
-    return (in_use_ & higher * on_every_clock) != 0;
+    for (const Priority higher : highest_first) {
+      if (higher > priority && of(higher) != 0) return true;
+    }
+    return false;
   }
   /// Cheap, and perhaps too early.
   [[nodiscard]] Wake wake(ClockKind clock) noexcept;
@@ -131,13 +142,22 @@ class Agenda {
 
   // Timelines are numbered as by Traits::timeline, and a set of them has a bit for each.
   static constexpr std::size_t timeline_count = highest_first.size() * all_clocks.size();
-  static constexpr unsigned on_every_clock = 0x111;
+  static constexpr unsigned bit_of(ClockKind clock, Priority priority) noexcept {
+    return 1U << Traits().with(clock).with(priority).timeline();
+  }
   static unsigned first_in(unsigned set) noexcept {
     return static_cast<unsigned>(__builtin_ctz(set));
   }
-  static ClockKind clock_of(unsigned line) noexcept { return ClockKind(line / 4); }
+  static ClockKind clock_of(unsigned line) noexcept { return Traits::clock_of_timeline(line); }
+  /// The timelines in use that have this priority, or this clock.
   [[nodiscard]] unsigned of(Priority priority) const noexcept {
-    return in_use_ & on_every_clock << static_cast<unsigned>(priority);
+    return in_use_ & (bit_of(ClockKind::steady, priority) | bit_of(ClockKind::wall, priority) |
+                      bit_of(ClockKind::boot, priority));
+  }
+  [[nodiscard]] unsigned of(ClockKind clock) const noexcept {
+    unsigned set = 0;
+    for (const Priority priority : highest_first) set |= bit_of(clock, priority);
+    return in_use_ & set;
   }
   [[nodiscard]] bool may_have_due(unsigned set) const noexcept {
     for (; set != 0; set &= set - 1) {
@@ -197,10 +217,8 @@ inline void Agenda::file(Filed filed, Traits traits, Instant deadline) noexcept 
     if (simulated_) traits = traits.with_slack_step(0);
   } else if (traits.shares_wakeups()) {
     constexpr Duration::rep shares_in_a_delay = 1024;
-    const Duration left =
-        smaller(larger(deadline - now, Duration::zero()), longest_share * shares_in_a_delay);
-    traits = traits.with_slack_step(static_cast<std::uint64_t>(left.count()) /
-                                    (shares_in_a_delay * Node::share_unit.count()));
+    const Duration share = larger(deadline - now, Duration::zero()) / shares_in_a_delay;
+    traits = traits.with_slack_step(log_scale::step_of(smaller(share, longest_share)));
   }
   filed.node->set_traits(traits);
   filed.node->set_deadline(deadline);
@@ -221,9 +239,9 @@ inline std::optional<Agenda::Candidate> Agenda::first_due(Priority priority,
                                                           PerClock<Instant>& time,
                                                           Budget& budget) noexcept {
   while (!budget.spent()) {
-    const auto steady = static_cast<unsigned>(priority);
-    Timeline* timeline = &timelines_[steady];
-    const bool only_steady = of(priority) == 1U << steady;
+    const unsigned steady = bit_of(ClockKind::steady, priority);
+    Timeline* timeline = &timelines_[first_in(steady)];
+    const bool only_steady = of(priority) == steady;
     const Filed filed = only_steady ? timeline->first_due(time[ClockKind::steady], budget)
                                     : most_overdue(of(priority), time, budget);
     if (!filed) break;

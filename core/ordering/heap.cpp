@@ -35,7 +35,8 @@ BELFRY_HOT [[gnu::noinline]] void Heap::push_entry(Filed timer) noexcept {
   if (end_ >= first_segment_.size() && !make_room()) return push_into_some_chain(timer);
   timer.node->set_place(Place::heap_entry);
   timer.node->next = SlotIndex::none;
-  sift_up(end_++, {timer.node->deadline(), timer.index});
+  ++end_;
+  sift_up(end_ - 1, {timer.node->deadline(), timer.index});
 }
 
 [[gnu::cold, gnu::noinline]] void Heap::push_into_some_chain(Filed timer) noexcept {
@@ -71,11 +72,21 @@ BELFRY_HOT [[gnu::noinline]] void Heap::unlink(Filed timer) noexcept {
     if (node.next != SlotIndex::none) {
       nodes_[node.next].set_place(Place::heap_entry);
       sift_down(position, {nodes_[node.next].deadline(), node.next});
-    } else if (position != --end_) {
-      const Entry last = at(end_);
-      const bool rises = position != root && before(last, at(parent_of(position)));
-      rises ? sift_up(position, last) : sift_down(position, last);
+    } else {
+      remove_entry(position);
     }
+  }
+}
+
+/// The last entry fills the gap.
+inline void Heap::remove_entry(Position position) noexcept {
+  --end_;
+  if (position == end_) return;
+  const Entry last = at(end_);
+  if (position != root && before(last, at(parent_of(position)))) {
+    sift_up(position, last);
+  } else {
+    sift_down(position, last);
   }
 }
 
@@ -93,7 +104,7 @@ inline void Heap::sift_up(Position position, Entry entry) noexcept {
 }
 
 inline void Heap::sift_down(Position position, Entry entry) noexcept {
-  for (Position first = 0; (first = first_child(position)) < end_;) {
+  for (Position first = first_child(position); first < end_; first = first_child(position)) {
     const Entry* const children = &at(first);
     Position least = 0;
     for (Position child = 1; child < std::min(4U, end_ - first); ++child) {
@@ -117,9 +128,13 @@ void Heap::search(Position position, Instant last_busy, Soonest& best) const noe
   for (SlotIndex index = at(position).index; index != SlotIndex::none; index = nodes_[index].next) {
     const Node& node = nodes_[index];
     if (node.deadline() >= best.wake.time()) break;
-    const Wake wake =
-        ++best.looked_at > slack_search_limit ? Wake(node.deadline()) : Wake::of(node, last_busy);
-    if (wake < best.wake) best.wake = wake, best.timer = filed(index);
+    ++best.looked_at;
+    const bool gives_up = best.looked_at > slack_search_limit;
+    const Wake wake = gives_up ? Wake(node.deadline()) : Wake::of(node, last_busy);
+    if (wake < best.wake) {
+      best.wake = wake;
+      best.timer = filed(index);
+    }
     if (node.deadline() >= best.wake.time()) break;
   }
   for (Position child = 0; child < 4; ++child)

@@ -120,6 +120,7 @@ class Heap {
   void link_after(Filed earlier, Filed timer) noexcept;
   void push_entry(Filed timer) noexcept;
   void unlink(Filed timer) noexcept;
+  void remove_entry(Position position) noexcept;
   void push_into_some_chain(Filed timer) noexcept;
   void place(Position position, Entry entry) noexcept;
   void sift_up(Position position, Entry entry) noexcept;

@@ -22,14 +22,14 @@ bool Intake::is_overdue(Urgencies urgencies) const noexcept {
   return false;
 }
 
-bool Intake::file_overdue(Priority priority, Budget& budget) noexcept {
+Progress Intake::file_overdue(Priority priority, Budget& budget) noexcept {
   for (const Urgency urgency : active_for(priority)) {
     while (is_overdue(urgency)) {
-      if (budget.spent()) return false;
+      if (budget.spent()) return Progress::unfinished;
       advance(urgency, budget);
     }
   }
-  return true;
+  return Progress::done;
 }
 
 // Gives the latest deadlines that may be handed out without breaking the order of runs.

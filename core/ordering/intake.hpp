@@ -41,8 +41,7 @@ class Intake {
   [[nodiscard]] bool is_overdue(Priority priority) const noexcept {
     return is_overdue(active_for(priority));
   }
-  /// False if the budget ran out first.
-  bool file_overdue(Priority priority, Budget& budget) noexcept;
+  Progress file_overdue(Priority priority, Budget& budget) noexcept;
   [[nodiscard]] PerClock<Instant> horizon(Priority priority) const noexcept;
   /// Whether any command of a higher priority may have a deadline.
   [[nodiscard]] bool has_marks_above(Priority priority) const noexcept {
@@ -61,14 +60,15 @@ class Intake {
     begun_in_cycle_ = {};
     owed_ = commands_.active();
   }
-  /// False if the budget ran out first.
-  bool finish_cycle(Budget& budget) noexcept {
+  Progress finish_cycle(Budget& budget) noexcept {
     while (in_cycle() && !budget.spent()) advance(*owed_, budget);
-    return !in_cycle();
+    return in_cycle() ? Progress::unfinished : Progress::done;
   }
-  /// Files every command that was sent before the call. False if the budget ran out first.
-  bool file_all(Budget& budget) noexcept {
-    return finish_cycle(budget) && (begin_cycle(), finish_cycle(budget));
+  /// Files every command that was sent before the call.
+  Progress file_all(Budget& budget) noexcept {
+    if (finish_cycle(budget) == Progress::unfinished) return Progress::unfinished;
+    begin_cycle();
+    return finish_cycle(budget);
   }
 
   /// The earliest deadlines that commands have brought since this was last cleared.

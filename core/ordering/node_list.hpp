@@ -3,7 +3,6 @@
 #include <array>
 #include <cassert>
 #include <cstdint>
-#include <utility>
 
 #include "ordering/rank.hpp"
 #include "os/memory.hpp"
@@ -35,25 +34,29 @@ class NodeList {
     return {first_, &nodes[first_]};
   }
 
-  void push_back(const Nodes& nodes, Filed added, Place place) noexcept {
+  void push_back(const Nodes& nodes, Filed added, Place place, unsigned level = 0) noexcept {
     assert(added.node->place() == Place::nowhere);
-    added.node->set_place(place);
+    added.node->set_place(place, level);
     added.node->previous = last_;
     added.node->next = SlotIndex::none;
-    (empty() ? first_ : last_node_->next) = added.index;
+    SlotIndex& link = empty() ? first_ : last_node_->next;
+    link = added.index;
     last_ = added.index;
     last_node_ = added.node;
 
-    SlotIndex& earlier = recent_[pushes_++ % lookahead];
-    if (size_++ >= lookahead) nodes[earlier].set_hint(added.index);
+    SlotIndex& earlier = recent_[pushes_ % lookahead];
+    if (size_ >= lookahead) nodes[earlier].set_hint(added.index);
     earlier = added.index;
+    ++pushes_;
+    ++size_;
   }
 
   void erase(const Nodes& nodes, Filed removed) noexcept {
     Node& node = *removed.node;
     Node* const before = node.previous == SlotIndex::none ? nullptr : &nodes[node.previous];
-    assert(!empty() && (before != nullptr ? before->next : first_) == removed.index);
-    (before != nullptr ? before->next : first_) = node.next;
+    SlotIndex& link = before != nullptr ? before->next : first_;
+    assert(!empty() && link == removed.index);
+    link = node.next;
     if (node.next != SlotIndex::none) {
       nodes[node.next].previous = node.previous;
     } else {
@@ -69,9 +72,15 @@ class NodeList {
   void take_front(const Nodes& nodes, std::uint32_t count, const Visit& visit) noexcept {
     assert(!empty() && count <= size_);
     for (Node* node = &nodes[first_]; count != 0; --count) {
-      const Filed first{std::exchange(first_, node->next), node};
-      if (--size_ != 0) node = &nodes[first_];
-      (empty() ? last_ : node->previous) = SlotIndex::none;
+      const Filed first{first_, node};
+      first_ = node->next;
+      --size_;
+      if (empty()) {
+        last_ = SlotIndex::none;
+      } else {
+        node = &nodes[first_];
+        node->previous = SlotIndex::none;
+      }
       first.node->set_place(Place::nowhere);
       visit(first);
     }

@@ -40,21 +40,23 @@ constexpr std::size_t looks_in_a_step = 16;
   }
 }
 
-[[gnu::noinline]] bool Timeline::open_large(Instant now, Budget& budget) noexcept {
+[[gnu::noinline]] Progress Timeline::open_large(Instant now, Budget& budget) noexcept {
   while (const auto id = wheel_.advance_for_large(now)) {
-    if (budget.spent()) return false;
+    if (budget.spent()) return Progress::unfinished;
     open(*id, now, Target::next_level, budget.left(), budget);
   }
-  return true;
+  return Progress::done;
 }
 
 BELFRY_HOT [[gnu::noinline]] void Timeline::open(Wheel::BucketId id, Instant time, Target target,
                                                  std::size_t most, Budget& budget) noexcept {
   Wheel::Bucket& bucket = wheel_[id];
-  const bool all_to_heap = target == Target::heap || id.level == 0;
-  const Instant heap_until = all_to_heap     ? never
-                             : bucket.sorted ? plus(time, near)
-                                             : Instant::min();
+  Instant heap_until = Instant::min();  // timers up to this deadline go straight to the heap
+  if (target == Target::heap || id.level == 0) {
+    heap_until = never;
+  } else if (bucket.sorted) {
+    heap_until = plus(time, near);
+  }
   const auto count =
       static_cast<std::uint32_t>(std::min({most, budget.left(), std::size_t{bucket.list.size()}}));
   budget.spend(count);

@@ -22,12 +22,18 @@ class Timeline {
   /// `now` is any recent reading of the clock. Posts alone never need the wheel.
   void insert(Filed timer, Instant now) noexcept {
     if (timer.node->deadline() <= now && wheel_.empty()) return heap_.push(timer);
-    if (now != passed_) [[unlikely]]
-      wheel_.pass_to(passed_ = now);
+    if (now != passed_) [[unlikely]] {
+      passed_ = now;
+      wheel_.pass_to(now);
+    }
     insert(timer);
   }
   void erase(Filed timer) noexcept {
-    timer.node->place() >= Place::wheel ? wheel_.erase(timer) : heap_.erase(timer);
+    if (timer.node->place() == Place::wheel) {
+      wheel_.erase(timer);
+    } else {
+      heap_.erase(timer);
+    }
   }
 
   /// The first timer in order, if its deadline is at most `time`; it stays filed. There is none
@@ -46,9 +52,9 @@ class Timeline {
     return top_is_due(time) || wheel_.may_start_by(time);
   }
 
-  /// Opens large buckets ahead of their time. False if the budget ran out first.
-  [[nodiscard]] bool open_ahead(Instant now, Budget& budget) noexcept {
-    return !wheel_.may_want_opening_by(now) || open_large(now, budget);
+  /// Opens large buckets ahead of their time.
+  [[nodiscard]] Progress open_ahead(Instant now, Budget& budget) noexcept {
+    return wheel_.may_want_opening_by(now) ? open_large(now, budget) : Progress::done;
   }
 
   /// When to look again. It is cheap, and may be too early. For `last_busy`, see wake.hpp.
@@ -80,7 +86,7 @@ class Timeline {
     if (timer.node->deadline() <= wheel_floor_.deadline) wheel_floor_ = {timer.node->deadline()};
   }
   [[nodiscard]] Heap::Soonest search_for_wake(Instant last_busy, Budget& budget) noexcept;
-  [[nodiscard]] bool open_large(Instant now, Budget& budget) noexcept;
+  [[nodiscard]] Progress open_large(Instant now, Budget& budget) noexcept;
   [[nodiscard]] Filed open_until_known(Instant time, Budget& budget) noexcept;
   void open(Wheel::BucketId id, Instant time, Target target, std::size_t most,
             Budget& budget) noexcept;

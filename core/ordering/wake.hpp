@@ -35,10 +35,9 @@ class Wake {
   /// The two parts of that, for a bucket, which keeps the least of each.
   static Wake latest(const Node& node) noexcept {
     const Duration slack = node.slack();
-    const Kind kind = node.traits().shares_wakeups()
-                          ? (slack > longer_than_waking ? Kind::shared : Kind::punctual)
-                      : node.traits().has(Trait::precise) ? Kind::precise
-                                                          : Kind::punctual;
+    Kind kind = Kind::punctual;
+    if (node.traits().has(Trait::precise)) kind = Kind::precise;
+    if (node.traits().shares_wakeups() && slack > longer_than_waking) kind = Kind::shared;
     return Wake(plus(node.deadline(), slack), kind);
   }
   static Wake unless_busy(Instant deadline, Instant coalesce_until) noexcept {

@@ -86,15 +86,14 @@ class Wheel {
       bucket.sorted = false;
     }
     if (deadline <= bucket.latest_wake.time()) note_wake(bucket, *timer.node);
-    bucket.list.push_back(nodes_, timer, Place(static_cast<unsigned>(Place::wheel) + id.level));
+    bucket.list.push_back(nodes_, timer, Place::wheel, id.level);
     ++size_;
     if (bucket.large()) note_opening(id, bucket);
     return true;
   }
 
   void erase(Filed timer) noexcept {
-    const unsigned level =
-        static_cast<unsigned>(timer.node->place()) - static_cast<unsigned>(Place::wheel);
+    const unsigned level = timer.node->level();
     assert(level < levels);
     const BucketId id{level, tick(timer.node->deadline(), level)};
     NodeList& list = (*this)[id].list;
@@ -119,12 +118,9 @@ class Wheel {
   /// The bucket that starts first, if it starts by `time`. The cursor moves up to that bucket or,
   /// if there is none, to `time`.
   [[nodiscard]] std::optional<BucketId> advance(Instant time) noexcept {
-    if (time >= earliest_start_) {
-      const std::optional<BucketId> first = find_first();
-      if (first && first->start() <= time) return pass_to(time), first;
-    }
+    const std::optional<BucketId> first = time >= earliest_start_ ? find_first() : std::nullopt;
     pass_to(time);
-    return std::nullopt;
+    return first && first->start() <= time ? first : std::nullopt;
   }
 
   /// The bucket to open next, if a large one wants opening by `now`. The cursor moves as far as
@@ -214,7 +210,9 @@ class Wheel {
     if (bucket.list.size() % opening_step != 1 % opening_step) [[likely]]
       return;
     const Instant time = opening_time(id);
-    if (time <= earliest_opening_) earliest_opening_ = time, first_to_open_ = &bucket;
+    if (time > earliest_opening_) return;
+    earliest_opening_ = time;
+    first_to_open_ = &bucket;
   }
 
   void vacate(BucketId id) noexcept;

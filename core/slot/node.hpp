@@ -13,7 +13,7 @@
 
 namespace belfry::detail {
 
-/// Where a node is filed. The wheel's levels follow `wheel`, in order.
+/// Where a node is filed.
 enum class Place : std::uint8_t { nowhere, heap_entry, heap_chain, held_back, wheel };
 
 /// The timer thread's private note on one slot; ordering/ gives it meaning. It is allocated with
@@ -26,8 +26,12 @@ class Node {
   void set_deadline(Instant deadline) noexcept { std::memcpy(&deadline_, &deadline, sizeof(Word)); }
   void set_traits(Traits traits) noexcept { std::memcpy(&traits_, &traits, sizeof(Word)); }
 
-  [[nodiscard]] Place place() const noexcept { return place_; }
-  void set_place(Place place) noexcept { place_ = place; }
+  [[nodiscard]] Place place() const noexcept { return Place(place_and_level_ % places); }
+  /// Of the wheel.
+  [[nodiscard]] unsigned level() const noexcept { return place_and_level_ / places; }
+  void set_place(Place place, unsigned level = 0) noexcept {
+    place_and_level_ = static_cast<std::uint8_t>(level * places + static_cast<unsigned>(place));
+  }
 
   /// Only a hint: a node some way further down its list. There is room for its low bits alone, so
   /// the others are taken from this node's `own` index.
@@ -41,13 +45,10 @@ class Node {
     hint_low_ = static_cast<std::uint16_t>(bits);
   }
 
-  /// How long it may wait past its deadline. For a timer that shares wake-ups the agenda has put a
-  /// count of `share_unit` in place of the traits' slack.
-  static constexpr Duration share_unit{1024};
+  /// How long it may wait past its deadline. A timer that shares wake-ups is given this as it is
+  /// filed.
   [[nodiscard]] Duration slack() const noexcept {
-    const std::uint64_t step = traits().slack_step();
-    return traits().shares_wakeups() ? share_unit * static_cast<Duration::rep>(step)
-                                     : log_scale::start_of(step);
+    return log_scale::start_of(traits().slack_step());
   }
 
   /// Starts to fetch it. It may lie on two cache lines.
@@ -65,9 +66,10 @@ class Node {
  private:
   using Word = std::array<std::uint32_t, 2>;  // in halves, so that a node needs no padding
 
+  static constexpr unsigned places = 8;  // room for every Place
   static constexpr std::uint32_t hint_mask = (1U << 24U) - 1;
 
-  Place place_ = Place::nowhere;
+  std::uint8_t place_and_level_ = 0;
   // Less one, so that no hint is for index zero. A bit-field would make each write wait for a read.
   std::uint8_t hint_high_ = 0;
   std::uint16_t hint_low_ = 0;

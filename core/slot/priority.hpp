@@ -33,11 +33,12 @@ struct Urgencies {
     return {1U << static_cast<unsigned>(urgency)};
   }
   static constexpr Urgencies of(Priority priority) noexcept {
-    return {3U << static_cast<unsigned>(urgency_of(priority))};
+    return {of(urgency_of(priority, far_off)).bits | of(urgency_of(priority, {})).bits};
   }
 
   static constexpr Urgencies above(Priority priority) noexcept {
-    return {~3U << static_cast<unsigned>(urgency_of(priority))};
+    const unsigned next_higher = of(urgency_of(priority, {})).bits << 1U;
+    return {~(next_higher - 1)};
   }
 
   [[nodiscard]] constexpr bool empty() const noexcept { return bits == 0; }

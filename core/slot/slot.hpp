@@ -50,6 +50,7 @@ class alignas(cache_line) Slot {
 
   /// Makes a transition, unless the state is no longer `seen`.
   [[nodiscard]] bool change(State seen, State next) noexcept {
+    assert(may_follow(seen.phase(), next.phase()) && seen.generation() == next.generation());
     return state_.compare_exchange(seen.pair(), next.pair());
   }
 
@@ -57,6 +58,7 @@ class alignas(cache_line) Slot {
   /// timer is not pinned. It is part of no handshake, so a release is enough.
   void change_alone(State next) noexcept {
     assert(state().is(Phase::ending) || state().has(Flag::last));
+    assert(may_follow(state().phase(), next.phase()) && !state().has(Flag::pinned));
     state_.store(next.pair(), std::memory_order_release);
   }
 
@@ -66,6 +68,7 @@ class alignas(cache_line) Slot {
   /// By the adder, as its last write. From here on any thread may run or end the timer.
   void publish(State first, Traits traits) noexcept {
     assert(state().is(Phase::free) && state().generation() == first.generation());
+    assert(may_follow(Phase::free, first.phase()));
     traits_.store(traits, std::memory_order_release);
     state_.store(first.pair(), std::memory_order_seq_cst);
   }

@@ -38,7 +38,26 @@
 
 namespace belfry::detail {
 
-enum class Phase : std::uint8_t { free, ending, running, idle, armed, due };
+/// Memory that is all zeroes reads as Free.
+enum class Phase : std::uint8_t { free = 0, ending, running, idle, armed, due };
+
+/// The table above, which every transition is checked against.
+constexpr bool may_follow(Phase from, Phase to) noexcept {
+  switch (from) {
+    case Phase::free:
+      return to == Phase::armed || to == Phase::idle;
+    case Phase::idle:
+      return to == Phase::idle || to == Phase::armed || to == Phase::ending;
+    case Phase::armed:
+    case Phase::due:
+      return to != Phase::free;
+    case Phase::running:
+      return to != Phase::due;
+    case Phase::ending:
+      return to == Phase::ending || to == Phase::free;
+  }
+  return false;
+}
 
 enum class Flag : std::uint32_t {
   none = 0,
@@ -132,9 +151,11 @@ class State {
     return TimerKey{(pair_.high & generation_mask) | bits(index)};
   }
   /// Whether the timer has been published, and has not ended.
-  [[nodiscard]] constexpr bool live() const noexcept { return phase() > Phase::ending; }
+  [[nodiscard]] constexpr bool live() const noexcept {
+    return !is(Phase::free) && !is(Phase::ending);
+  }
   /// Whether it is live, and no run is in progress.
-  [[nodiscard]] constexpr bool pending() const noexcept { return phase() > Phase::running; }
+  [[nodiscard]] constexpr bool pending() const noexcept { return live() && !is(Phase::running); }
   [[nodiscard]] constexpr bool waiting() const noexcept { return is(Phase::armed); }
 
   /// Whether `next` is on the same clock as the deadline, and is no earlier.

@@ -3,6 +3,8 @@
 
 #include "timer/cancel.hpp"
 
+#include <optional>
+
 #include "os/compiler.hpp"
 #include "timer/end.hpp"
 #include "timer/tell.hpp"
@@ -11,39 +13,50 @@
 namespace belfry::detail {
 namespace {
 
+// A transition that fails has lost a race, and the loop looks at the new state.
 inline CancelResult cancel_in(Call& call, TimerKey key) noexcept {
-  Snapshot timer(call.engine, index_of(key));
-  for (;; timer.reload()) {
+  for (Snapshot timer(call.engine, index_of(key)); timer.state.is_of(key); timer.reload()) {
     const State seen = timer.state;
-    if (seen.is_of(key) && seen.pending()) [[likely]] {
-      if (timer.change(seen.ending(call.thread()))) [[likely]]
-        break;
-    } else if (!timer.is_live(key)) {
-      return CancelResult::gone;
-    } else if (seen.has(Flag::last) || timer.change(seen.made_last().with(Flag::cancelled))) {
-      return CancelResult::running;
+    switch (seen.phase()) {
+      case Phase::idle:
+      case Phase::armed:
+      case Phase::due:
+        if (!timer.change(seen.ending(call.thread()))) continue;
+        tell_of_removal(call, timer);
+        end(call, timer, Outcome::cancelled);
+        return CancelResult::cancelled;
+      case Phase::running:
+        if (seen.has(Flag::last)) return CancelResult::running;
+        if (!timer.change(seen.made_last().with(Flag::cancelled))) continue;
+        return CancelResult::running;
+      case Phase::ending:
+      case Phase::free:
+        return CancelResult::gone;
     }
   }
-  tell_of_removal(call, timer);
-  end(call, timer, Outcome::cancelled);
-  return CancelResult::cancelled;
+  return CancelResult::gone;
 }
 
-/// `on_sight(timer)` is called for each state that is seen, before any transition from it.
-template <class OnSight>
-inline CancelResult disarm_in(Call& call, TimerKey key, const OnSight& on_sight) noexcept {
-  Snapshot timer(call.engine, index_of(key));
-  for (;; timer.reload()) {
-    const State seen = timer.state;
-    if (!on_sight(timer)) continue;
-    if (!timer.is_live(key) || seen.is(Phase::idle)) return CancelResult::gone;
-    if (seen.has(Flag::last)) return CancelResult::running;
-    if (!timer.change(seen.disarmed())) continue;
-    if (seen.is(Phase::running)) return CancelResult::running;
-    tell_of_removal(call, timer);
-    cancel_if_stopped(call, key);
-    return CancelResult::cancelled;
+/// One attempt at a disarm. It gives nothing if it has lost a race.
+inline std::optional<CancelResult> try_disarm(Call& call, Snapshot& timer, TimerKey key) noexcept {
+  const State seen = timer.state;
+  if (!seen.is_of(key)) return CancelResult::gone;
+  switch (seen.phase()) {
+    case Phase::armed:
+    case Phase::due:
+      if (!timer.change(seen.disarmed())) return std::nullopt;
+      tell_of_removal(call, timer);
+      cancel_if_stopped(call, key);
+      return CancelResult::cancelled;
+    case Phase::running:
+      if (!seen.has(Flag::last) && !timer.change(seen.disarmed())) return std::nullopt;
+      return CancelResult::running;
+    case Phase::idle:
+    case Phase::ending:
+    case Phase::free:
+      break;
   }
+  return CancelResult::gone;
 }
 
 }  // namespace
@@ -70,7 +83,9 @@ BELFRY_HOT CancelResult cancel_and_wait(Engine& engine, TimerId id) noexcept {
 BELFRY_HOT CancelResult disarm(Engine& engine, TimerKey key) noexcept {
   Call call(engine, Call::AtEntry{});
   if (!call) return CancelResult::gone;
-  return disarm_in(call, key, [](const Snapshot& /*timer*/) { return true; });
+  for (Snapshot timer(engine, index_of(key));; timer.reload()) {
+    if (const std::optional<CancelResult> result = try_disarm(call, timer, key)) return *result;
+  }
 }
 
 // A Timer gets a new ticket each time that it is handed out, and that is only after its last run
@@ -80,14 +95,15 @@ CancelResult disarm_and_wait(Engine& engine, TimerKey key) noexcept {
   if (!call) return CancelResult::gone;
   const Field<Ticket>& ticket = engine.storage.tickets[index_of(key)];
   Ticket awaited{};
-  const CancelResult result = disarm_in(call, key, [&](const Snapshot& timer) {
+  std::optional<CancelResult> result;
+  for (Snapshot timer(engine, index_of(key)); !result; timer.reload()) {
     awaited = ticket.get();
-    return timer.is_current();
-  });
+    if (timer.is_current()) result = try_disarm(call, timer, key);
+  }
   wait_for(call, key, never, [&](State state) {
     return (state.pending() && !state.has(Flag::pinned)) || ticket.get() != awaited;
   });
-  return result;
+  return *result;
 }
 
 // Only the Timer's own schedule is taken away from a run that arm_within has promised.

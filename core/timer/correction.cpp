@@ -32,9 +32,9 @@ void correct_calendar(Call& call, Snapshot& timer, Instant now) noexcept {
 
 }  // namespace
 
-bool Correction::sweep() noexcept {
+Progress Correction::sweep() noexcept {
   Call call(engine_);
-  if (!call) return false;
+  if (!call) return Progress::done;
   Budget budget;
   const auto visit = [&](SlotIndex index, Slot& slot) {
     Snapshot timer(engine_, index, slot);
@@ -49,7 +49,7 @@ bool Correction::sweep() noexcept {
   sweeping_ = true;
   next_ = engine_.storage.for_each_slot(visit, next_);
   sweeping_ = false;
-  return unfinished();
+  return unfinished() ? Progress::unfinished : Progress::done;
 }
 
 }  // namespace belfry::detail

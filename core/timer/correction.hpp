@@ -18,8 +18,8 @@ class Correction {
     if (engine_.wall_watch.corrected(engine_.clocks, now)) next_ = SlotIndex{first_index};
     return unfinished();
   }
-  /// After a look that said true: a slice of the sweep, which runs user code. True if more is left.
-  bool sweep() noexcept;
+  /// After a look that said true: a slice of the sweep, which runs user code.
+  Progress sweep() noexcept;
 
  private:
   [[nodiscard]] bool unfinished() const noexcept { return next_ != SlotIndex::none; }

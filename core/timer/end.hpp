@@ -2,6 +2,7 @@
 
 // The end of a timer, by the one thread that made it Ending.
 
+#include <cassert>
 #include <cstdint>
 
 #include "engine/call.hpp"
@@ -35,7 +36,12 @@ inline void destroy_callable(Call& call, Slot& slot, const CallableOps& ops) noe
 /// The counts come first, so that a capture's destructor finds them right.
 inline void end(Call& call, const Snapshot& timer, Outcome outcome) noexcept {
   Counters& counters = call.caller().counters;
-  (outcome == Outcome::finished ? counters.finished : counters.cancelled).add();
+  assert(timer.state.is(Phase::ending) || timer.state.has(Flag::last));
+  if (outcome == Outcome::finished) {
+    counters.finished.add();
+  } else {
+    counters.cancelled.add();
+  }
   call.engine.admission.leave();
   if (timer.traits.has(Trait::cleanup)) {
     if (Block* const block = timer.slot.block()) [[unlikely]] {
@@ -68,16 +74,17 @@ inline Flag about_to_pin(const Call& call) noexcept {
 template <class Use>
 void use_pinned(Call& call, SlotIndex index, Slot& slot, const Use& use) noexcept {
   Block& block = *slot.block();
+  assert(slot.state().has(Flag::pinned));
   ++block.extras().pins;
   call.outside([&] { use(block); });
-  if (--block.extras().pins != 0) return;
-  for (;;) {
-    const State seen = slot.state();
-    const bool left_to_us = seen.has(Flag::left_to_pinner);
-    if (!slot.change(seen, (left_to_us ? seen.ending(call.thread()) : seen).without(Flag::pinned)))
-      continue;
-    if (left_to_us) return end_unpinned(call, index, slot, block);
-    return call.engine.waiters.notify(index);
+  --block.extras().pins;
+  if (block.extras().pins != 0) return;
+  for (State seen = slot.state();; seen = slot.state()) {
+    if (!seen.has(Flag::left_to_pinner)) {
+      if (slot.change(seen, seen.without(Flag::pinned))) return call.engine.waiters.notify(index);
+    } else if (slot.change(seen, seen.ending(call.thread()).without(Flag::pinned))) {
+      return end_unpinned(call, index, slot, block);
+    }
   }
 }
 

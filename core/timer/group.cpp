@@ -27,14 +27,17 @@ void Group::unlink(const Extras& leaver) noexcept {
   const BlockIndex previous = leaver.previous_member;
   const BlockIndex next = leaver.next_member;
   if (previous == BlockIndex::none && first_ != leaver.index) return;  // its join was refused
-  (previous == BlockIndex::none ? first_ : member(previous).next_member) = next;
+  BlockIndex& link = previous == BlockIndex::none ? first_ : member(previous).next_member;
+  link = next;
   if (next != BlockIndex::none) member(next).previous_member = previous;
   if (first_uncancelled_ == leaver.index) first_uncancelled_ = next;
 }
 
 bool Group::leave(Extras& leaver) noexcept {
-  if (const std::unique_lock lock(lock_, std::try_to_lock); lock) [[likely]]
-    return unlink(leaver), true;
+  if (const std::unique_lock lock(lock_, std::try_to_lock); lock) [[likely]] {
+    unlink(leaver);
+    return true;
+  }
   Blocks& blocks = engine_->storage.blocks;
   leavers_.push(static_cast<std::uint32_t>(leaver.index),
                 [&](std::uint32_t index) -> Block& { return blocks[BlockIndex{index}]; });
@@ -66,8 +69,9 @@ bool Group::enter_close(Closer& closer) noexcept {
   closed_.store(true, std::memory_order_relaxed);
   unsigned depth = 0;
   for (const Closer* other = closers_; other != nullptr; other = other->next) {
-    if (other->thread == closer.thread && ++depth == deepest_close) return false;
+    if (other->thread == closer.thread) ++depth;
   }
+  if (depth >= deepest_close) return false;
   closer.next = std::exchange(closers_, &closer);
   return true;
 }
@@ -96,7 +100,7 @@ std::size_t Group::close(Wait wait) noexcept {
   Closer closer{call.thread()};
   if (!enter_close(closer)) return 0;
   std::size_t cancelled = 0;
-  for (TimerKey key = TimerKey::none; (key = next_to_cancel(key)) != TimerKey::none;) {
+  for (TimerKey key = next_to_cancel({}); key != TimerKey::none; key = next_to_cancel(key)) {
     if (cancel(call, key) == CancelResult::cancelled) ++cancelled;
     if (engine_->inert()) return cancelled;
   }

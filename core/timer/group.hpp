@@ -43,7 +43,8 @@ class Group {
     unlink_leavers(call);
     joiner.next_member = first_;
     if (first_ != BlockIndex::none) member(first_).previous_member = joiner.index;
-    first_ = first_uncancelled_ = joiner.index;
+    first_ = joiner.index;
+    first_uncancelled_ = joiner.index;
     publish();
     return true;
   }

@@ -92,7 +92,8 @@ class Run {
 
     log_ = &timer_.log();
     log_->runner.set(call_.thread());
-    count_ = (seen.has(Flag::ran) ? log_->runs.get() : 0) + (kind_ == RunKind::skip ? 0 : 1);
+    count_ = seen.has(Flag::ran) ? log_->runs.get() : 0;
+    if (kind_ != RunKind::skip) ++count_;
     log_->runs.set(count_);
     if (runs_left > 1) [[unlikely]]
       block->set_runs_left(runs_left - 1);
@@ -164,7 +165,10 @@ class Run {
     const TimerKey outer = caller.running.get();
     const bool shown = caller.own_thread && outer == TimerKey::none;
     caller.latest = timer_.index;
-    if (shown) caller.running_since.set(start), caller.running.set(key);
+    if (shown) {
+      caller.running_since.set(start);
+      caller.running.set(key);
+    }
 
     Tick tick =
         Access::make_tick(engine(), engine().id_of(key), TimePoint{start - lateness_ - epoch},
@@ -184,9 +188,12 @@ class Run {
   [[nodiscard]] bool try_go_on() noexcept {
     cancel_if_stopped(call_, timer_.key());
     for (;;) {
-      const State seen = timer_.state = anew(timer_.slot).state();
-      if (!seen.is(Phase::running) || seen.has(Flag::last)) [[unlikely]]
-        return log_->runner.set(ThreadId::none), false;
+      timer_.state = anew(timer_.slot).state();
+      const State seen = timer_.state;
+      if (!seen.is(Phase::running) || seen.has(Flag::last)) [[unlikely]] {
+        log_->runner.set(ThreadId::none);
+        return false;
+      }
       if (seen.open_ended()) [[unlikely]] {
         log_->runner.set(call_.thread());
         call_.outside([&] { set_next_run(engine(), timer_.key(), point_, excused_); });
@@ -219,7 +226,8 @@ class Run {
       while (!timer_.change(timer_.state.ending(call_.thread())))
         timer_.state = anew(timer_.slot).state();
     } else if (timer_.traits.has(Trait::cleanup)) {
-      timer_.slot.change_alone(timer_.state = timer_.state.ending(call_.thread()));
+      timer_.state = timer_.state.ending(call_.thread());
+      timer_.slot.change_alone(timer_.state);
     }
     // Its node may still be filed: for the next run of a repeating timer, or among the runs that
     // are held back, if a claim from before a move has started this one.

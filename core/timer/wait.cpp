@@ -52,8 +52,8 @@ bool is_inside(const Snapshot& timer, ThreadId thread) noexcept {
   if (state.has(Flag::pinned) && timer.engine.pinner.load(std::memory_order_relaxed) == thread)
     return true;
   if (state.is(Phase::running) && timer.traits.recurs()) return timer.log().runner.get() == thread;
-  return (state.is(Phase::running) || state.is(Phase::ending)) && state.thread() == thread &&
-         timer.slot.outline().is_of(timer.key());
+  if (!state.is(Phase::running) && !state.is(Phase::ending)) return false;
+  return state.thread() == thread && timer.slot.outline().is_of(timer.key());
 }
 
 bool wait_for(Call& call, TimerKey key, Instant limit,

@@ -35,6 +35,9 @@ class Traits {
   [[nodiscard]] constexpr unsigned timeline() const noexcept {
     return static_cast<unsigned>(get<0, 4>());
   }
+  [[nodiscard]] static constexpr ClockKind clock_of_timeline(unsigned timeline) noexcept {
+    return Traits().set<0, 4>(timeline).clock();
+  }
   /// The slack, as a step of the library's logarithmic scale.
   [[nodiscard]] constexpr std::uint64_t slack_step() const noexcept { return get<15, 10>(); }
   /// The adding thread's count of adds, which orders equal deadlines.
@@ -44,12 +47,14 @@ class Traits {
   }
 
   [[nodiscard]] constexpr bool repeats() const noexcept { return rhythm() != Rhythm::once; }
-  [[nodiscard]] constexpr bool has_period() const noexcept { return rhythm() > Rhythm::calendar; }
-  [[nodiscard]] constexpr bool has_grid() const noexcept { return rhythm() > Rhythm::fixed_delay; }
-  /// Whether it may run more than once.
-  [[nodiscard]] constexpr bool recurs() const noexcept {
-    return (word_ & (7U << 12U | static_cast<std::uint64_t>(Trait::reusable))) != 0;
+  [[nodiscard]] constexpr bool has_grid() const noexcept {
+    return rhythm() == Rhythm::skip_missed || rhythm() == Rhythm::catch_up;
   }
+  [[nodiscard]] constexpr bool has_period() const noexcept {
+    return has_grid() || rhythm() == Rhythm::fixed_delay;
+  }
+  /// Whether it may run more than once.
+  [[nodiscard]] constexpr bool recurs() const noexcept { return repeats() || has(Trait::reusable); }
   /// Whether it runs once, and at the deadline that it was given.
   [[nodiscard]] constexpr bool is_brief() const noexcept {
     return !recurs() && !has(Trait::jitter);
@@ -57,9 +62,7 @@ class Traits {
   /// Whether it may wait a little to share a wake-up: it has no raised priority, slack or
   /// precise().
   [[nodiscard]] constexpr bool shares_wakeups() const noexcept {
-    static_assert(static_cast<unsigned>(Priority::high) == 2);
-    return (word_ & (2U | static_cast<unsigned>(Trait::precise) |
-                     static_cast<unsigned>(Trait::own_slack))) == 0;
+    return priority() <= Priority::normal && !has(Trait::precise) && !has(Trait::own_slack);
   }
 
   [[nodiscard]] constexpr Traits with(Priority value) const noexcept { return set<0, 2>(value); }

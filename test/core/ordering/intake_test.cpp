@@ -14,11 +14,11 @@ TEST_F(Intakes, LeaveACommandInTheQueueUntilItsMarkComesUp) {
   Budget budget;
   look_after(1s - 1ns);
   EXPECT_FALSE(intake.has_overdue());
-  EXPECT_TRUE(intake.file_overdue(Priority::normal, budget));
+  EXPECT_EQ(intake.file_overdue(Priority::normal, budget), Progress::done);
   EXPECT_EQ(budget.left(), slice);
   look_after(1ns);
   EXPECT_TRUE(intake.has_overdue());
-  EXPECT_TRUE(intake.file_overdue(Priority::normal, budget));
+  EXPECT_EQ(intake.file_overdue(Priority::normal, budget), Progress::done);
   EXPECT_EQ(take_due(), Ids{id});
 }
 
@@ -37,9 +37,10 @@ TEST_F(Intakes, KeepAMarkUntilItsPassIsComplete) {
   while (ids.size() < slice + 10) ids.push_back(timers.run_after(1s, test::nothing));
   look_after(1s);
   Budget budget;
-  EXPECT_FALSE(intake.file_overdue(Priority::normal, budget));
+  EXPECT_EQ(intake.file_overdue(Priority::normal, budget), Progress::unfinished);
   EXPECT_EQ(take_due(), Ids{});
-  EXPECT_TRUE(intake.file_overdue(Priority::normal, budget = Budget()));
+  budget = Budget();
+  EXPECT_EQ(intake.file_overdue(Priority::normal, budget), Progress::done);
   EXPECT_EQ(take_due(), ids);
 }
 
@@ -48,7 +49,7 @@ TEST_F(Intakes, ReachAPostWithoutReadingTheTimeoutsOfItsPriority) {
   const TimerId post = timers.post(test::nothing);
   look_after(0s);
   Budget budget(4);
-  EXPECT_TRUE(intake.file_overdue(Priority::normal, budget));
+  EXPECT_EQ(intake.file_overdue(Priority::normal, budget), Progress::done);
   EXPECT_EQ(take_due(), Ids{post});
 }
 
@@ -58,7 +59,7 @@ TEST_F(Intakes, ReachAnUrgentTimerWithoutReadingLowerCommands) {
   EXPECT_TRUE(intake.has_marks_above(Priority::high));
   look_after(0s);
   Budget budget(4);
-  EXPECT_TRUE(intake.file_overdue(Priority::critical, budget));
+  EXPECT_EQ(intake.file_overdue(Priority::critical, budget), Progress::done);
   EXPECT_EQ(take_due(Priority::critical), Ids{urgent});
   EXPECT_FALSE(intake.has_marks_above(Priority::normal));
 }

@@ -25,7 +25,7 @@ class PlayingTheTimerThread : public testing::Test {
   void file_all() {
     look_after(0s);
     Budget budget = Budget::unlimited();
-    EXPECT_TRUE(intake.file_all(budget));
+    EXPECT_EQ(intake.file_all(budget), Progress::done);
   }
   /// Hands out the runs up to the horizon, and starts none of them.
   Ids take_due(Priority priority = Priority::normal) {

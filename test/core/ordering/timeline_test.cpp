@@ -67,7 +67,8 @@ TEST_F(Timelines, HaveLittleLeftToDoForACrowdThatWasOpenedAhead) {
   for (int wakes = 0; timeline.wake(epoch).time() < first.node->deadline(); ++wakes) {
     ASSERT_LT(wakes, 10);
     const Instant now = larger(timeline.wake(epoch).time(), start);
-    for (Budget budget; !timeline.open_ahead(now, budget);) budget = Budget();
+    for (Budget budget; timeline.open_ahead(now, budget) == Progress::unfinished;)
+      budget = Budget();
   }
   Budget budget(2 * slice);
   EXPECT_EQ(timeline.first_due(first.node->deadline(), budget).index, first.index);
