@@ -21,24 +21,17 @@ void Threadless::shut_down(const std::shared_ptr<Threadless>& driver) noexcept {
   if (driver->engine_->inert()) os::abandon(driver);
 }
 
-// A cycle that is under way may miss the caller's commands, so the next one must finish. The lock
-// is let go after every few slices, so that the loop is not held up.
+// The lock is let go after every few slices, so that the loop is not held up.
 bool Threadless::catch_up() noexcept {
   constexpr std::size_t steps_at_once = seam::tiny_budgets ? slice : 8 * slice;
-  std::unique_lock lock(agenda_lock_);
-  const std::uint64_t wanted = intake_.cycles_begun() + 1;
-  for (;;) {
+  const DrainRequests::Request request = intake_.requests.make();
+  for (;; seam::back_off()) {
+    const std::lock_guard lock(agenda_lock_);
     intake_.look(engine_->clocks.read_those_in_use());
-    if (!intake_.in_cycle()) intake_.begin_cycle();
     Budget budget(steps_at_once);
-    if (intake_.cycles_begun() - (intake_.finish_cycle(budget) == Progress::done ? 0 : 1) >= wanted)
-      break;
-    lock.unlock();
-    seam::back_off();
-    lock.lock();
+    intake_.file_some(budget);
+    if (intake_.requests.is_met(request)) return true;
   }
-  agenda_.shrink();
-  return true;
 }
 
 bool Threadless::show_overdue(const std::function<bool(Claim)>& /*accept*/) noexcept {

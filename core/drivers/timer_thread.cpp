@@ -17,6 +17,9 @@ constexpr unsigned rounds_between_gaps = seam::tiny_budgets ? 2 : 16;
 /// How long to leave a hand-out that has no memory, or after a stop, no room.
 constexpr std::chrono::milliseconds retry_delay{1};
 
+/// A timer thread that has not been round for this long is taken to be stuck in a callback.
+constexpr std::chrono::seconds stuck_after{1};
+
 /// How long after a rest the timer thread still counts as keeping up.
 constexpr std::chrono::milliseconds just_rested{1};
 
@@ -53,11 +56,11 @@ void TimerThread::run() noexcept {
   }
   if (!engine_.inert()) hand_out_spared_runs();
   thread_.store(nullptr, std::memory_order_relaxed);
-  catch_up_.answer_all();
+  intake_.requests.meet_all();
 }
 
 Progress TimerThread::hand_out_due(const PerClock<Instant>& now) noexcept {
-  catch_up_.count_round();
+  rounds_.add();
   Progress sweep = Progress::done;
   if (correction_.look()) {
     if (pool_ != nullptr) pool_->wake_if_put_off();  // a sweep runs user code
@@ -85,17 +88,8 @@ Progress TimerThread::hand_out_due(const PerClock<Instant>& now) noexcept {
 
 Progress TimerThread::file_commands() noexcept {
   intake_.look(engine_.clocks.read_those_in_use());
-  if (!intake_.in_cycle()) {
-    catch_up_.begin_cycle();
-    intake_.begin_cycle();
-  }
-  if (Budget budget; intake_.finish_cycle(budget) == Progress::unfinished)
-    return Progress::unfinished;
-  if (catch_up_.is_awaited()) {
-    agenda_.shrink();
-    catch_up_.answer();
-  }
-  return Progress::done;
+  Budget budget;
+  return intake_.file_some(budget);
 }
 
 /// Nobody rings meanwhile, as this thread counts as awake. Whatever it does not look for here waits
@@ -163,12 +157,23 @@ void TimerThread::hand_out_spared_runs() noexcept {
 
 // From user code on the timer thread itself, the agenda is at rest, and nobody else could do it.
 bool TimerThread::catch_up() noexcept {
-  if (thread_.load(std::memory_order_relaxed) != &engine_.library.this_thread()) {
-    return catch_up_.request(engine_);
+  const DrainRequests::Request request = intake_.requests.make();
+  if (thread_.load(std::memory_order_relaxed) == &engine_.library.this_thread()) {
+    Budget unlimited = Budget::unlimited();
+    intake_.file_all(unlimited);
   }
-  Budget unlimited = Budget::unlimited();
-  intake_.file_all(unlimited);
-  agenda_.shrink();
+  std::uint64_t rounds = rounds_.get();
+  Instant last_progress = now();
+  while (!intake_.requests.is_met(request)) {
+    engine_.doorbell.wake_now();
+    seam::back_off();
+    if (rounds != rounds_.get()) {
+      rounds = rounds_.get();
+      last_progress = now();
+    } else if (now() - last_progress > stuck_after) {
+      return false;
+    }
+  }
   return true;
 }
 

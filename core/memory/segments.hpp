@@ -22,6 +22,9 @@ constexpr unsigned segment_of(std::uint32_t index) noexcept {
   return 31U ^ static_cast<unsigned>(__builtin_clz(index));  // countl_zero would test for zero
 }
 
+/// That is also its first index.
+constexpr std::size_t segment_size(unsigned segment) noexcept { return std::size_t{1} << segment; }
+
 /// An array, from index 1, that grows without a lock and never moves an element. Each segment
 /// starts out zeroed.
 template <class T, class Index>
@@ -33,8 +36,7 @@ class Segments {
   Segments(const Segments&) = delete;
   Segments& operator=(const Segments&) = delete;
   ~Segments() {
-    for (unsigned k = 0; k < index_bits; ++k)
-      seam::free_zeroed(allocations_[k], std::size_t{1} << k);
+    for (unsigned k = 0; k < index_bits; ++k) seam::free_zeroed(allocations_[k], segment_size(k));
   }
 
   /// Relaxed: whatever gave the caller this index came after its `reserve`.
@@ -49,13 +51,13 @@ class Segments {
     const unsigned k = segment_of(static_cast<std::uint32_t>(index));
     T* seen = origins_[k].load(std::memory_order_acquire);
     if (seen != nullptr) return;
-    T* const fresh = seam::allocate_zeroed<T>(std::size_t{1} << k, pages_);
+    T* const fresh = seam::allocate_zeroed<T>(segment_size(k), pages_);
     if (fresh == nullptr) throw std::bad_alloc();
     if (origins_[k].compare_exchange_strong(seen, shifted(fresh, -(std::intptr_t{1} << k)),
                                             std::memory_order_acq_rel, std::memory_order_acquire)) {
       allocations_[k] = fresh;
     } else {
-      seam::free_zeroed(fresh, std::size_t{1} << k);
+      seam::free_zeroed(fresh, segment_size(k));
     }
   }
 

@@ -12,7 +12,8 @@ namespace belfry::detail {
 bool Heap::make_room() noexcept {
   const unsigned segment = segment_of(end_);
   if (segments_[segment] == nullptr) [[unlikely]] {
-    void* const memory = os::allocate_zeroed(start_of(segment) * sizeof(Entry), os::Pages::small);
+    void* const memory =
+        os::allocate_zeroed(segment_size(segment) * sizeof(Entry), os::Pages::small);
     segments_[segment] = static_cast<Entry*>(memory);
   }
   return segments_[segment] != nullptr;
@@ -20,7 +21,8 @@ bool Heap::make_room() noexcept {
 
 void Heap::free_from(unsigned segment) noexcept {
   for (; segment < segments_.size(); ++segment) {
-    os::free_zeroed(std::exchange(segments_[segment], nullptr), start_of(segment) * sizeof(Entry));
+    os::free_zeroed(std::exchange(segments_[segment], nullptr),
+                    segment_size(segment) * sizeof(Entry));
   }
 }
 
@@ -32,7 +34,7 @@ inline void Heap::link_after(Filed earlier, Filed timer) noexcept {
 }
 
 BELFRY_HOT [[gnu::noinline]] void Heap::push_entry(Filed timer) noexcept {
-  if (end_ >= first_segment_.size() && !make_room()) return push_into_some_chain(timer);
+  if (end_ >= inline_entries && !make_room()) return push_into_some_chain(timer);
   timer.node->set_place(Place::heap_entry);
   timer.node->next = SlotIndex::none;
   ++end_;

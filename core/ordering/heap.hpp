@@ -1,7 +1,6 @@
 #pragma once
 
 #include <array>
-#include <bit>
 #include <cassert>
 #include <cstddef>
 #include <cstdint>
@@ -20,12 +19,10 @@ namespace belfry::detail {
 /// one's chain, so timers that arrive in order cost a constant each, however many they are.
 class Heap {
  public:
-  explicit Heap(const Nodes& nodes) noexcept : nodes_(nodes) {
-    segments_[0] = first_segment_.data();
-  }
+  explicit Heap(const Nodes& nodes) noexcept : nodes_(nodes) {}
   Heap(const Heap&) = delete;
   Heap& operator=(const Heap&) = delete;
-  ~Heap() { free_from(1); }
+  ~Heap() { free_from(0); }
 
   [[nodiscard]] bool empty() const noexcept { return end_ == root; }
   [[nodiscard]] Instant top_deadline() const noexcept { return first_segment_[root].deadline; }
@@ -89,24 +86,20 @@ class Heap {
   static constexpr Position first_child(Position parent) noexcept { return parent * 4 - 8; }
   static constexpr Position parent_of(Position child) noexcept { return child / 4 + 2; }
 
-  /// The entries lie in segments of doubling size, so that growing copies none.
-  static constexpr unsigned first_bits = seam::tiny_budgets ? 3 : 5;
-  static constexpr unsigned segment_of(Position position) noexcept {
-    return static_cast<unsigned>(std::bit_width(position >> first_bits));
-  }
-  static constexpr Position start_of(unsigned segment) noexcept {
-    return (1U << (first_bits - 1 + segment)) & ~((1U << first_bits) - 1);
-  }
+  /// The first entries are in the heap itself, so that it always has room for some. The others lie
+  /// in segments of doubling size, as memory/segments.hpp numbers them, so that growing copies
+  /// none.
+  static constexpr Position inline_entries = seam::tiny_budgets ? 8 : 32;
 
   /// The search for the first wake honours the slack of this many timers, to stay short.
   static constexpr std::size_t slack_search_limit = 384;
   static constexpr Instant not_searched = never;
 
   [[nodiscard]] Entry& at(Position position) const noexcept {
-    if (position < first_segment_.size()) [[likely]]
-      return segments_[0][position];
+    if (position < inline_entries) [[likely]]
+      return first_segment_[position];
     const unsigned segment = segment_of(position);
-    return segments_[segment][position - start_of(segment)];
+    return segments_[segment][position - segment_size(segment)];
   }
   [[nodiscard]] Filed filed(SlotIndex index) const noexcept { return {index, &nodes_[index]}; }
   [[nodiscard]] bool before(const Entry& a, const Entry& b) const noexcept {
@@ -133,8 +126,8 @@ class Heap {
   Filed last_pushed_;  // the end of its chain
   Instant searched_for_ = not_searched;
   Soonest found_;
-  std::array<Entry*, index_bits + 2 - first_bits> segments_{};
-  alignas(cache_line) std::array<Entry, 1U << first_bits> first_segment_{};
+  std::array<Entry*, index_bits + 1> segments_{};
+  alignas(cache_line) mutable std::array<Entry, inline_entries> first_segment_{};
 };
 
 }  // namespace belfry::detail

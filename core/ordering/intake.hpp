@@ -12,11 +12,11 @@
 // timer may also be using a command of a higher priority, so the caller first sees that none is
 // overdue.
 
-#include <cstdint>
 #include <span>
 
 #include "commands/budget.hpp"
 #include "ordering/agenda.hpp"
+#include "ordering/drain_requests.hpp"
 
 namespace belfry::detail {
 
@@ -52,17 +52,26 @@ class Intake {
   // ---- The others ----
 
   [[nodiscard]] bool in_cycle() const noexcept { return !owed_.empty(); }
-  [[nodiscard]] std::uint64_t cycles_begun() const noexcept { return cycles_; }
   void begin_cycle() noexcept {
+    requests.begin_cycle();
     if (!commands_.local.empty()) [[unlikely]]
       file_local();
-    ++cycles_;
     begun_in_cycle_ = {};
     owed_ = commands_.active();
   }
   Progress finish_cycle(Budget& budget) noexcept {
     while (in_cycle() && !budget.spent()) advance(*owed_, budget);
-    return in_cycle() ? Progress::unfinished : Progress::done;
+    if (in_cycle()) return Progress::unfinished;
+    if (requests.has_one_in_hand()) [[unlikely]] {
+      agenda_.shrink();  // only trim asks
+      requests.meet();
+    }
+    return Progress::done;
+  }
+  /// Goes on with a cycle, or begins one.
+  Progress file_some(Budget& budget) noexcept {
+    if (!in_cycle()) begin_cycle();
+    return finish_cycle(budget);
   }
   /// Files every command that was sent before the call.
   Progress file_all(Budget& budget) noexcept {
@@ -70,6 +79,8 @@ class Intake {
     begin_cycle();
     return finish_cycle(budget);
   }
+
+  DrainRequests requests;
 
   /// The earliest deadlines that commands have brought since this was last cleared.
   PerClock<Instant> earliest_filed = on_all_clocks(never);
@@ -117,7 +128,6 @@ class Intake {
   Urgencies begun_since_look_;
   Urgencies begun_in_cycle_;
   Urgencies owed_;  // to the cycle
-  std::uint64_t cycles_ = 0;
 };
 
 }  // namespace belfry::detail

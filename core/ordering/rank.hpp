@@ -20,11 +20,7 @@ struct Rank {
 };
 
 /// Whether `a` ranks before `b`.
-inline bool is_before(const Node& a, const Node& b) noexcept {
-  if (a.deadline() != b.deadline()) [[likely]]
-    return a.deadline() < b.deadline();
-  return a.traits().sequence() < b.traits().sequence();
-}
+inline bool is_before(const Node& a, const Node& b) noexcept { return Rank::of(a) < Rank::of(b); }
 
 /// A filed timer.
 struct Filed {
