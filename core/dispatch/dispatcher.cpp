@@ -42,6 +42,7 @@ BELFRY_HOT Progress Dispatcher::hand_out_slice(Call& call, Priority priority) {
       pool_->wake_if_put_off();
     }
     deliver(call, *timer);
+    agenda_.owner.claim();  // user code may have come back on another thread
     ran_user_code_ = true;
     if (engine_.inert() || may_be_outranked(priority)) return Progress::unfinished;
   }

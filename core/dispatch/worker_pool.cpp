@@ -21,6 +21,7 @@ BELFRY_HOT Progress WorkerPool::refill_slice(Agenda& agenda, Priority priority) 
 }
 
 void WorkerPool::publish(const Agenda& agenda, Priority priority, bool behind) noexcept {
+  assert(agenda.owner.is_this_thread());
   const bool held_back = agenda.has_held_back(priority);
   const bool mid_burst =
       behind && !held_back && priority <= Priority::normal && queues_.promises_more(priority);

@@ -14,6 +14,25 @@
 
 namespace belfry::detail {
 
+/// Whoever has this lock plays the timer thread.
+class AgendaLock {
+ public:
+  explicit AgendaLock(Agenda& agenda) noexcept : owner_(agenda.owner) { owner_.release(); }
+
+  void lock() noexcept {
+    lock_.lock();
+    owner_.claim();
+  }
+  void unlock() noexcept {
+    owner_.release();
+    lock_.unlock();
+  }
+
+ private:
+  SpinLock lock_;
+  Owner& owner_;
+};
+
 /// What TimerLoop and VirtualTimers share: their caller plays the timer thread. A call that runs
 /// callbacks keeps a reference to this, as a callback may destroy the scheduler.
 class Threadless : public Driver {
@@ -30,15 +49,18 @@ class Threadless : public Driver {
   ~Threadless() = default;
 
   /// Call this under the lock, before deciding what to run or how long to sleep.
-  void drive(const Call& call) noexcept { engine_->commands.local.drive(call.caller().permit()); }
+  void drive(const Call& call) noexcept {
+    assert(agenda_.owner.is_this_thread());
+    engine_->commands.local.drive(call.caller().permit());
+  }
 
   const Hold engine_;
   Correction correction_;
-  /// With no thread to ask, trim and stats use the agenda themselves, from any thread. So it has a
-  /// lock, which is never held over user code. No producer needs it.
-  SpinLock agenda_lock_;
   Agenda agenda_;
   Intake intake_;
+  /// With no thread to ask, trim and stats use the agenda themselves, from any thread. So it has a
+  /// lock, which is never held over user code. No producer needs it.
+  AgendaLock agenda_lock_{agenda_};
 };
 
 }  // namespace belfry::detail

@@ -92,7 +92,7 @@ class Loop final : public Threadless, public std::enable_shared_from_this<Loop> 
 
   struct Turn {
     Call& call;
-    std::unique_lock<SpinLock> lock;
+    std::unique_lock<AgendaLock> lock;
     std::uint64_t number;
     std::size_t max;
     std::vector<Task>* out;

@@ -44,6 +44,7 @@ void TimerThread::allow_spinning() noexcept {
 }
 
 void TimerThread::run() noexcept {
+  agenda_.owner.claim();
   thread_.store(&engine_.library.this_thread(), std::memory_order_relaxed);
   for (unsigned round = 1; !engine_.stopped(); ++round) {
     const Progress runs = hand_out_due(engine_.clocks.read_those_in_use());
@@ -66,6 +67,7 @@ Progress TimerThread::hand_out_due(const PerClock<Instant>& now) noexcept {
     if (pool_ != nullptr) pool_->wake_if_put_off();  // a sweep runs user code
     sweep = correction_.sweep();
   }
+  agenda_.owner.claim();  // user code may have come back on another thread
   Progress runs = Progress::unfinished;
   try {
     Call call(engine_);

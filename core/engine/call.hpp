@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cassert>
 #include <utility>
 
 #include "engine/engine.hpp"
@@ -30,7 +31,10 @@ class Call {
   explicit operator bool() const noexcept { return caller_ != nullptr; }
 
   /// It may be another record after `outside`.
-  [[nodiscard]] Caller& caller() const noexcept { return *caller_; }
+  [[nodiscard]] Caller& caller() const noexcept {
+    assert(caller_->thread == engine.library.this_thread().id);
+    return *caller_;
+  }
   [[nodiscard]] ThreadId thread() const noexcept { return caller_->thread; }
 
   /// Runs user code, or a wait. User code may destroy the scheduler, fork, or switch stacks and

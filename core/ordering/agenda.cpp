@@ -74,12 +74,14 @@ bool Agenda::has_none_due_by(const PerClock<Instant>& time) noexcept {
 // ---- When to look again ----
 
 void Agenda::shrink() noexcept {
+  assert(owner.is_this_thread());
   for (Timeline& timeline : timelines_) timeline.shrink();
 }
 
 /// Calls `visit(line)` for those that have timers, and notes which are empty afterwards.
 template <class Visit>
 void Agenda::for_each_timeline(unsigned set, const Visit& visit) noexcept {
+  assert(owner.is_this_thread());
   for (; set != 0; set &= set - 1) {
     const unsigned line = first_in(set);
     if (!timelines_[line].empty()) visit(line);

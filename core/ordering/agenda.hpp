@@ -13,14 +13,15 @@
 #include <array>
 #include <belfry/policy.hpp>
 #include <bit>
+#include <cassert>
 #include <chrono>
 #include <cstddef>
 #include <optional>
-#include <utility>
 
 #include "commands/budget.hpp"
 #include "ordering/node_list.hpp"
 #include "ordering/timeline.hpp"
+#include "os/owner.hpp"
 #include "slot/priority.hpp"
 #include "timer/snapshot.hpp"
 
@@ -32,10 +33,15 @@ class Agenda {
  public:
   explicit Agenda(Engine& engine) noexcept;
 
+  /// The thread that plays the timer thread.
+  Owner owner;
+
   /// The latest reading of the clocks.
   [[nodiscard]] const PerClock<Instant>& now() const noexcept { return now_; }
   void set_time(const PerClock<Instant>& now) noexcept {
-    if (std::exchange(busy_, false)) last_busy_ = now_;
+    assert(owner.is_this_thread());
+    if (busy_) last_busy_ = now_;
+    busy_ = false;
     now_ = now;
   }
 
@@ -184,6 +190,7 @@ class Agenda {
   inline void file(Filed filed, Traits traits, Instant deadline) noexcept;
   inline void unfile(Filed filed) noexcept;
   void take(const Candidate& timer, Instant next) noexcept {
+    assert(owner.is_this_thread());
     busy_ = true;
     if (timer.timeline != nullptr) {
       timer.timeline->take_first({timer.index, timer.node});
@@ -212,6 +219,7 @@ class Agenda {
 // had no timers at the last reading was not read. Virtual time ignores slack, so that a test
 // repeats exactly.
 inline void Agenda::file(Filed filed, Traits traits, Instant deadline) noexcept {
+  assert(owner.is_this_thread());
   const Instant now = now_[traits.clock()];
   if (simulated_ || now == epoch) [[unlikely]] {
     if (simulated_) traits = traits.with_slack_step(0);
@@ -227,6 +235,7 @@ inline void Agenda::file(Filed filed, Traits traits, Instant deadline) noexcept 
 }
 
 inline void Agenda::unfile(Filed filed) noexcept {
+  assert(owner.is_this_thread());
   const Place place = filed.node->place();
   if (place == Place::nowhere) return;
   const Traits traits = filed.node->traits();
@@ -238,6 +247,7 @@ inline void Agenda::unfile(Filed filed) noexcept {
 inline std::optional<Agenda::Candidate> Agenda::first_due(Priority priority,
                                                           PerClock<Instant>& time,
                                                           Budget& budget) noexcept {
+  assert(owner.is_this_thread());
   while (!budget.spent()) {
     const unsigned steady = bit_of(ClockKind::steady, priority);
     Timeline* timeline = &timelines_[first_in(steady)];

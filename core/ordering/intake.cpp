@@ -65,6 +65,7 @@ bool Intake::has_marks(Urgencies urgencies) const noexcept {
 
 /// Goes on with a pass, or begins one.
 [[gnu::noinline]] void Intake::advance(Urgency urgency, Budget& budget) noexcept {
+  assert(agenda_.owner.is_this_thread());
   Pass& pass = passes_[urgency];
   if (!in_pass_.has(urgency)) {
     const CommandQueue::Pass begun = commands_.begin_pass(urgency);

@@ -7,6 +7,7 @@
 #include <belfry/detail/callable.hpp>
 #include <belfry/detail/hold.hpp>
 #include <belfry/detail/plan.hpp>
+#include <cassert>
 #include <new>
 #include <optional>
 #include <string>
@@ -240,6 +241,7 @@ TimerId add(Engine& engine, const Order<SomeExtras>& order, CallableSource calla
     give_back(engine.storage.slots, caller.caches.slots, slot.address, slot.index);
     return refuse_add(engine, caller, order.at_limit);
   }
+  assert(slot.address->state() == State{slot.address->state().generation()});
   const State free{slot.address->outline().generation()};
   Snapshot timer(engine, slot.index, *slot.address, free, order.traits);
   const TimerKey key = timer.key();
@@ -281,6 +283,7 @@ bool is_refused(const Plan& plan) noexcept {
 
 template <class SomeExtras = const PlanExtras>
 Order<SomeExtras> timeout_order(Duration delay, Traits traits) noexcept {
+  assert(traits == traits.as_timeout());
   const Duration length = larger(delay, Duration::zero());
   return {When{length}, traits.as_timeout(), length};
 }

@@ -32,6 +32,7 @@ BELFRY_HOT [[gnu::noinline]] void end_with_extras(Call& call, SlotIndex index, S
 
 // The timer stays in its group to the last, so that a wait for the group can find it.
 void end_unpinned(Call& call, SlotIndex index, Slot& slot, Block& block) noexcept {
+  assert(slot.state().is(Phase::ending) && !slot.state().has(Flag::pinned));
   Extras& extras = block.extras();
   RareBlock* const rare = block.rare();
   const Blocks::Element element{&block, extras.index};

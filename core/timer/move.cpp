@@ -45,6 +45,7 @@ bool move(Engine& engine, TimerKey key, Needs needs, const Attempt& attempt) {
 
 /// During a run there is never anything to tell: the runner does that when it finishes.
 inline bool commit_and_tell(Snapshot& timer, State next, Instant now) noexcept {
+  assert(timer.traits.has(Trait::reusable) || timer.state.has(Flag::ahead) || !timer.is_current());
   if (timer.state.is(Phase::running)) return timer.change(next);
   Call call(timer.engine, Call::AtEntry{});
   if (!call) return false;

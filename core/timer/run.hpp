@@ -90,6 +90,7 @@ class Run {
     const State next = timer_.traits.repeats() ? with_next_run() : seen.started_once();
     if (!timer_.change(runs_left == 1 ? started_last() : next)) return false;
 
+    assert(seen.deadline() <= now_ || clock_ == ClockKind::wall);  // never early
     log_ = &timer_.log();
     log_->runner.set(call_.thread());
     count_ = seen.has(Flag::ran) ? log_->runs.get() : 0;

@@ -45,6 +45,7 @@ inline void tell_of_removal(Call& call, const Snapshot& timer) noexcept {
 
 /// For a timer that is Armed with a deadline. `now` is any recent reading of its clock.
 inline void tell_of_deadline(Call& call, const Snapshot& timer, Instant now) noexcept {
+  assert(timer.state.waiting());
   const Instant deadline = timer.state.deadline();
   const ClockKind clock = timer.clock();
   const Urgencies waiting =
