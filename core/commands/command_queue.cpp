@@ -192,9 +192,11 @@ bool CommandQueue::send(Sender& sender, Urgency urgency, SlotIndex slot) noexcep
   if (lane == nullptr || !lane->queue.enqueue(lane->token, Command{slot, lane->sent}))
       [[unlikely]] {
     inboxes_[urgency].lost.store(true, std::memory_order_seq_cst);
-    return activate(urgency), false;
+    activate(urgency);
+    return false;
   }
-  const std::uint64_t sent = ++lane->sent;
+  ++lane->sent;
+  const std::uint64_t sent = lane->sent;
   bool long_run = false;
   if (sent % commands_in_block == 0) [[unlikely]] {
     long_run = sent % backlog_limit == 0;
@@ -274,7 +276,8 @@ std::span<const SlotIndex> CommandQueue::take(Urgency urgency, Batch& batch,
   const std::size_t most = std::min({lane.pass_end - lane.received, batch.size(), budget.left()});
   const std::size_t count =
       most == 0 ? 0 : lane.queue.try_dequeue_bulk_from_producer(lane.token, batch.data(), most);
-  lane.receipt.store(lane.received += count, std::memory_order_relaxed);
+  lane.received += count;
+  lane.receipt.store(lane.received, std::memory_order_relaxed);
   budget.spend(count + 1);
 
   if (lane.received == lane.pass_end) {

@@ -42,7 +42,7 @@ class Polling {
       now = read_system_clock(ClockKind::steady);
     }
     const Duration gain = found ? cost_of_a_sleep : Duration::zero();
-    const Duration balance = smaller<Duration>(credit() + gain - (now - start), most_credit);
+    const Duration balance = smaller(credit() + gain - (now - start), most_credit);
     credit_.store(balance, std::memory_order_relaxed);
     if (balance == most_credit) sleeps_between_trials_.store(0, std::memory_order_relaxed);
     return found;

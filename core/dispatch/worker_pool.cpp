@@ -39,14 +39,14 @@ void WorkerPool::publish(const Agenda& agenda, Priority priority, bool behind) n
   if (sleepers_.load(std::memory_order_seq_cst) == 0) return;
   // The runs are counted first. A poller that has taken one by then has cleared its flag too, and
   // so is not counted on for a second.
-  std::uint64_t waiting = queues_.waiting();
-  if (waiting != 0 && one_is_polling_.load(std::memory_order_seq_cst)) --waiting;
+  const std::uint64_t waiting = queues_.waiting();
+  const bool poller_takes_one = waiting != 0 && one_is_polling_.load(std::memory_order_seq_cst);
   const std::uint64_t taken = queues_.taken();
   if (waiting != 0 && (woken_at_ == never || taken != taken_by_then_)) {
     woken_at_ = engine_.clocks.now(ClockKind::steady);
     taken_by_then_ = taken;
   }
-  wake(waiting);
+  wake(poller_takes_one ? waiting - 1 : waiting);
 }
 
 bool WorkerPool::needs_attention(const Agenda& agenda) noexcept {

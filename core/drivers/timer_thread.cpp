@@ -94,8 +94,8 @@ Progress TimerThread::file_commands() noexcept {
   return intake_.file_some(budget);
 }
 
-/// Nobody rings meanwhile, as this thread counts as awake. Whatever it does not look for here waits
-/// until the poll is over.
+/// Nobody rings meanwhile, as this thread counts as awake. So a wall or boot timer, a stop and a
+/// trim wait until the poll is over.
 bool TimerThread::poll_for_work() noexcept {
   if (!polling_.is_on()) return false;
   return polling_.poll(agenda_.wake(ClockKind::steady).time(), [this](Instant time) {

@@ -47,13 +47,14 @@ Caller& Callers::enrol() {
 // In a forked child the lock may be held for ever.
 void Callers::resign(Caller& record) noexcept {
   if (library_.inherited()) return;
-  const std::lock_guard lock(lock_);
-  if (engine_ != nullptr) {
+  // This part may take a while, so it only keeps the engine from being freed, and lets readers in.
+  if (const std::shared_lock lock(lock_); engine_ != nullptr) {
     engine_->storage.flush(record.caches);
     engine_->commands.resign(record.sender);
   }
   // A service has only a few threads, and a run that changed threads may still write this record.
   if (record.own_thread) return;
+  const std::lock_guard lock(lock_);
   sum_releases(record);
   sum_takes(record);
   if (engine_ != nullptr) add_counts(record, *totals_);
@@ -113,8 +114,8 @@ void Callers::sum_all_holds() noexcept {
   walk([this](Caller& record) { sum_takes(record); });
 }
 
-// If the sum is too high, it lacks a release, and the thread that made that comes here next. But it
-// may be too low, as a thread that takes a hold need not come here.
+// A sum above zero can be trusted: each release that it lacks is followed by a visit here, by the
+// end of that thread's call. Any other sum must be made again, as taking a hold causes no visit.
 bool Callers::held() noexcept {
   if (holds_ > 0) return true;
   sum_all_holds();

@@ -79,7 +79,7 @@ struct alignas(cache_line) Caller {
   Callers& callers;
 };
 
-/// The engine and each thread that has a record own this together. So a thread can still look at
+/// This registry is owned by the engine and by each thread in it. So a thread can still look at
 /// its record after it has released its last hold.
 class Callers : public std::enable_shared_from_this<Callers> {
  public:

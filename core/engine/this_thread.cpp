@@ -68,14 +68,16 @@ void watch_for_exits() {
 
 ThreadId new_thread_id() noexcept {
   static constinit std::atomic<std::uint32_t> last{0};
-  const std::uint32_t id = ++last;
-  return ThreadId{id != 0 ? id : ++last};
+  ThreadId id = ThreadId::none;
+  while (id == ThreadId::none) id = ThreadId{last.fetch_add(1)};
+  return id;
 }
 
 // Each copy of the library counts from a point of its own, which its address decides.
 Serial new_serial() noexcept {
   static constinit std::atomic<std::uint64_t> count{0};
-  return Serial{scramble(reinterpret_cast<std::uintptr_t>(&count)) / 2 + ++count};
+  const std::uint64_t before = count.fetch_add(1);
+  return Serial{scramble(reinterpret_cast<std::uintptr_t>(&count)) / 2 + before + 1};
 }
 
 /// True if the record is of no more use. It is null if there was no memory for it.
@@ -86,7 +88,8 @@ bool resign_if_obsolete(Caller* record) noexcept {
   return true;
 }
 
-/// Records of engines that are gone are dropped each time the table has doubled.
+/// Records of engines that are gone are dropped each time the table has doubled. That takes a
+/// lock, so it is left to a thread's first call on a scheduler.
 Caller& find_or_enrol(ThisThread& thread, Engine& engine) {
   if (thread.memberships == nullptr) {
     if (pthread_setspecific(static_cast<pthread_key_t>(exit_key - 1), &thread) != 0) {
@@ -95,7 +98,7 @@ Caller& find_or_enrol(ThisThread& thread, Engine& engine) {
     thread.memberships = new Memberships;
   }
   auto& [records, prune_at] = *thread.memberships;
-  if (records.size() >= prune_at) {
+  if (records.size() >= prune_at && !records.contains(engine.serial)) {
     std::erase_if(records, [](const auto& own) { return resign_if_obsolete(own.second.get()); });
     prune_at = records.size() * 2 + 2;
   }

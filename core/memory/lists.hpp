@@ -63,7 +63,7 @@ class IndexStack {
   seam::Atomic<std::uint64_t> top_{0};
 };
 
-/// Owns per-thread records, each with a `T* next` and a `T* previous`. Any thread may add one at
+/// Owns records or lanes, each with a `T* next` and a `T* previous`. Any thread may add one at
 /// any time. Adding and walking are sequentially consistent, so a walk that is half of a handshake
 /// misses only records whose threads will see the other half.
 ///

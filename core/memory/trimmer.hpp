@@ -49,15 +49,14 @@ class Trimmer {
     for (auto end = static_cast<std::uint32_t>(held_.size()); end > 0;) {
       const std::uint32_t lowest = (end - 1) / pages_at_once * pages_at_once;
       std::uint32_t first = end;
-      while (first > lowest && held_[first - 1] == whole) retire(--first);
+      for (; first > lowest && held_[first - 1] == whole; --first) retire(first - 1);
       bytes += pool_.elements_.discard(first * batch_size, end * batch_size);
       bytes += also(first * batch_size, end * batch_size);
-      if (first == end) --first;
-      while (end > first) {
-        if (std::exchange(held_[--end], 0) == whole) {
-          pool_.trimmed_pages_.push(end * batch_size, pool_.page_links());
-        }
+      for (std::uint32_t page = end; page > first; --page) {
+        held_[page - 1] = 0;
+        pool_.trimmed_pages_.push((page - 1) * batch_size, pool_.page_links());
       }
+      end = std::min(first, end - 1);
     }
     return bytes;
   }

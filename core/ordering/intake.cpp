@@ -36,7 +36,8 @@ Progress Intake::file_overdue(Priority priority, Budget& budget) noexcept {
 //
 // Say a thread adds A for t=5 and then B for t=6, and only B has been read. To run B now would
 // overtake A. So this stops just short of the earliest deadline that is still queued. If that came
-// due a second ago, it stops a second short on every clock, since runs are ordered across them.
+// due a second ago, the limit is a second before the present on the other clocks too, since
+// runs are ordered across them.
 //
 // A pass that was made after the clocks were read sets no limit. All that is in its queue now was
 // sent after that reading, so whatever its thread adds later is not yet due.

@@ -72,7 +72,7 @@ int reopen_stderr() noexcept {
 /// If the thread's write fails, it adds `lines` to those left out.
 bool start_writer_thread(const std::string& text, std::uint64_t lines) noexcept {
   try {
-    if (++writer_threads <= burst_of_lines) {
+    if (writer_threads.fetch_add(1) < burst_of_lines) {
       const Thread detached("belfry-stderr", [text, lines] {
         if (!is_whole(write(STDERR_FILENO, text.data(), text.size()), text))
           lines_left_out += lines;

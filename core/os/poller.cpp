@@ -148,7 +148,8 @@ void Poller::wait() noexcept {
 }
 
 // Setting the system time makes a wall timerfd readable, and shows in the clocks. A setting that
-// moves them too little to tell would make the host spin, so now and then this says yes anyway.
+// moves them too little to tell would leave the descriptor readable for good, and the host
+// spinning. So one call in some thousands gives true whatever the clocks say.
 inline bool Poller::may_have_been_set(const PerClock<Instant>& now) noexcept {
   constexpr std::chrono::microseconds reading_error{1};
   constexpr unsigned clears_between_looks = 4096;

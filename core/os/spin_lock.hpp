@@ -8,8 +8,9 @@
 
 namespace belfry::detail {
 
-/// For a few steps, never around user code, and never on a lock-free path. A waiter soon naps, so
-/// that a holder of lower priority can finish. Each holder acquires what the last one released.
+/// For a few steps, and never around user code. A lock-free path may only try it. A waiter soon
+/// naps, so that a holder of lower priority can finish. Each holder acquires what the last one
+/// released.
 class SpinLock {
  public:
   void lock() noexcept {

@@ -78,7 +78,7 @@ enum class Flag : std::uint32_t {
   task = 1U << 9U,
   /// Timer::arm_within has promised the next run during this one, whose Tick cannot put it off.
   promised = 1U << 10U,
-  /// That call set the deadline, and the timer's own schedule may give a sooner one as the run
+  /// arm_within set the deadline, and the timer's own schedule may give a sooner one as the run
   /// ends.
   or_sooner = 1U << 11U,
 

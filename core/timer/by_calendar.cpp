@@ -22,11 +22,12 @@ constexpr std::array<Duration, 5> retry_offsets{std::chrono::seconds{1}, std::ch
 
 Answer ask_once(TimersCalendar& calendar, ThreadId thread, Instant after, Duration wall_offset) {
   TimersCalendar::TryLock lock(calendar, thread);
-  if (!lock.has_it_or_leaves_question()) return {Answer::Kind::left_to_another, std::nullopt};
-  return {Answer::Kind::given, lock.ask(after, wall_offset)};
+  if (!lock.has_it_or_leaves_question()) return {std::nullopt, true};
+  return {lock.ask(after, wall_offset)};
 }
 
-/// Whether a runner has found the calendar in use, or may yet, and so leaves the deadline open.
+/// Whether the next deadline is open. It is `after_this_run` until the runner asks the calendar,
+/// and `never` if the runner has found the calendar in use.
 bool awaits_answer(const Snapshot& timer) noexcept {
   const State state = timer.state;
   return timer.traits.has(Trait::reusable) && state.has(Flag::ahead) &&
@@ -145,7 +146,8 @@ Answer ask_calendar(const Snapshot& timer, TimersCalendar& calendar, ThreadId th
       caught();  // only the first is reported
     }
   }
-  return {Answer::Kind::all_bad, std::nullopt};
+  if (!timer.traits.has(Trait::reusable)) cancel(timer.engine, timer.engine.id_of(timer.key()));
+  return {};
 }
 
 bool is_on_schedule(const Snapshot& timer, Instant now) noexcept {
@@ -161,19 +163,20 @@ bool try_move_on_schedule(Snapshot& timer, Instant point, Instant now) noexcept 
 
 void reschedule_by_calendar(Snapshot& timer, TimersCalendar& calendar, ThreadId thread,
                             Instant now) noexcept {
-  Engine& engine = timer.engine;
   const TimerKey key = timer.key();
-  const Version version = timer.state.version();
-  const Answer answer = ask_calendar(timer, calendar, thread, now, now);
-  if (answer.kind == Answer::Kind::left_to_another) return;
-  if (answer.kind == Answer::Kind::all_bad && !timer.traits.has(Trait::reusable)) {
-    cancel(engine, engine.id_of(key));
-    return;
-  }
-  for (timer.reload(); timer.state.is_of(key); timer.reload()) {
-    const bool unmoved = timer.state.waiting() && timer.state.version() == version;
-    if (!unmoved && !awaits_answer(timer)) return;
-    if (answer.time ? try_move_on_schedule(timer, *answer.time, now) : try_run_out(timer)) return;
+  Version asked_for = timer.state.version();
+  Answer answer = ask_calendar(timer, calendar, thread, now, now);
+  for (timer.reload(); timer.state.is_of(key) && !answer.left_to_another; timer.reload()) {
+    const bool unchanged = timer.state.version() == asked_for;
+    if (!awaits_answer(timer) && !(unchanged && timer.state.waiting())) return;
+    now = timer.now();
+    if (!unchanged && answer.time && *answer.time <= now) {
+      // A run has started since the question, perhaps for that very time.
+      asked_for = timer.state.version();
+      answer = ask_calendar(timer, calendar, thread, now, now);
+    } else if (answer.time ? try_move_on_schedule(timer, *answer.time, now) : try_run_out(timer)) {
+      return;
+    }
   }
 }
 

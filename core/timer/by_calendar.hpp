@@ -4,7 +4,6 @@
 // want to: its runner, the timer thread after a correction of the clock, and a caller of
 // Timer::arm. All of this runs user code: see Call::outside.
 
-#include <cstdint>
 #include <memory>
 #include <optional>
 
@@ -14,17 +13,16 @@
 namespace belfry::detail {
 
 struct Answer {
-  enum class Kind : std::uint8_t {
-    given,            // a time or, if the calendar has no more, nothing
-    all_bad,          // it threw, or gave an earlier time, however it was asked
-    left_to_another,  // a thread in Timer::arm is asking it, and will move the timer
-  };
-  Kind kind;
+  /// Empty if the calendar has no more times.
   std::optional<Instant> time;
+  /// There is no answer yet. A thread in Timer::arm is asking the calendar, and will move the
+  /// timer.
+  bool left_to_another = false;
 };
 
 /// Asks for the first time after `after`. A bad answer is reported, and then the question is tried
-/// again from a few later times. `now` is a reading of the wall clock. It never waits.
+/// again from a few later times. If all are bad there is no time, and a timer that is not a Timer
+/// is cancelled. `now` is a reading of the wall clock. It never waits.
 [[nodiscard]] Answer ask_calendar(const Snapshot& timer, TimersCalendar& calendar, ThreadId thread,
                                   Instant now, Instant after) noexcept;
 

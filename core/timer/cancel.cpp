@@ -106,7 +106,7 @@ CancelResult disarm_and_wait(Engine& engine, TimerKey key) noexcept {
   return *result;
 }
 
-// Only the Timer's own schedule is taken away from a run that arm_within has promised.
+// A run that arm_within has promised stays at the deadline that it has now.
 void disarm_from_run(Engine& engine, TimerKey key) noexcept {
   for (Snapshot timer(engine, index_of(key)); !timer.state.has(Flag::last); timer.reload()) {
     const State seen = timer.state;

@@ -141,7 +141,8 @@ inline bool keep(Snapshot& timer, State kept) noexcept {
   return commit_and_tell(timer, kept, timer.now());
 }
 
-/// Moves the run ahead only if that makes it sooner. During a run, that is a promise.
+/// Moves the run ahead only if that makes it sooner. During a run it also promises the next,
+/// so that this run's Tick can neither put it off nor stop it.
 inline bool commit_if_sooner(Snapshot& timer, Target target) noexcept {
   const State seen = timer.state;
   const NextRun next = timer.with_jitter(target.run);

@@ -3,7 +3,6 @@
 #include <optional>
 
 #include "timer/by_calendar.hpp"
-#include "timer/cancel.hpp"
 #include "timer/snapshot.hpp"
 
 namespace belfry::detail {
@@ -28,16 +27,8 @@ std::optional<Instant> ask_after_run(const Snapshot& timer, Instant point,
   const Instant after = point - present > largest_adjustment ? present : larger(present, point);
   TimersCalendar& calendar = timer.slot.block()->calendar();
   const Answer answer = ask_calendar(timer, calendar, timer.log().runner.get(), now, after);
-  switch (answer.kind) {
-    case Answer::Kind::given:
-      return answer.time;
-    case Answer::Kind::left_to_another:
-      return never;  // until that thread has moved the timer
-    case Answer::Kind::all_bad:
-      break;
-  }
-  if (!timer.traits.has(Trait::reusable)) cancel(timer.engine, timer.engine.id_of(timer.key()));
-  return std::nullopt;
+  if (answer.left_to_another) return never;  // until that thread has moved the timer
+  return answer.time;
 }
 
 }  // namespace

@@ -151,7 +151,8 @@ class Run {
   }
 
   // A run on a service's own thread is shown to stats() and inspect. A Task that is called from a
-  // callback nests. The record lives as long as the engine, whichever thread the run ends on.
+  // callback nests. Such a thread's record lives as long as the engine, so it can be written
+  // whichever thread the run ends on.
   template <class Afterwards>
   [[nodiscard]] bool call_back(const Afterwards& afterwards) noexcept {
     const Traits traits = timer_.traits;

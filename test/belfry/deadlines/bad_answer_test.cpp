@@ -1,5 +1,6 @@
 // A calendar timer loses no run to one bad answer, to a reload, or to an arm() that throws.
 
+#include <array>
 #include <functional>
 #include <optional>
 #include <stdexcept>
@@ -129,6 +130,39 @@ TEST_F(AnArmThatThrows, DoesNotHideACorrectionOfTheClock) {
   job.arm();
   around([this] { timers.step_wall_clock(-10h); });
   EXPECT_EQ(job.remaining(), 1h);
+}
+
+// The run for two o'clock starts while the question that was left is being answered.
+TEST(AnArmThatAnswersForAnother, DoesNotRepeatATimeThatRanMeanwhile) {
+  VirtualTimers timers;
+  const WallTime start = timers.now<WallClock>();
+  std::array<Gate, 2> gates;
+  Times runs;
+  static thread_local int questions_left = 0;
+  const auto next = [&](WallTime after) {
+    if (questions_left == 0) return on_the_hour(after);
+    --questions_left;
+    gates.at(questions_left == 1 ? 0 : 1).pass();
+    if (questions_left == 1) throw std::runtime_error("no time zone");
+    return on_the_hour(after);
+  };
+  Timer job =
+      timers.calendar(next).make_timer([&] { runs.push_back(timers.now<WallClock>() - start); });
+  job.arm();
+  std::jthread armer([&] {
+    questions_left = 2;
+    EXPECT_THROW(job.arm(), std::runtime_error);
+  });
+  gates[0].await_arrival();
+  timers.advance(1h);
+  gates[0].open();
+  gates[1].await_arrival();
+  job.arm(1h);
+  timers.advance(1h);
+  gates[1].open();
+  armer.join();
+  timers.advance(1h);
+  EXPECT_EQ(runs, (Times{1h, 2h, 3h}));
 }
 
 TEST_F(AnArmThatThrows, DoesNotUndoADisarm) {
