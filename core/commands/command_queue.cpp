@@ -140,9 +140,9 @@ CommandQueue::CommandQueue() : orphans_(std::make_unique<Orphans>()) {}
 // Besides the orphans, only overflow lanes that were filled and not read are left.
 CommandQueue::~CommandQueue() {
   for (const Urgency urgency : active()) {
-    const auto [fresh, to_do, done] = known_[urgency];
+    const auto [newest_first, fresh, to_do, done] = known_[urgency];
     Lane* const announced = inboxes_[urgency].announced.load(std::memory_order_acquire);
-    for (Lane* list : {fresh, to_do, done, announced}) {
+    for (Lane* list : {newest_first, fresh, to_do, done, announced}) {
       while (list != nullptr) {
         Lane* const lane = std::exchange(list, list->link);
         if (lane->is_overflow() && lane->sent == overflow_size) delete lane;
@@ -254,7 +254,7 @@ CommandQueue::Pass CommandQueue::begin_pass(Urgency urgency) noexcept {
   KnownLanes& lanes = known_[urgency];
   lanes.to_do = std::exchange(lanes.done, nullptr);
   if (inbox.announced.load(std::memory_order_seq_cst) != nullptr) {
-    lanes.fresh = inbox.announced.exchange(nullptr, std::memory_order_seq_cst);
+    lanes.newest_first = inbox.announced.exchange(nullptr, std::memory_order_seq_cst);
   }
   pass.some_were_lost = inbox.lost.load(std::memory_order_seq_cst) &&
                         inbox.lost.exchange(false, std::memory_order_seq_cst);
@@ -262,10 +262,19 @@ CommandQueue::Pass CommandQueue::begin_pass(Urgency urgency) noexcept {
 }
 
 // Each lane is read up to a count taken when the pass reaches it, so no producer starves another.
+//
+// Older lanes are read first. A thread with a backlog moves on to a new lane, and its timers are
+// far cheaper to put in order if they arrive as they were added.
 std::span<const SlotIndex> CommandQueue::take(Urgency urgency, Batch& batch,
                                               Budget& budget) noexcept {
   KnownLanes& lanes = known_[urgency];
-  Lane*& front = lanes.fresh != nullptr ? lanes.fresh : lanes.to_do;
+  if (lanes.newest_first != nullptr) {
+    Lane& newest = *std::exchange(lanes.newest_first, lanes.newest_first->link);
+    newest.link = std::exchange(lanes.fresh, &newest);
+    budget.spend();
+    return {};
+  }
+  Lane*& front = lanes.to_do != nullptr ? lanes.to_do : lanes.fresh;
   Lane& lane = *front;
   if (lane.received == lane.pass_end) {
     const std::uint64_t published = lane.published.load(std::memory_order_seq_cst);

@@ -103,7 +103,8 @@ class CommandQueue {
   /// A pass delivers every command sent before it began, and ends however fast more are sent.
   [[nodiscard]] Pass begin_pass(Urgency urgency) noexcept;
   [[nodiscard]] bool in_pass(Urgency urgency) const noexcept {
-    return known_[urgency].fresh != nullptr || known_[urgency].to_do != nullptr;
+    const KnownLanes& lanes = known_[urgency];
+    return lanes.newest_first != nullptr || lanes.fresh != nullptr || lanes.to_do != nullptr;
   }
   /// The next commands of the pass, from one lane. The lane and each command cost a step.
   [[nodiscard]] std::span<const SlotIndex> take(Urgency urgency, Batch& batch,
@@ -122,10 +123,11 @@ class CommandQueue {
     seam::Atomic<Lane*> announced{nullptr};
     seam::Atomic<bool> lost{false};
   };
-  /// The lanes that the timer thread knows of, in three lists.
+  /// The lanes that the timer thread knows of.
   struct KnownLanes {
-    Lane* fresh = nullptr;
-    Lane* to_do = nullptr;
+    Lane* newest_first = nullptr;  // announced before this pass, and still to be turned round
+    Lane* fresh = nullptr;         // the same, oldest first
+    Lane* to_do = nullptr;         // those of earlier passes
     Lane* done = nullptr;
   };
 
