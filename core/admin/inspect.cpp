@@ -1,5 +1,6 @@
 #include "admin/inspect.hpp"
 
+#include <algorithm>
 #include <belfry/detail/hold.hpp>
 #include <memory>
 
@@ -18,7 +19,7 @@ Duration running_for(const Engine& engine, std::optional<TimerKey> timer) noexce
   engine.callers->for_each([&](const Caller& record) {
     const TimerKey running = record.running.get();
     if (running == TimerKey::none || running != timer.value_or(running)) return;
-    longest = larger(longest, now - record.running_since.get());
+    longest = std::max(longest, now - record.running_since.get());
   });
   return longest;
 }
@@ -40,7 +41,7 @@ std::optional<Duration> oldest_handed_out(Engine& engine, Driver& driver) noexce
   Duration oldest{};
   const auto accept = [&](Claim claim) {
     const Snapshot timer(engine, index_of(claim.key));
-    if (claim.matches(timer.state)) oldest = larger(oldest, overdue(timer, now));
+    if (claim.matches(timer.state)) oldest = std::max(oldest, overdue(timer, now));
     return claim.matches(timer.state);
   };
   if (!driver.show_overdue(std::cref(accept))) return std::nullopt;
@@ -50,7 +51,7 @@ std::optional<Duration> oldest_handed_out(Engine& engine, Driver& driver) noexce
   for (std::uint32_t page = first_index; page < end; page += batch_size) {
     if (engine.storage.tasks_near(SlotIndex{page}).load(std::memory_order_relaxed) == 0) continue;
     for (std::uint32_t i = page; i < page + batch_size; ++i)
-      oldest = larger(oldest, overdue({engine, SlotIndex{i}}, now));
+      oldest = std::max(oldest, overdue({engine, SlotIndex{i}}, now));
   }
   return oldest;
 }
@@ -67,7 +68,7 @@ Duration oldest_due(Engine& engine) noexcept {
   engine.storage.for_each_slot([&](SlotIndex index, Slot& slot) {
     if (driver && visited % slots_between_checks == 0) known = oldest_handed_out(engine, *driver);
     ++visited;
-    oldest = larger(oldest, overdue({engine, index, slot}, now));
+    oldest = std::max(oldest, overdue({engine, index, slot}, now));
     return !known;
   });
   return known.value_or(oldest);
@@ -78,7 +79,7 @@ Duration time_to_run(const Snapshot& timer) noexcept {
   if (timer.state.deadline() == State::after_this_run) return timer.interval();
   const Instant now = timer.now();
   const Duration left = timer.state.deadline() - now;
-  return timer.is_due(now) ? smaller(left, Duration::zero()) : left;
+  return timer.is_due(now) ? std::min(left, Duration::zero()) : left;
 }
 
 TimerInfo describe(const Snapshot& timer) noexcept {
@@ -101,7 +102,7 @@ std::optional<Duration> remaining(Engine& engine, TimerId id) noexcept {
   for (Snapshot timer(engine, index_of(key_of(id)));; timer.reload()) {
     if (!timer.state.is_of(key_of(id)) || !timer.state.has(Flag::ahead)) return std::nullopt;
     const Duration left = time_to_run(timer);
-    if (timer.is_current()) return larger(left, Duration::zero());
+    if (timer.is_current()) return std::max(left, Duration::zero());
   }
 }
 

@@ -228,7 +228,7 @@ PerClock<Instant> CommandQueue::marks() const noexcept {
   PerClock<Instant> earliest = on_all_clocks(never);
   for (const Urgency urgency : active()) {
     for (const ClockKind clock : all_clocks)
-      earliest[clock] = smaller(earliest[clock], mark(urgency, clock));
+      earliest[clock] = std::min(earliest[clock], mark(urgency, clock));
   }
   return earliest;
 }

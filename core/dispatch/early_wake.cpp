@@ -1,5 +1,6 @@
 #include "dispatch/early_wake.hpp"
 
+#include <algorithm>
 #include <utility>
 
 namespace belfry::detail {
@@ -64,7 +65,7 @@ Instant EarlyWake::begin_sleep(Wake wake, Instant alarm, Instant now) noexcept {
       alarm - now > lead * (wake.kind() == Wake::Kind::precise ? 1 : leads_in_a_long_sleep);
   anticipated_ = early ? wake : Wake::none();
   early_alarm_ = early ? alarm - lead : never;
-  return smaller(early_alarm_, alarm);
+  return std::min(early_alarm_, alarm);
 }
 
 // With a pool, the worker that takes the offer measures the lead. The timer thread does so only if

@@ -10,6 +10,7 @@
 // If its sleeps are brief it gets a little credit for a trial, and each trial that fails doubles
 // the wait for the next.
 
+#include <algorithm>
 #include <atomic>
 #include <chrono>
 
@@ -33,7 +34,7 @@ class Polling {
   template <class HasWork>
   [[nodiscard]] bool poll(Instant limit, const HasWork& has_work) noexcept {
     const Instant start = read_system_clock(ClockKind::steady);
-    const Instant end = smaller(limit, start + longest);
+    const Instant end = std::min(limit, start + longest);
     Instant now = start;
     bool found = false;
     while (now < end && !found) {
@@ -42,7 +43,7 @@ class Polling {
       now = read_system_clock(ClockKind::steady);
     }
     const Duration gain = found ? cost_of_a_sleep : Duration::zero();
-    const Duration balance = smaller(credit() + gain - (now - start), most_credit);
+    const Duration balance = std::min(credit() + gain - (now - start), most_credit);
     credit_.store(balance, std::memory_order_relaxed);
     if (balance == most_credit) sleeps_between_trials_.store(0, std::memory_order_relaxed);
     return found;
@@ -55,14 +56,14 @@ class Polling {
     const unsigned wanted = sleeps_between_trials_.load(std::memory_order_relaxed);
     brief_sleeps_.store(sleeps > wanted ? 0 : sleeps, std::memory_order_relaxed);
     if (sleeps <= wanted) return false;
-    sleeps_between_trials_.store(smaller(2 * wanted + 1, most_sleeps_between_trials),
+    sleeps_between_trials_.store(std::min(2 * wanted + 1, most_sleeps_between_trials),
                                  std::memory_order_relaxed);
     begin_trial();
     return true;
   }
 
   void begin_trial() noexcept {
-    credit_.store(larger<Duration>(credit(), trial_credit), std::memory_order_relaxed);
+    credit_.store(std::max<Duration>(credit(), trial_credit), std::memory_order_relaxed);
   }
 
  private:

@@ -4,6 +4,7 @@
 // at a time, so a worker that blocks holds nothing but its own run. What does not fit stays listed
 // in the agenda, where a cancel unlinks it, so stuck workers cannot make memory grow.
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <belfry/policy.hpp>
@@ -79,7 +80,7 @@ class RunQueues {
     std::uint64_t total = 0;
     for (std::size_t queue = 0; queue < priority_count; ++queue) {
       const std::uint64_t head = heads_[queue].load(std::memory_order_acquire);
-      total += larger(tails_[queue].load(std::memory_order_relaxed) / 2, head) - head;
+      total += std::max(tails_[queue].load(std::memory_order_relaxed) / 2, head) - head;
     }
     return total;
   }

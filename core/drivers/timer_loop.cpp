@@ -115,7 +115,7 @@ class Loop final : public Threadless, public std::enable_shared_from_this<Loop> 
       const Progress commands = intake_.file_overdue(priority, bounded ? turn.commands : unlimited);
       PerClock<Instant> horizon = intake_.horizon(priority);
       for (const ClockKind clock : all_clocks)
-        horizon[clock] = smaller(horizon[clock], start[clock]);
+        horizon[clock] = std::min(horizon[clock], start[clock]);
       intake_.earliest_filed = on_all_clocks(never);
       while (turn.count < turn.max) {
         std::optional<Agenda::Candidate> timer = agenda_.first_due(priority, horizon, budget);

@@ -115,7 +115,7 @@ void TimerThread::sleep() noexcept {
     const Instant reason = engine_.doorbell.take_reason();
     const Duration longest_lead = Lead::precise.cap;
     PerClock<Instant> alarms = intake_.announce_sleep(
-        {smaller(wake.time(), reason > start + longest_lead ? reason : never),
+        {std::min(wake.time(), reason > start + longest_lead ? reason : never),
          agenda_.wake(ClockKind::wall).time(), agenda_.wake(ClockKind::boot).time()},
         longest_lead);
     if (alarms[ClockKind::steady] > start && !engine_.stopped() &&

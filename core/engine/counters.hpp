@@ -47,7 +47,7 @@ class Lateness {
  public:
   void count(Duration lateness) noexcept {
     buckets_[log_scale::step_of(lateness)].add();
-    sum_.set(smaller(sum_.get() + lateness, forever));
+    sum_.set(std::min(sum_.get() + lateness, forever));
     if (lateness > max_.get()) max_.set(lateness);
   }
 

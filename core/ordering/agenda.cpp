@@ -1,5 +1,6 @@
 #include "ordering/agenda.hpp"
 
+#include <algorithm>
 #include <utility>
 
 #include "os/compiler.hpp"
@@ -67,7 +68,7 @@ bool Agenda::has_none_due_by(const PerClock<Instant>& time) noexcept {
 // The wall clock may have been set back since `time` was read, and this deadline set after that.
 // What was due at a stop stays due.
 [[gnu::noinline]] bool Agenda::is_due_on_wall(Instant deadline, Instant& time) const noexcept {
-  if (!engine_.gate.closed()) time = smaller(time, engine_.clocks.now(ClockKind::wall));
+  if (!engine_.gate.closed()) time = std::min(time, engine_.clocks.now(ClockKind::wall));
   return deadline <= time;
 }
 
@@ -92,7 +93,7 @@ void Agenda::for_each_timeline(unsigned set, const Visit& visit) noexcept {
 Wake Agenda::wake(ClockKind clock) noexcept {
   Wake first = Wake::none();
   for_each_timeline(of(clock), [&](unsigned line) {
-    first = smaller(first, timelines_[line].wake(last_busy(clock)));
+    first = std::min(first, timelines_[line].wake(last_busy(clock)));
   });
   return first;
 }
@@ -112,7 +113,7 @@ inline Instant Agenda::exact_wake(unsigned line, Budget& budget) noexcept {
 PerClock<Instant> Agenda::exact_wake_times(Budget budget) noexcept {
   PerClock<Instant> times = on_all_clocks(never);
   for_each_timeline(in_use_, [&](unsigned line) {
-    times[clock_of(line)] = smaller(times[clock_of(line)], exact_wake(line, budget));
+    times[clock_of(line)] = std::min(times[clock_of(line)], exact_wake(line, budget));
   });
   return times;
 }
@@ -121,9 +122,9 @@ BELFRY_HOT std::optional<Duration> Agenda::time_to_next(Budget budget) noexcept 
   Duration least = forever;
   for_each_timeline(in_use_, [&](unsigned line) {
     const Instant wake = exact_wake(line, budget);
-    if (wake != never) least = smaller(least, wake - now_[clock_of(line)]);
+    if (wake != never) least = std::min(least, wake - now_[clock_of(line)]);
   });
-  return in_use_ != 0 ? std::optional(larger(least, Duration::zero())) : std::nullopt;
+  return in_use_ != 0 ? std::optional(std::max(least, Duration::zero())) : std::nullopt;
 }
 
 }  // namespace belfry::detail

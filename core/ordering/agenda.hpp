@@ -10,6 +10,7 @@
 // becomes `known`. The runner then has nothing to tell. If that deadline comes up before the run
 // is over, the flag is taken off again, and the runner sends a command after all.
 
+#include <algorithm>
 #include <array>
 #include <belfry/policy.hpp>
 #include <bit>
@@ -225,8 +226,8 @@ inline void Agenda::file(Filed filed, Traits traits, Instant deadline) noexcept 
     if (simulated_) traits = traits.with_slack_step(0);
   } else if (traits.shares_wakeups()) {
     constexpr Duration::rep shares_in_a_delay = 1024;
-    const Duration share = larger(deadline - now, Duration::zero()) / shares_in_a_delay;
-    traits = traits.with_slack_step(log_scale::step_of(smaller(share, longest_share)));
+    const Duration share = std::max(deadline - now, Duration::zero()) / shares_in_a_delay;
+    traits = traits.with_slack_step(log_scale::step_of(std::min(share, longest_share)));
   }
   filed.node->set_traits(traits);
   filed.node->set_deadline(deadline);

@@ -1,5 +1,6 @@
 #include "ordering/intake.hpp"
 
+#include <algorithm>
 #include <utility>
 
 #include "os/compiler.hpp"
@@ -47,7 +48,7 @@ PerClock<Instant> Intake::horizon(Priority priority) const noexcept {
   for (const Urgency urgency : active_for(priority)) {
     if (is_fresh(urgency)) continue;
     for (const ClockKind clock : all_clocks)
-      behind = larger(behind, time[clock] - earliest(urgency, clock) + Duration{1});
+      behind = std::max(behind, time[clock] - earliest(urgency, clock) + Duration{1});
   }
   for (Instant& reading : time.values) reading = plus(reading, -behind);
   return time;
@@ -132,7 +133,7 @@ PerClock<Instant> Intake::announce_sleep(PerClock<Instant> alarms, Duration ahea
   engine_.doorbell.sleep_until(alarms);
   const PerClock<Instant> marks = commands_.marks();
   for (const ClockKind clock : all_clocks) {
-    if (marks[clock] != never) alarms[clock] = smaller(alarms[clock], plus(marks[clock], -ahead));
+    if (marks[clock] != never) alarms[clock] = std::min(alarms[clock], plus(marks[clock], -ahead));
   }
   if (!commands_.local.empty()) alarms[ClockKind::steady] = epoch;
   return alarms;

@@ -12,6 +12,7 @@
 // timer may also be using a command of a higher priority, so the caller first sees that none is
 // overdue.
 
+#include <algorithm>
 #include <span>
 
 #include "commands/budget.hpp"
@@ -104,7 +105,7 @@ class Intake {
     return begun_since_look_.has(urgency) && !in_pass_.has(urgency);
   }
   [[nodiscard]] Instant earliest(Urgency urgency, ClockKind clock) const noexcept {
-    return smaller(passes_[urgency].marks[clock], commands_.mark(urgency, clock));
+    return std::min(passes_[urgency].marks[clock], commands_.mark(urgency, clock));
   }
   [[nodiscard]] Urgencies active_for(Priority priority) const noexcept {
     return commands_.active() & Urgencies::of(priority);

@@ -30,7 +30,7 @@ constexpr std::size_t looks_in_a_step = 16;
     if (due && is_below_wheel()) return heap_.top();
     const auto id = wheel_.advance(due ? heap_.top_deadline() : time);
     if (!id) {
-      wheel_floor_ = larger(wheel_floor_, Rank{wheel_.earliest_start()});
+      wheel_floor_ = std::max(wheel_floor_, Rank{wheel_.earliest_start()});
       return due ? heap_.top() : Filed{};
     }
     if (budget.spent()) return {};

@@ -7,6 +7,7 @@
 // has 1 ms, and a run was last handed out at t=5 ms, which is `last_busy`. If it is due at 5.2 it
 // waits until 6, and if it is due at 6.2 it is on time.
 
+#include <algorithm>
 #include <chrono>
 #include <compare>
 #include <cstdint>
@@ -30,7 +31,7 @@ class Wake {
 
   static Wake of(const Node& node, Instant last_busy) noexcept {
     if (!node.traits().shares_wakeups()) return latest(node);
-    return smaller(latest(node), unless_busy(node.deadline(), last_busy + node.slack()));
+    return std::min(latest(node), unless_busy(node.deadline(), last_busy + node.slack()));
   }
   /// The two parts of that, for a bucket, which keeps the least of each.
   static Wake latest(const Node& node) noexcept {

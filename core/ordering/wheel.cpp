@@ -1,5 +1,6 @@
 #include "ordering/wheel.hpp"
 
+#include <algorithm>
 #include <bit>
 
 namespace belfry::detail {
@@ -16,7 +17,7 @@ namespace belfry::detail {
   bucket.opened = false;
   occupied_[position(id) / 64] |= std::uint64_t{1} << position(id) % 64;
   occupied_words_ |= 1U << position(id) / 64;
-  earliest_start_ = smaller(earliest_start_, id.start());
+  earliest_start_ = std::min(earliest_start_, id.start());
 }
 
 // Cancels can empty a large bucket long before it starts. `earliest_start_` and `earliest_opening_`
@@ -64,7 +65,7 @@ void Wheel::for_each_that_may_come_before(const Instant& limit, Instant no_openi
     const Duration most_ahead =
         size_ > slice ? time_to_open(size_ + opening_step, first.level) : Duration::zero();
     for (std::optional at = first; at; at = next_occupied(first.level, at->tick + 1)) {
-      if (at->start() > limit && larger(at->start() - most_ahead, no_opening_before) > limit)
+      if (at->start() > limit && std::max(at->start() - most_ahead, no_opening_before) > limit)
         return;
       visit(*at);
     }
@@ -102,7 +103,7 @@ std::optional<Wheel::BucketId> Wheel::find_large(Instant now) noexcept {
   // Its timers fit the finer level only once the cursor is within one width of its start.
   const Instant needed = plus(large->start(), -large->width());
   const std::optional<BucketId> first = find_first();
-  pass_to(larger(needed, cursor_));
+  pass_to(std::max(needed, cursor_));
   return first->start() < needed ? first : large;
 }
 
@@ -110,8 +111,8 @@ Rank Wheel::floor() const noexcept {
   Rank least{Instant::max()};
   for_each_level([&](BucketId id) {
     const Bucket& bucket = (*this)[id];
-    least = smaller(least,
-                    bucket.sorted ? Rank::of(*bucket.list.front(nodes_).node) : Rank{id.start()});
+    least = std::min(least,
+                     bucket.sorted ? Rank::of(*bucket.list.front(nodes_).node) : Rank{id.start()});
   });
   return least;
 }
@@ -119,7 +120,7 @@ Rank Wheel::floor() const noexcept {
 Wheel::Soonest Wheel::soonest(Wake limit, Instant last_busy) const noexcept {
   Soonest best{limit, std::nullopt};
   Instant time = limit.time();
-  if (smaller(earliest_start_, earliest_opening_) > time) return best;
+  if (std::min(earliest_start_, earliest_opening_) > time) return best;
   for_each_that_may_come_before(time, earliest_opening_, [&](BucketId id) {
     const Bucket& bucket = (*this)[id];
     const Wake wake = bucket.large() ? Wake(opening_time(id)) : bucket.wake(last_busy);

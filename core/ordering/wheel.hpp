@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <cassert>
@@ -47,7 +48,7 @@ class Wheel {
     /// As Wake::of, for the whole bucket.
     [[nodiscard]] Wake wake(Instant last_busy) const noexcept {
       const Duration slack = latest_wake.time() - first_shared;
-      return smaller(latest_wake, Wake::unless_busy(first_shared, last_busy + slack));
+      return std::min(latest_wake, Wake::unless_busy(first_shared, last_busy + slack));
     }
 
     NodeList list;
@@ -70,8 +71,8 @@ class Wheel {
   /// empty.
   void pass_to(Instant time) noexcept {
     if (empty()) earliest_start_ = Instant::max();
-    const Instant aligned = BucketId{0, tick(smaller(time, earliest_start_), 0)}.start();
-    cursor_ = empty() ? aligned : larger(cursor_, aligned);
+    const Instant aligned = BucketId{0, tick(std::min(time, earliest_start_), 0)}.start();
+    cursor_ = empty() ? aligned : std::max(cursor_, aligned);
   }
 
   /// False if the cursor has passed its deadline, or there is no memory for the buckets.
@@ -165,7 +166,7 @@ class Wheel {
   /// What one timer is allowed for each move on its way down: a few times what it usually takes.
   static constexpr Duration time_per_move{64};
   static constexpr Duration time_to_open(std::uint32_t timers, unsigned level) noexcept {
-    return time_per_move * timers * (smaller(level, 3U) + 2);
+    return time_per_move * timers * (std::min(level, 3U) + 2);
   }
 
   static constexpr unsigned shift(unsigned level) noexcept {
@@ -200,9 +201,9 @@ class Wheel {
   /// A timer whose deadline is after the bucket's latest wake cannot change when that needs
   /// attention.
   static void note_wake(Bucket& bucket, const Node& node) noexcept {
-    bucket.latest_wake = smaller(bucket.latest_wake, Wake::latest(node));
+    bucket.latest_wake = std::min(bucket.latest_wake, Wake::latest(node));
     if (node.traits().shares_wakeups())
-      bucket.first_shared = smaller(bucket.first_shared, node.deadline());
+      bucket.first_shared = std::min(bucket.first_shared, node.deadline());
   }
   /// To save work, the time is brought forward in steps of this many timers.
   static constexpr std::uint32_t opening_step = seam::tiny_budgets ? 1 : 16;

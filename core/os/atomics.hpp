@@ -83,14 +83,9 @@ class alignas(16) AtomicPair {
   };
 };
 
-/// Adds one to a count that only this thread writes. It is a release store. On x86-64 that is one
-/// instruction, which compilers do not find: they load, add and store.
+/// Adds one to a count that only this thread writes, so it needs no lock. It is a release store.
 inline void increment(std::atomic<std::uint64_t>& count) noexcept {
-#if defined(__x86_64__) && !defined(BELFRY_UNDER_TSAN)
-  asm volatile("incq %0" : "+m"(reinterpret_cast<std::uint64_t&>(count)) : : "memory");
-#else
   count.store(count.load(std::memory_order_relaxed) + 1, std::memory_order_release);
-#endif
 }
 
 /// A sequentially consistent fence. No data is published through one, so ThreadSanitizer has

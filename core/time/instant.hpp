@@ -15,18 +15,6 @@ using Instant = std::chrono::time_point<struct TimersOwnClock, Duration>;
 inline constexpr Instant epoch{};
 inline constexpr Instant never{forever};
 
-/// std::max and std::min, by value. Those go by reference, which g++ compiles into branches and
-/// stores.
-template <class T>
-constexpr T larger(T a, T b) noexcept {
-  return a < b ? b : a;
-}
-
-template <class T>
-constexpr T smaller(T a, T b) noexcept {
-  return b < a ? b : a;
-}
-
 /// Adds, and saturates at both ends. The duration is within +-forever.
 constexpr Instant plus(Instant time, Duration duration) noexcept {
   const Instant sum = time + duration;

@@ -4,6 +4,7 @@
 
 #include "timer/add.hpp"
 
+#include <algorithm>
 #include <belfry/detail/callable.hpp>
 #include <belfry/detail/hold.hpp>
 #include <belfry/detail/plan.hpp>
@@ -39,7 +40,7 @@ struct Order {
 };
 
 Duration interval_of(When first) noexcept {
-  return first.is_delay ? larger(first.value, Duration::zero()) : no_interval;
+  return first.is_delay ? std::max(first.value, Duration::zero()) : no_interval;
 }
 
 /// Counts an add that a stop or a limit has refused. Throws TooManyTimers for a limit, if wanted.
@@ -284,7 +285,7 @@ bool is_refused(const Plan& plan) noexcept {
 template <class SomeExtras = const PlanExtras>
 Order<SomeExtras> timeout_order(Duration delay, Traits traits) noexcept {
   assert(traits == traits.as_timeout());
-  const Duration length = larger(delay, Duration::zero());
+  const Duration length = std::max(delay, Duration::zero());
   return {When{length}, traits.as_timeout(), length};
 }
 

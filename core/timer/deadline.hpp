@@ -2,6 +2,7 @@
 
 // From what a caller asks for to a deadline.
 
+#include <algorithm>
 #include <belfry/detail/when.hpp>
 
 #include "engine/engine.hpp"
@@ -27,7 +28,7 @@ inline Instant start_of_delay(const Engine& engine, Traits traits, Duration dela
 /// becomes the present, with the origin `if_past`.
 inline NextRun next_run_at(const Clocks& clocks, When when, ClockKind clock, Instant now,
                            Origin if_past = Origin::call) noexcept {
-  if (when.is_delay) return {clock, plus(now, larger(when.value, Duration::zero()))};
+  if (when.is_delay) return {clock, plus(now, std::max(when.value, Duration::zero()))};
   const Instant wanted = clocks.convert(when, clock);
   return wanted < now ? NextRun{clock, now, if_past} : NextRun{clock, wanted};
 }

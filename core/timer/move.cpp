@@ -11,6 +11,7 @@
 
 #include "timer/move.hpp"
 
+#include <algorithm>
 #include <optional>
 
 #include "os/compiler.hpp"
@@ -103,7 +104,7 @@ inline Target after_delay(const Snapshot& timer, Instant start, Duration delay,
 
 inline Target after_delay(const Snapshot& timer, Duration delay,
                           Duration interval = no_interval) noexcept {
-  const Duration length = larger(delay, Duration::zero());
+  const Duration length = std::max(delay, Duration::zero());
   return after_delay(timer, start_of_delay(timer.engine, timer.traits, length), length, interval);
 }
 
@@ -208,7 +209,7 @@ inline bool move_from_now(Engine& engine, TimerId id, std::optional<Duration> de
 Instant from_start(const Snapshot& timer, Duration old, Duration fresh, Instant now) noexcept {
   if (timer.state.deadline() == State::after_this_run) return State::after_this_run;
   const Instant deadline = point_on(timer.traits.clock(), timer, timer.point());
-  return deadline == never || fresh == forever ? never : larger(plus(deadline, fresh - old), now);
+  return deadline == never || fresh == forever ? never : std::max(plus(deadline, fresh - old), now);
 }
 
 /// Makes the state leave its version, so that the spare cell can be written: see slot/interval.hpp.
@@ -257,7 +258,7 @@ bool may_be_armed(const Snapshot& timer, TimerKey key) noexcept {
 }
 
 BELFRY_HOT bool reset(Engine& engine, TimerId id, When when) noexcept {
-  if (when.is_delay) return move_from_now(engine, id, larger(when.value, Duration::zero()));
+  if (when.is_delay) return move_from_now(engine, id, std::max(when.value, Duration::zero()));
   return engine.owns(id) && move_to(engine, key_of(id), Needs::run_ahead, when);
 }
 
@@ -267,7 +268,7 @@ BELFRY_HOT bool refresh(Engine& engine, TimerId id) noexcept {
 
 bool set_interval(Engine& engine, TimerId id, Duration interval, From from) {
   if (!engine.owns(id)) return false;
-  const Duration fresh = larger(interval, Duration::zero());
+  const Duration fresh = std::max(interval, Duration::zero());
   return move(engine, key_of(id), Needs::nothing,
               [&](Snapshot& timer) { return try_set_interval(timer, fresh, from); });
 }

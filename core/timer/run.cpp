@@ -1,5 +1,6 @@
 #include "timer/run.hpp"
 
+#include <algorithm>
 #include <optional>
 
 #include "timer/by_calendar.hpp"
@@ -24,7 +25,7 @@ std::optional<Instant> ask_after_run(const Snapshot& timer, Instant point,
                                      Duration excused) noexcept {
   const Instant now = timer.now();
   const Instant present = plus(now, -excused);
-  const Instant after = point - present > largest_adjustment ? present : larger(present, point);
+  const Instant after = point - present > largest_adjustment ? present : std::max(present, point);
   TimersCalendar& calendar = timer.slot.block()->calendar();
   const Answer answer = ask_calendar(timer, calendar, timer.log().runner.get(), now, after);
   if (answer.left_to_another) return never;  // until that thread has moved the timer

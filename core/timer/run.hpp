@@ -3,6 +3,7 @@
 // One run of a timer, from its start to its finish. It starts at the last moment, so that a timer
 // which waits for a worker can still be cancelled.
 
+#include <algorithm>
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -43,7 +44,7 @@ class Run {
   template <class Holds, class Started>
   bool operator()(const Holds& holds, const Started& started) noexcept {
     // If a stop does not spare this run, its sweep ends the timer.
-    for (;; timer_.state = anew(timer_.slot).state()) {
+    for (;; timer_.state = timer_.slot.state()) {
       if (!holds(timer_.state)) return false;
       if (!engine().gate.lets_run(timer_.clock(), timer_.state.deadline())) return false;
       if (try_start()) [[likely]]
@@ -75,14 +76,14 @@ class Run {
     const Cycles lifetime = engine().reading_lifetimes.for_run_start;
     if (lifetime == Cycles::none || timer_.clock() != ClockKind::steady) return timer_.now();
     const Instant recent = call_.caller().recent_time.lower_bound(lifetime);
-    return larger(recent, larger(now_, timer_.state.deadline()));
+    return std::max(recent, std::max(now_, timer_.state.deadline()));
   }
 
   [[nodiscard]] bool try_start() noexcept {
     const State seen = timer_.state;
     clock_ = seen.clock();
     now_ = start_time();
-    lateness_ = larger(now_ - seen.deadline(), Duration::zero());
+    lateness_ = std::max(now_ - seen.deadline(), Duration::zero());
     if (!recurs) return timer_.change(started_last());
 
     Block* const block = timer_.slot.block();
@@ -121,7 +122,7 @@ class Run {
     if (timer_.traits.has(Trait::jitter)) [[unlikely]] {
       const bool follows_a_run = seen.has(Flag::ran) && seen.origin() == Origin::schedule;
       excused_ =
-          larger(timer_.jitter(), follows_a_run ? timer_.log().jitter_delay.get() : Duration{});
+          std::max(timer_.jitter(), follows_a_run ? timer_.log().jitter_delay.get() : Duration{});
     }
     if (!timer_.traits.has_grid()) return seen.started(State::after_this_run);
 
@@ -190,7 +191,7 @@ class Run {
   [[nodiscard]] bool try_go_on() noexcept {
     cancel_if_stopped(call_, timer_.key());
     for (;;) {
-      timer_.state = anew(timer_.slot).state();
+      timer_.state = timer_.slot.state();
       const State seen = timer_.state;
       if (!seen.is(Phase::running) || seen.has(Flag::last)) [[unlikely]] {
         log_->runner.set(ThreadId::none);
@@ -202,7 +203,7 @@ class Run {
         continue;
       }
       if (timer_.traits.has(Trait::jitter) && seen.has(Flag::ahead)) [[unlikely]]
-        log_->jitter_delay.set(smaller(excused_, timer_.now() - timer_.point()));
+        log_->jitter_delay.set(std::min(excused_, timer_.now() - timer_.point()));
       if (timer_.traits.rhythm() == Rhythm::calendar && seen.origin() == Origin::schedule)
           [[unlikely]]
         wall_offset_ = calendar().wall_offset();
@@ -226,7 +227,7 @@ class Run {
     const bool finished = ran_ && !timer_.state.has(Flag::cancelled);
     if (timer_.state.has(Flag::pinned)) [[unlikely]] {
       while (!timer_.change(timer_.state.ending(call_.thread())))
-        timer_.state = anew(timer_.slot).state();
+        timer_.state = timer_.slot.state();
     } else if (timer_.traits.has(Trait::cleanup)) {
       timer_.state = timer_.state.ending(call_.thread());
       timer_.slot.change_alone(timer_.state);

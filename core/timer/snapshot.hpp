@@ -1,7 +1,8 @@
 #pragma once
 
+#include <algorithm>
+
 #include "engine/engine.hpp"
-#include "os/compiler.hpp"
 #include "schedule/jitter.hpp"
 #include "slot/slot.hpp"
 
@@ -20,11 +21,10 @@ struct Snapshot {
       : engine(owner), index(number), slot(home), state(set), traits(fixed) {}
 
   void reload() noexcept {
-    const Slot& same = anew(slot);
-    state = same.state();
-    traits = same.traits();
+    state = slot.state();
+    traits = slot.traits();
   }
-  [[nodiscard]] bool is_current() const noexcept { return anew(slot).state() == state; }
+  [[nodiscard]] bool is_current() const noexcept { return slot.state() == state; }
   /// Makes a transition from `state`. If that fails, the caller must reload.
   [[nodiscard]] bool change(State next) noexcept {
     if (!slot.change(state, next)) [[unlikely]]
@@ -56,7 +56,7 @@ struct Snapshot {
     return engine.storage.intervals[index].read(state.interval_cell());
   }
   /// The interval of a timer that repeats. Even as nonsense it is safe to divide by.
-  [[nodiscard]] Duration period() const noexcept { return larger(interval(), Duration{1}); }
+  [[nodiscard]] Duration period() const noexcept { return std::max(interval(), Duration{1}); }
 
   /// The jitter that is part of the state's deadline.
   [[nodiscard]] Duration jitter() const noexcept {

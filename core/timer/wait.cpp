@@ -1,5 +1,6 @@
 #include "timer/wait.hpp"
 
+#include <algorithm>
 #include <array>
 #include <chrono>
 #include <cinttypes>
@@ -38,7 +39,7 @@ bool wait_until(Engine& engine, TimerKey key, Instant limit, const IsOver& is_ov
       name_awaited(engine, key);
       time_to_warn = never;
     }
-    if (wait.sleep_unless(is_over, smaller(limit, time_to_warn) - now)) return true;
+    if (wait.sleep_unless(is_over, std::min(limit, time_to_warn) - now)) return true;
   }
   return false;
 }

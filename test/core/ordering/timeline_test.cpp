@@ -1,5 +1,7 @@
 #include "ordering/timeline.hpp"
 
+#include <algorithm>
+
 #include "core/calls.hpp"
 #include "core/ordering/filing.hpp"
 
@@ -66,7 +68,7 @@ TEST_F(Timelines, HaveLittleLeftToDoForACrowdThatWasOpenedAhead) {
   const Filed first{by_rank(crowd).front(), &storage.nodes[by_rank(crowd).front()]};
   for (int wakes = 0; timeline.wake(epoch).time() < first.node->deadline(); ++wakes) {
     ASSERT_LT(wakes, 10);
-    const Instant now = larger(timeline.wake(epoch).time(), start);
+    const Instant now = std::max(timeline.wake(epoch).time(), start);
     for (Budget budget; timeline.open_ahead(now, budget) == Progress::unfinished;)
       budget = Budget();
   }
