@@ -82,9 +82,10 @@ bool Sleep::await_ready() noexcept {
 
 bool Sleep::await_suspend(std::coroutine_handle<> coroutine) {
   if (abandoned_) return true;
+  const bool has_token = token_.stop_possible();
   detail::Plan plan;
   plan.set_first(when_);
-  if (token_.stop_possible()) {
+  if (has_token) {
     detail::PlanExtras& extras = plan.extras.edit();
     extras.token = token_;
     extras.listener = listener_;
