@@ -196,7 +196,7 @@ struct SlowAdds {
 };
 
 void add_belfry_pauses() {
-  constexpr Duration head_start = 280ns;  // a little more than Wheel::time_to_open allows
+  constexpr Duration head_start = 280ns;  // a little more than Wheel::time_to_cascade allows
   for (const std::size_t timers : {million / 100, million / 10, million}) {
     add_with_lead<Belfry>({"pause_spread", timers}, {timers, 50ms, 350ns, head_start}, Expiry{});
   }

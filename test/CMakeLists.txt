@@ -50,7 +50,6 @@ add_subdirectory(adapters)
 
 # The label `process` marks what needs a real kernel or the compiler, and so not an emulator.
 add_subdirectory(process)
-belfry_test(kernel process belfry::belfry belfry/process/*.cpp)
 
 # Debian's Boost.Context does not tell a sanitizer when it switches stacks, and is the host's.
 if(NOT sanitizers AND NOT CMAKE_CROSSCOMPILING)

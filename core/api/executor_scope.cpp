@@ -3,14 +3,14 @@
 // registered. All of that is sequentially consistent, so at least one of the two cancels the timer.
 
 #include <array>
+#include <belfry/detail/engine_ref.hpp>
 #include <belfry/detail/executor_scope.hpp>
-#include <belfry/detail/hold.hpp>
 #include <bit>
 #include <cstdint>
 #include <utility>
 
-#include "timer/cancel.hpp"
-#include "timer/wait.hpp"
+#include "operations/cancel.hpp"
+#include "operations/wait.hpp"
 
 namespace belfry::detail {
 
@@ -57,7 +57,7 @@ struct ExecutorScope::Registration {
 
   Registration* const next;
   std::atomic<Serial> serial{Serial::none};
-  Hold engine;  // under the mutex
+  EngineRef engine;  // under the mutex
   PageFilter pages;
 };
 
@@ -78,7 +78,7 @@ ExecutorScope::Registration& ExecutorScope::register_scheduler(Engine& engine) {
   if (Registration* const entry = find(engine)) [[likely]]
     return *entry;
   if (check_thread_ != nullptr && engine.has_own_thread) check_thread_();
-  Hold former;  // released after the mutex, as that may run user code
+  EngineRef former;  // released after the mutex, as that may run user code
   const std::lock_guard lock(mutex_);
   if (Registration* const entry = find(engine)) return *entry;
   Registration* entry = schedulers_.load();
@@ -87,7 +87,7 @@ ExecutorScope::Registration& ExecutorScope::register_scheduler(Engine& engine) {
     entry = new Registration(schedulers_.load());
     schedulers_.store(entry);
   }
-  former = std::exchange(entry->engine, Hold(engine));
+  former = std::exchange(entry->engine, EngineRef(engine));
   entry->pages.clear();
   entry->serial.store(engine.serial);
   return *entry;
@@ -101,7 +101,7 @@ void ExecutorScope::end_timers() noexcept {
   ended_.store(true);
   for (const Registration* entry = schedulers_.load(); entry != nullptr; entry = entry->next) {
     std::unique_lock lock(mutex_);
-    const Hold engine(*entry->engine);
+    const EngineRef engine(*entry->engine);
     lock.unlock();
     sweep(*engine, *entry);
   }
@@ -110,16 +110,18 @@ void ExecutorScope::end_timers() noexcept {
 // If the scope that is read is a later timer's, the cancel finds this one gone: see slot.hpp. The
 // sweep also waits for the timers that another thread is ending.
 void ExecutorScope::sweep(Engine& engine, const Registration& registration) const noexcept {
-  Call call(engine);
-  if (!call) return;
+  EngineGuard guard(engine);
+  if (!guard) return;
   registration.pages.for_each_page(engine.storage.slots.end(), [&](std::uint32_t first) {
     const auto end_if_ours = [&](SlotIndex index, Slot& slot) {
-      if (engine.inert() || static_cast<std::uint32_t>(index) >= first + batch_size) return false;
+      if (engine.in_forked_child() || static_cast<std::uint32_t>(index) >= first + batch_size)
+        return false;
       const Snapshot timer(engine, index, slot);
-      if (!timer.state.is(Phase::free) && timer.traits.route() == Route::executor &&
+      if (!timer.state.is(Phase::free) &&
+          timer.traits.dispatch_target() == DispatchTarget::executor &&
           engine.storage.scopes[index].get() == this) {
-        cancel(call, timer.key());
-        wait_for_end(call, timer.key());
+        cancel(guard, timer.key());
+        wait_for_end(guard, timer.key());
       }
       return true;
     };

@@ -6,11 +6,11 @@
 #include <stdexcept>
 #include <utility>
 
-#include "admin/inspect.hpp"
-#include "timer/by_calendar.hpp"
-#include "timer/cancel.hpp"
-#include "timer/group.hpp"
-#include "timer/move.hpp"
+#include "operations/by_calendar.hpp"
+#include "operations/cancel.hpp"
+#include "operations/group.hpp"
+#include "operations/inspect.hpp"
+#include "operations/move.hpp"
 
 namespace belfry {
 
@@ -23,7 +23,7 @@ using detail::key_of;
 Timer::Timer() noexcept = default;
 
 Timer::Timer(Timer&& other) noexcept
-    : hold_(std::move(other.hold_)),
+    : reference_(std::move(other.reference_)),
       id_(std::exchange(other.id_, {})),
       first_(other.first_),
       first_is_interval_(other.first_is_interval_),
@@ -32,7 +32,7 @@ Timer::Timer(Timer&& other) noexcept
 // The old timer ends last, since its callable may own either handle.
 Timer& Timer::operator=(Timer&& other) noexcept {
   Timer old(std::move(other));
-  std::swap(hold_, old.hold_);
+  std::swap(reference_, old.reference_);
   std::swap(id_, old.id_);
   std::swap(first_, old.first_);
   std::swap(first_is_interval_, old.first_is_interval_);
@@ -41,57 +41,57 @@ Timer& Timer::operator=(Timer&& other) noexcept {
 }
 
 Timer::~Timer() {
-  if (id_) detail::cancel_and_wait(*hold_, id_);
+  if (id_) detail::cancel_and_wait(*reference_, id_);
 }
 
 bool Timer::arm() {
   if (!id_) return false;
-  if (first_is_interval_) return detail::arm_after_interval(*hold_, key_of(id_));
-  if (first_.is_delay) return detail::arm_after(*hold_, key_of(id_), first_.value);
-  if (!calendar_) return detail::arm_as_scheduled(*hold_, key_of(id_), first_);
-  return detail::arm_by_calendar(*hold_, key_of(id_), calendar_->lock());
+  if (first_is_interval_) return detail::arm_after_interval(*reference_, key_of(id_));
+  if (first_.is_delay) return detail::arm_after(*reference_, key_of(id_), first_.value);
+  if (!calendar_) return detail::arm_as_scheduled(*reference_, key_of(id_), first_);
+  return detail::arm_by_calendar(*reference_, key_of(id_), calendar_->lock());
 }
 
 bool Timer::arm(AnyDuration delay) {
   const Duration length = detail::checked(delay).value;
-  return id_ && detail::arm_after(*hold_, key_of(id_), length);
+  return id_ && detail::arm_after(*reference_, key_of(id_), length);
 }
 
 bool Timer::arm(AnyTime when) {
   const detail::When time = detail::checked(when);
-  return id_ && detail::arm_at(*hold_, key_of(id_), time);
+  return id_ && detail::arm_at(*reference_, key_of(id_), time);
 }
 
 bool Timer::arm_within(AnyDuration delay) {
   const Duration longest = detail::checked(delay).value;
-  return id_ && detail::arm_within(*hold_, key_of(id_), longest);
+  return id_ && detail::arm_within(*reference_, key_of(id_), longest);
 }
 
 CancelResult Timer::disarm() noexcept {
-  return id_ ? detail::disarm(*hold_, key_of(id_)) : CancelResult::gone;
+  return id_ ? detail::disarm(*reference_, key_of(id_)) : CancelResult::gone;
 }
 
 CancelResult Timer::disarm_and_wait() noexcept {
-  return id_ ? detail::disarm_and_wait(*hold_, key_of(id_)) : CancelResult::gone;
+  return id_ ? detail::disarm_and_wait(*reference_, key_of(id_)) : CancelResult::gone;
 }
 
 std::optional<Duration> Timer::remaining() const noexcept {
-  return id_ ? detail::remaining(*hold_, id_) : std::nullopt;
+  return id_ ? detail::remaining(*reference_, id_) : std::nullopt;
 }
 
 // ---- ScopedTimer ----
 
 ScopedTimer::ScopedTimer(Scheduler& scheduler, TimerId id) noexcept
-    : hold_(*scheduler.engine()), id_(id) {}
+    : reference_(*scheduler.engine()), id_(id) {}
 
-void ScopedTimer::end() noexcept { detail::cancel_and_wait(*hold_, id_); }
+void ScopedTimer::end() noexcept { detail::cancel_and_wait(*reference_, id_); }
 
 CancelResult ScopedTimer::cancel() noexcept {
-  return hold_ ? detail::cancel(*hold_, id_) : CancelResult::gone;
+  return reference_ ? detail::cancel(*reference_, id_) : CancelResult::gone;
 }
 
 TimerId ScopedTimer::release() noexcept {
-  hold_ = {};
+  reference_ = {};
   return std::exchange(id_, {});
 }
 
@@ -136,7 +136,7 @@ bool Tick::again(AnyTime when) { return again_at(detail::checked(when)); }
 
 bool Tick::again_at(const detail::When& when) {
   if (reusable_) return detail::arm_from_run(*engine_, detail::key_of(id_), when);
-  if (!repeats_) throw std::logic_error("belfry: Tick::again needs a timer with a period");
+  if (!is_periodic_) throw std::logic_error("belfry: Tick::again needs a timer with a period");
   return detail::reset(*engine_, id_, when);
 }
 

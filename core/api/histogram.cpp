@@ -14,7 +14,7 @@ std::uint64_t Histogram::count() const noexcept {
 
 Duration Histogram::quantile(double fraction) const {
   if (std::isnan(fraction) || fraction < 0 || fraction > 1) {
-    detail::refuse_argument("quantile", "needs a fraction within 0..1");
+    detail::throw_invalid_argument("quantile", "needs a fraction within 0..1");
   }
   const double rank = std::max(1.0, std::ceil(fraction * static_cast<double>(count())));
   std::uint64_t seen = 0;

@@ -4,16 +4,16 @@
 #include <stdexcept>
 #include <string>
 
-#include "admin/inspect.hpp"
+#include "operations/cancel.hpp"
+#include "operations/inspect.hpp"
+#include "operations/move.hpp"
 #include "time/clocks.hpp"
-#include "timer/cancel.hpp"
-#include "timer/move.hpp"
 
 namespace belfry {
 
 using detail::checked;
 
-void detail::refuse_argument(const char* name, const char* fault) {
+void detail::throw_invalid_argument(const char* name, const char* fault) {
   throw std::invalid_argument(std::string("belfry: ") + name + " " + fault);
 }
 
@@ -22,10 +22,10 @@ Scheduler::Scheduler(const Options& options, detail::TimeSource time)
 
 // The engine is freed by whoever releases the last hold on it.
 Scheduler::~Scheduler() {
-  if (engine_->inert()) {
-    detail::os::abandon({engine_->callers, engine_});
+  if (engine_->in_forked_child()) {
+    detail::os::abandon({engine_->threads, engine_});
   } else {
-    engine_->callers->close();
+    engine_->threads->close();
   }
 }
 
@@ -34,12 +34,12 @@ Schedule Scheduler::every(AnyDuration period, Repeat repeat) {
 }
 
 Schedule Scheduler::calendar(std::function<std::optional<WallTime>(WallTime after)> next) {
-  if (!next) detail::refuse_argument("calendar", "is a null or empty callable");
+  if (!next) detail::throw_invalid_argument("calendar", "is a null or empty callable");
   Schedule schedule(*engine_);
-  schedule.plan_.first_is_delay = false;
-  schedule.plan_.traits =
-      detail::Traits().with(detail::ClockKind::wall).with(detail::Rhythm::calendar);
-  schedule.plan_.extras.edit().calendar = std::make_shared<detail::Calendar>(std::move(next));
+  schedule.spec_.first_is_delay = false;
+  schedule.spec_.traits =
+      detail::Traits().with(detail::ClockKind::wall).with(detail::RepeatMode::calendar);
+  schedule.spec_.extras.edit().calendar = std::make_shared<detail::Calendar>(std::move(next));
   return schedule;
 }
 
@@ -60,7 +60,7 @@ bool Scheduler::reset(TimerId id, AnyTime when) {
 bool Scheduler::refresh(TimerId id) { return detail::refresh(*engine_, id); }
 
 bool Scheduler::set_interval(TimerId id, AnyDuration interval, From from) {
-  return detail::set_interval(*engine_, id, detail::a_number(interval, "interval"), from);
+  return detail::set_interval(*engine_, id, detail::require_not_nan(interval, "interval"), from);
 }
 
 BootClock::time_point BootClock::now() noexcept {
@@ -72,7 +72,7 @@ Duration Scheduler::read_clock(detail::ClockKind clock) const noexcept {
 }
 
 std::size_t Scheduler::size() const noexcept {
-  return engine_->inert() ? 0 : engine_->callers->live_timers();
+  return engine_->in_forked_child() ? 0 : engine_->threads->live_timers();
 }
 
 bool Scheduler::stopped() const noexcept { return engine_->stopped(); }
@@ -85,11 +85,11 @@ TimerId Scheduler::id_from(std::uint64_t raw) const noexcept {
 }
 
 std::size_t Scheduler::trim() {
-  detail::Call call(*engine_);
-  if (!call) return 0;
-  call.engine.storage.flush(call.caller().caches);
+  detail::EngineGuard guard(*engine_);
+  if (!guard) return 0;
+  guard.engine.storage.flush(guard.thread_state().caches);
   std::size_t bytes = 0;
-  call.outside([&] { bytes = detail::trim(call.engine); });
+  guard.call_user_code([&] { bytes = detail::trim(guard.engine); });
   return bytes;
 }
 
@@ -100,7 +100,7 @@ std::optional<Duration> Scheduler::remaining(TimerId id) const noexcept {
 Stats Scheduler::stats() const { return detail::stats(*engine_); }
 
 void Scheduler::inspect(const std::function<void(const TimerInfo&)>& visit) const {
-  if (!visit) detail::refuse_argument("visit", "is a null or empty callable");
+  if (!visit) detail::throw_invalid_argument("visit", "is a null or empty callable");
   detail::inspect(*engine_, visit);
 }
 

@@ -1,10 +1,10 @@
-#include <belfry/detail/plan.hpp>
 #include <belfry/detail/scheduler_link.hpp>
+#include <belfry/detail/timer_spec.hpp>
 #include <belfry/scheduler.hpp>
 
 #include "engine/engine.hpp"
-#include "timer/cancel.hpp"
-#include "timer/move.hpp"
+#include "operations/cancel.hpp"
+#include "operations/move.hpp"
 
 namespace belfry::detail {
 
@@ -15,7 +15,7 @@ bool SchedulerLink::is_virtual() const noexcept { return engine_->clocks.simulat
 bool SchedulerLink::has_own_thread() const noexcept { return engine_->has_own_thread; }
 
 TimerId SchedulerLink::add(When when, CallableSource callback) const {
-  return add_brief(*engine_, when, Traits().with(Route::direct), callback);
+  return add_simple_one_shot(*engine_, when, Traits().with(DispatchTarget::direct), callback);
 }
 
 TimePoint SchedulerLink::now() const noexcept {

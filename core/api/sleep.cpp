@@ -3,9 +3,9 @@
 #include <new>
 #include <utility>
 
-#include "admin/stop.hpp"
-#include "timer/add.hpp"
-#include "timer/cancel.hpp"
+#include "operations/add.hpp"
+#include "operations/cancel.hpp"
+#include "operations/stop.hpp"
 
 namespace belfry {
 namespace {
@@ -16,15 +16,15 @@ constexpr unsigned most_refused_sleeps = 1000;
 /// Whether this thread is going round a loop that ignores the stop, and so holds that stop up.
 bool ignores_the_stop(detail::Engine& engine) noexcept {
   std::uint64_t runs_and_ends = 0;
-  if (const detail::Call call(engine); call) {
-    const detail::Counters& counts = call.caller().counters;
+  if (const detail::EngineGuard guard(engine); guard) {
+    const detail::Counters& counts = guard.thread_state().counters;
     runs_and_ends = counts.runs.get() + counts.finished.get() + counts.cancelled.get();
   }
   detail::ThisThread& thread = engine.library.this_thread();
   if (std::exchange(thread.runs_and_ends, runs_and_ends) != runs_and_ends)
     thread.refused_sleeps = 0;
   thread.refused_sleeps = (thread.refused_sleeps + 1) % (most_refused_sleeps + 1);
-  return thread.refused_sleeps == 0 && !engine.inert() && is_inside(engine);
+  return thread.refused_sleeps == 0 && !engine.in_forked_child() && is_inside(engine);
 }
 
 }  // namespace
@@ -83,16 +83,16 @@ bool Sleep::await_ready() noexcept {
 bool Sleep::await_suspend(std::coroutine_handle<> coroutine) {
   if (abandoned_) return true;
   const bool has_token = token_.stop_possible();
-  detail::Plan plan;
-  plan.set_first(when_);
+  detail::TimerSpec spec;
+  spec.set_first(when_);
   if (has_token) {
-    detail::PlanExtras& extras = plan.extras.edit();
+    detail::SpecExtras& extras = spec.extras.edit();
     extras.token = token_;
     extras.listener = listener_;
     extras.on_stop_request = detail::OnStopRequest::run_now;  // to resume where callbacks run
   }
   Resumer::Source source{this, coroutine};
-  add(*engine_, plan, {&Resumer::ops, &source}, detail::AtLimit::fail);
+  add(*engine_, spec, {&Resumer::ops, &source}, detail::AtLimit::fail);
   return source.accepted;
 }
 

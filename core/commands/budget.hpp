@@ -11,7 +11,7 @@ namespace belfry::detail {
 /// The most steps of one kind that the timer thread takes between two looks for due work. A step
 /// moves one timer or reads one command, so even if each misses the cache, a slice is some tens of
 /// microseconds; and a look costs little beside this many.
-inline constexpr std::size_t slice = seam::tiny_budgets ? 3 : 256;
+inline constexpr std::size_t steps_per_batch = seam::tiny_budgets ? 3 : 256;
 
 /// How far a piece of work got within its budget.
 enum class Progress : bool { unfinished, done };
@@ -19,7 +19,7 @@ enum class Progress : bool { unfinished, done };
 /// The steps that a piece of work may still take.
 class Budget {
  public:
-  constexpr explicit Budget(std::size_t steps = slice) noexcept : left_(steps) {}
+  constexpr explicit Budget(std::size_t steps = steps_per_batch) noexcept : left_(steps) {}
   static constexpr Budget unlimited() noexcept {
     return Budget(std::numeric_limits<std::size_t>::max());
   }

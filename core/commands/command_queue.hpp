@@ -26,7 +26,7 @@
 
 #include "commands/budget.hpp"
 #include "commands/local_queue.hpp"
-#include "os/lower.hpp"
+#include "os/atomic_min.hpp"
 #include "os/memory.hpp"
 #include "os/seam.hpp"
 #include "slot/key.hpp"
@@ -35,33 +35,33 @@
 
 namespace belfry::detail {
 
-struct Lane;
+struct ProducerQueue;
 
 /// ConcurrentQueue keeps every block that a producer has ever used, so lanes come in three sizes.
 /// The larger two are mappings of their own, which go back to the system when they are freed.
-enum class LaneKind : std::uint8_t {
+enum class QueueTier : std::uint8_t {
   starter,    ///< A block or two, which is all that most threads need.
   permanent,  ///< Takes the starter's place once that has had a backlog, and holds a short one.
   overflow,   ///< Takes what is beyond that. The timer thread frees it once it is filled and read.
 };
 
-/// One thread's way into the queue. It owns its lanes until CommandQueue::resign.
+/// One thread's way into the queue. It owns its lanes until CommandQueue::remove_sender.
 struct Sender {
-  struct Lanes {
-    Lane* current = nullptr;
-    Lane* starter = nullptr;
-    Lane* permanent = nullptr;
+  struct Queues {
+    ProducerQueue* current = nullptr;
+    ProducerQueue* starter = nullptr;
+    ProducerQueue* permanent = nullptr;
   };
-  PerUrgency<Lanes> lanes{};
+  PerQueueClass<Queues> queues{};
   LocalQueue::Permit permit;
 };
 
 class CommandQueue {
  public:
-  using Batch = std::array<SlotIndex, slice>;
+  using Batch = std::array<SlotIndex, steps_per_batch>;
 
   /// A lane wakes the timer thread after this many commands, so that its backlog stays short.
-  static constexpr std::uint64_t backlog_limit = 4096;
+  static constexpr std::uint64_t most_unread = 4096;
 
   CommandQueue();
   /// Every sender must have resigned.
@@ -71,76 +71,79 @@ class CommandQueue {
 
   /// Without memory the command is noted as lost instead. True if the timer thread should be woken
   /// to shorten the backlog.
-  [[nodiscard]] bool send(Sender& sender, Urgency urgency, SlotIndex slot) noexcept;
+  [[nodiscard]] bool send(Sender& sender, QueueClass queue_class, SlotIndex slot) noexcept;
 
   /// Takes a sender's lanes and its permit. The commands that it has sent are still delivered.
-  void resign(Sender& sender) noexcept;
+  void remove_sender(Sender& sender) noexcept;
 
   /// Call this once a command of this urgency stands for this deadline.
-  void lower_mark(Urgency urgency, ClockKind clock, Instant deadline) noexcept {
-    seam::Atomic<Instant>& mark = inboxes_[urgency].marks[clock];
-    if (deadline < mark.load(std::memory_order_seq_cst)) [[unlikely]]
-      lower(mark, deadline);
+  void note_queued_deadline(QueueClass queue_class, ClockKind clock, Instant deadline) noexcept {
+    seam::Atomic<Instant>& earliest = shared_[queue_class].earliest_queued[clock];
+    if (deadline < earliest.load(std::memory_order_seq_cst)) [[unlikely]]
+      atomic_min(earliest, deadline);
   }
 
-  [[nodiscard]] Instant mark(Urgency urgency, ClockKind clock) const noexcept {
-    return inboxes_[urgency].marks[clock].load(std::memory_order_seq_cst);
+  [[nodiscard]] Instant earliest_queued(QueueClass queue_class, ClockKind clock) const noexcept {
+    return shared_[queue_class].earliest_queued[clock].load(std::memory_order_seq_cst);
   }
   /// The earliest of the active marks.
-  [[nodiscard]] PerClock<Instant> marks() const noexcept;
+  [[nodiscard]] PerClock<Instant> earliest_queued() const noexcept;
 
   /// The urgencies that may have commands. The marks of the others mean nothing.
-  [[nodiscard]] Urgencies active() const noexcept {
-    return Urgencies{active_.load(std::memory_order_seq_cst)};
+  [[nodiscard]] QueueClasses active() const noexcept {
+    return QueueClasses{active_.load(std::memory_order_seq_cst)};
   }
 
   // ---- The timer thread ----
 
-  struct Pass {
-    PerClock<Instant> marks = on_all_clocks(never);
+  struct DrainStart {
+    PerClock<Instant> earliest_queued = on_all_clocks(never);
     bool some_were_lost = false;
   };
   /// A pass delivers every command sent before it began, and ends however fast more are sent.
-  [[nodiscard]] Pass begin_pass(Urgency urgency) noexcept;
-  [[nodiscard]] bool in_pass(Urgency urgency) const noexcept {
-    const KnownLanes& lanes = known_[urgency];
-    return lanes.newest_first != nullptr || lanes.fresh != nullptr || lanes.to_do != nullptr;
+  [[nodiscard]] DrainStart begin_drain(QueueClass queue_class) noexcept;
+  [[nodiscard]] bool in_drain(QueueClass queue_class) const noexcept {
+    const TrackedQueues& queues = tracked_[queue_class];
+    return queues.newest_first != nullptr || queues.fresh != nullptr || queues.to_do != nullptr;
   }
   /// The next commands of the pass, from one lane. The lane and each command cost a step.
-  [[nodiscard]] std::span<const SlotIndex> take(Urgency urgency, Batch& batch,
+  [[nodiscard]] std::span<const SlotIndex> take(QueueClass queue_class, Batch& batch,
                                                 Budget& budget) noexcept;
 
   /// Call this when a pass is complete.
-  void end_pass(Urgency urgency) noexcept;
+  void end_drain(QueueClass queue_class) noexcept;
 
   LocalQueue local;
 
  private:
   class Orphans;
 
-  struct alignas(cache_line) Inbox {
-    PerClock<seam::Atomic<Instant>> marks{never, never, never};
-    seam::Atomic<Lane*> announced{nullptr};
+  struct alignas(cache_line) SharedState {
+    PerClock<seam::Atomic<Instant>> earliest_queued{never, never, never};
+    seam::Atomic<ProducerQueue*> announced{nullptr};
     seam::Atomic<bool> lost{false};
   };
   /// The lanes that the timer thread knows of.
-  struct KnownLanes {
-    Lane* newest_first = nullptr;  // announced before this pass, and still to be turned round
-    Lane* fresh = nullptr;         // the same, oldest first
-    Lane* to_do = nullptr;         // those of earlier passes
-    Lane* done = nullptr;
+  struct TrackedQueues {
+    ProducerQueue* newest_first =
+        nullptr;                     // announced before this pass, and still to be turned round
+    ProducerQueue* fresh = nullptr;  // the same, oldest first
+    ProducerQueue* to_do = nullptr;  // those of earlier passes
+    ProducerQueue* done = nullptr;
   };
 
-  void choose_lane(Sender::Lanes& lanes, Urgency urgency) noexcept;
-  [[nodiscard]] Lane* obtain_lane(LaneKind kind, Urgency urgency, std::uint64_t sent) noexcept;
-  [[nodiscard]] bool try_drop(Lane& lane, Urgency urgency, Budget& budget) noexcept;
-  void activate(Urgency urgency) noexcept;
-  void announce(Lane& lane, Urgency urgency) noexcept;
+  void choose_queue(Sender::Queues& queues, QueueClass queue_class) noexcept;
+  [[nodiscard]] ProducerQueue* obtain_queue(QueueTier tier, QueueClass queue_class,
+                                            std::uint64_t sent) noexcept;
+  [[nodiscard]] bool try_drop(ProducerQueue& queue, QueueClass queue_class,
+                              Budget& budget) noexcept;
+  void activate(QueueClass queue_class) noexcept;
+  void announce(ProducerQueue& queue, QueueClass queue_class) noexcept;
 
   std::unique_ptr<Orphans> orphans_;
   seam::Atomic<unsigned> active_{0};
-  PerUrgency<Inbox> inboxes_;
-  PerUrgency<KnownLanes> known_;
+  PerQueueClass<SharedState> shared_;
+  PerQueueClass<TrackedQueues> tracked_;
 };
 
 }  // namespace belfry::detail

@@ -73,7 +73,8 @@ class alignas(cache_line) LocalQueue {
   }
 
   /// Takes all the commands. A cancel and the add that reuses its slot come out as one.
-  [[nodiscard]] std::span<const SlotIndex> take(std::array<SlotIndex, slice>& batch) noexcept {
+  [[nodiscard]] std::span<const SlotIndex> take(
+      std::array<SlotIndex, steps_per_batch>& batch) noexcept {
     const std::size_t tail = tail_.load(std::memory_order_acquire);
     std::size_t count = 0;
     for (std::size_t next = head_.load(std::memory_order_relaxed); next != tail; ++next) {
@@ -104,7 +105,7 @@ class alignas(cache_line) LocalQueue {
   Permit* holder_ = nullptr;
   SpinLock holder_lock_;  // keeps the holder's permit alive while a newcomer withdraws it
   bool withdrawn_ = false;
-  std::array<SlotIndex, slice> slots_{};
+  std::array<SlotIndex, steps_per_batch> slots_{};
 };
 
 }  // namespace belfry::detail

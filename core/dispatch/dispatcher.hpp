@@ -6,9 +6,9 @@
 #include <utility>
 
 #include "dispatch/worker_pool.hpp"
-#include "engine/call.hpp"
-#include "ordering/agenda.hpp"
-#include "ordering/intake.hpp"
+#include "engine/engine_guard.hpp"
+#include "timer_queue/command_reader.hpp"
+#include "timer_queue/timer_queue.hpp"
 
 namespace belfry::detail {
 
@@ -16,27 +16,27 @@ namespace belfry::detail {
 /// if there is one, or else to the pool if there is one; or they run on the timer thread.
 class Dispatcher {
  public:
-  Dispatcher(Engine& engine, Agenda& agenda, Intake& intake, WorkerPool* pool,
+  Dispatcher(Engine& engine, TimerQueue& timer_queue, CommandReader& reader, WorkerPool* pool,
              std::function<void(Task)> executor) noexcept
       : engine_(engine),
-        agenda_(agenda),
-        intake_(intake),
+        timer_queue_(timer_queue),
+        reader_(reader),
         pool_(pool),
         executor_(std::move(executor)) {}
 
   /// Hands out up to a slice of each priority's due runs, and goes on to a lower priority only when
   /// nothing higher is left. It is unfinished if more may be due. After std::bad_alloc nothing is
   /// lost.
-  [[nodiscard]] Progress hand_out_due(Call& call);
+  [[nodiscard]] Progress dispatch_due(EngineGuard& guard);
 
  private:
-  [[nodiscard]] Progress hand_out_slice(Call& call, Priority priority);
-  void deliver(Call& call, Agenda::Candidate timer);
+  [[nodiscard]] Progress dispatch_batch(EngineGuard& guard, Priority priority);
+  void deliver(EngineGuard& guard, TimerQueue::Candidate timer);
   [[nodiscard]] bool may_be_outranked(Priority priority) const noexcept;
 
   Engine& engine_;
-  Agenda& agenda_;
-  Intake& intake_;
+  TimerQueue& timer_queue_;
+  CommandReader& reader_;
   WorkerPool* pool_;
   std::function<void(Task)> executor_;
   bool ran_user_code_ = false;     // since the clocks were read

@@ -12,15 +12,15 @@ constexpr int leads_in_a_long_sleep = 4;
 
 }  // namespace
 
-bool EarlyWake::anticipate(Wake& wake, Instant now) noexcept {
-  if (!allowed_.load(std::memory_order_relaxed) || wake.time() == never) return true;
-  if (wake != anticipated_ && wake.kind() != Wake::Kind::precise) return true;
-  if (wake.time() - now > lead_for(wake).get()) return true;
-  anticipated_ = wake;
-  if (pool_ == nullptr || wake.time() <= now) return false;
+bool EarlyWake::anticipate(Wakeup& wakeup, Instant now) noexcept {
+  if (!allowed_.load(std::memory_order_relaxed) || wakeup.time() == never) return true;
+  if (wakeup != anticipated_ && wakeup.kind() != Wakeup::Kind::precise) return true;
+  if (wakeup.time() - now > lead_for(wakeup).get()) return true;
+  anticipated_ = wakeup;
+  if (pool_ == nullptr || wakeup.time() <= now) return false;
   if (!pool_->has_idle_worker()) return true;
-  if (!set_aside(wake.time())) return false;
-  if (set_aside_) wake = agenda_.wake(ClockKind::steady);
+  if (!set_aside(wakeup.time())) return false;
+  if (set_aside_) wakeup = timer_queue_.wakeup(ClockKind::steady);
   return true;
 }
 
@@ -30,11 +30,12 @@ bool EarlyWake::set_aside(Instant time) noexcept {
   PerClock<Instant> until{time, epoch, epoch};
   Budget budget;
   for (const Priority priority : highest_first) {
-    std::optional<Agenda::Candidate> timer = agenda_.first_due(priority, until, budget);
+    std::optional<TimerQueue::Candidate> timer = timer_queue_.first_due(priority, until, budget);
     if (!timer) continue;
     if (timer->traits.slack_step() != 0 || timer->traits.has(Trait::jitter)) return true;
-    if (timer->traits.route() != Route::usual || !agenda_.expire(*timer)) return false;
-    set_aside_ = timer->claim();
+    if (timer->traits.dispatch_target() != DispatchTarget::usual || !timer_queue_.expire(*timer))
+      return false;
+    set_aside_ = timer->ready_run();
     return comes_first(set_aside_.deadline);
   }
   return true;
@@ -47,69 +48,71 @@ bool EarlyWake::comes_first(Instant deadline) noexcept {
   const PerClock<Instant> time{deadline,
                                others ? engine_.clocks.convert(when, ClockKind::wall) : epoch,
                                others ? engine_.clocks.convert(when, ClockKind::boot) : epoch};
-  return agenda_.has_none_due_by(time);
+  return timer_queue_.has_none_due_by(time);
 }
 
-Instant EarlyWake::begin_sleep(Wake wake, Instant alarm, Instant now) noexcept {
+Instant EarlyWake::begin_sleep(Wakeup wakeup, Instant wakeup_time, Instant now) noexcept {
   if (set_aside_) {
     offered_deadline_.store(set_aside_.deadline, std::memory_order_relaxed);
-    offered_sleep_.store(engine_.doorbell.latest_sleep(), std::memory_order_relaxed);
+    offered_sleep_.store(engine_.waker.latest_sleep(), std::memory_order_relaxed);
     offered_lead_.store(&lead_for(anticipated_), std::memory_order_relaxed);
     offered_key_.store(set_aside_.key, std::memory_order_seq_cst);
     pool_->wake(1);
   }
-  const Duration lead = lead_for(wake).get();
+  const Duration lead = lead_for(wakeup).get();
   const bool early =
-      allowed_.load(std::memory_order_relaxed) && wake.time() == alarm &&
-      wake.kind() != Wake::Kind::shared && alarm != never &&
-      alarm - now > lead * (wake.kind() == Wake::Kind::precise ? 1 : leads_in_a_long_sleep);
-  anticipated_ = early ? wake : Wake::none();
-  early_alarm_ = early ? alarm - lead : never;
-  return std::min(early_alarm_, alarm);
+      allowed_.load(std::memory_order_relaxed) && wakeup.time() == wakeup_time &&
+      wakeup.kind() != Wakeup::Kind::shared && wakeup_time != never &&
+      wakeup_time - now >
+          lead * (wakeup.kind() == Wakeup::Kind::precise ? 1 : leads_in_a_long_sleep);
+  anticipated_ = early ? wakeup : Wakeup::none();
+  early_wakeup_time_ = early ? wakeup_time - lead : never;
+  return std::min(early_wakeup_time_, wakeup_time);
 }
 
 // With a pool, the worker that takes the offer measures the lead. The timer thread does so only if
 // it woke after the deadline, and so makes no offer.
 void EarlyWake::learn(Instant woke) noexcept {
-  if (early_alarm_ != never && woke >= (pool_ != nullptr ? anticipated_.time() : early_alarm_))
+  if (early_wakeup_time_ != never &&
+      woke >= (pool_ != nullptr ? anticipated_.time() : early_wakeup_time_))
     lead_for(anticipated_).observe(anticipated_.time() - woke);
 }
 
 // If the claim is stale, whoever changed the state sends any command that is needed.
 void EarlyWake::recall() noexcept {
   if (!set_aside_) return;
-  const Claim claim = std::exchange(set_aside_, {});
-  for (Snapshot timer(engine_, index_of(claim.key)); claim.matches(timer.state); timer.reload()) {
-    if (timer.change(timer.state.recalled())) return agenda_.look_again(timer.index);
+  const ReadyRun ready = std::exchange(set_aside_, {});
+  for (Snapshot timer(engine_, index_of(ready.key)); ready.matches(timer.state); timer.reload()) {
+    if (timer.try_transition(timer.state.recalled())) return timer_queue_.resync(timer.index);
   }
 }
 
 // A newer offer may overwrite the deadline between the two reads. That is harmless: a claim starts
 // a timer only if it is Due with that very deadline, and the wait is for that deadline.
-[[gnu::noinline]] Claim EarlyWake::take_offer() noexcept {
-  const Claim claim{offered_key_.exchange(TimerKey::none, std::memory_order_acquire),
-                    offered_deadline_.load(std::memory_order_relaxed)};
-  if (!claim) return {};
+[[gnu::noinline]] ReadyRun EarlyWake::take_offer() noexcept {
+  const ReadyRun ready{offered_key_.exchange(TimerKey::none, std::memory_order_acquire),
+                       offered_deadline_.load(std::memory_order_relaxed)};
+  if (!ready) return {};
 
   // An offer holds for one sleep. By the next, the run may be Due again, and behind another.
-  Doorbell& doorbell = engine_.doorbell;
-  const Doorbell::Sleep sleep = offered_sleep_.load(std::memory_order_relaxed);
-  const auto holds = [&](Instant now) {
-    return doorbell.undisturbed(now) && doorbell.latest_sleep() == sleep;
+  Waker& waker = engine_.waker;
+  const Waker::Sleep sleep = offered_sleep_.load(std::memory_order_relaxed);
+  const auto is_valid = [&](Instant now) {
+    return waker.undisturbed(now) && waker.latest_sleep() == sleep;
   };
   Instant now = engine_.clocks.now(ClockKind::steady);
-  offered_lead_.load(std::memory_order_relaxed)->observe(claim.deadline - now);
-  for (; now < claim.deadline && holds(now); now = engine_.clocks.now(ClockKind::steady))
+  offered_lead_.load(std::memory_order_relaxed)->observe(ready.deadline - now);
+  for (; now < ready.deadline && is_valid(now); now = engine_.clocks.now(ClockKind::steady))
     seam::spin();
 
   // The marks are read first: the timer thread takes them only once it is awake.
-  const PerClock<Instant> marks = engine_.commands.marks();
+  const PerClock<Instant> earliest_queued = engine_.commands.earliest_queued();
   const auto is_ahead = [&](ClockKind clock) {
-    return marks[clock] == never || marks[clock] > engine_.clocks.now(clock);
+    return earliest_queued[clock] == never || earliest_queued[clock] > engine_.clocks.now(clock);
   };
-  if (now >= claim.deadline && std::ranges::all_of(all_clocks, is_ahead) && holds(now))
-    return claim;
-  doorbell.wake_now();
+  if (now >= ready.deadline && std::ranges::all_of(all_clocks, is_ahead) && is_valid(now))
+    return ready;
+  waker.wake_now();
   return {};
 }
 

@@ -14,8 +14,8 @@
 #include <chrono>
 
 #include "dispatch/worker_pool.hpp"
-#include "ordering/agenda.hpp"
 #include "os/seam.hpp"
+#include "timer_queue/timer_queue.hpp"
 
 namespace belfry::detail {
 
@@ -27,8 +27,8 @@ class Lead {
     Duration first, raise, lower, cap;
   };
   /// Early one time in three, so there is seldom anything to spin for.
-  static constexpr Tuning thrifty{std::chrono::microseconds{15}, Duration{500}, Duration{1000},
-                                  std::chrono::microseconds{100}};
+  static constexpr Tuning default_tuning{std::chrono::microseconds{15}, Duration{500},
+                                         Duration{1000}, std::chrono::microseconds{100}};
   /// Early nine times in ten.
   static constexpr Tuning precise{std::chrono::microseconds{80}, Duration{4500}, Duration{500},
                                   std::chrono::microseconds{200}};
@@ -50,19 +50,19 @@ class Lead {
 
 class EarlyWake {
  public:
-  EarlyWake(Engine& engine, Agenda& agenda, WorkerPool* pool) noexcept
-      : engine_(engine), agenda_(agenda), pool_(pool) {}
+  EarlyWake(Engine& engine, TimerQueue& timer_queue, WorkerPool* pool) noexcept
+      : engine_(engine), timer_queue_(timer_queue), pool_(pool) {}
 
   /// On a single CPU, spinning would only keep other threads waiting. So it is off until this call.
   void allow() noexcept { allowed_.store(true, std::memory_order_relaxed); }
 
   // ---- The timer thread, in this order for each sleep ----
 
-  /// Deals with a `wake` that is less than a lead away: sets its run aside for a worker, and
-  /// updates `wake`. False if the timer thread should go round instead of sleeping.
-  [[nodiscard]] bool anticipate(Wake& wake, Instant now) noexcept;
+  /// Deals with a `wakeup` that is less than a lead away: sets its run aside for a worker, and
+  /// updates `wakeup`. False if the timer thread should go round instead of sleeping.
+  [[nodiscard]] bool anticipate(Wakeup& wakeup, Instant now) noexcept;
   /// Makes the offer, if there is one, and gives the time to wake for this steady alarm.
-  [[nodiscard]] Instant begin_sleep(Wake wake, Instant alarm, Instant now) noexcept;
+  [[nodiscard]] Instant begin_sleep(Wakeup wakeup, Instant wakeup_time, Instant now) noexcept;
   void learn(Instant woke) noexcept;
   /// Takes back a run that was set aside and has not started.
   void recall() noexcept;
@@ -70,7 +70,7 @@ class EarlyWake {
   // ---- Any thread ----
 
   /// The offer that no worker has taken yet. It may be stale or torn.
-  [[nodiscard]] Claim offer() const noexcept {
+  [[nodiscard]] ReadyRun offer() const noexcept {
     return {offered_key_.load(std::memory_order_acquire),
             offered_deadline_.load(std::memory_order_relaxed)};
   }
@@ -78,33 +78,33 @@ class EarlyWake {
   // ---- A worker ----
 
   /// Takes an offer, and gives it at its deadline if it still holds then.
-  [[nodiscard]] Claim await_offer() noexcept {
+  [[nodiscard]] ReadyRun await_offer() noexcept {
     if (offered_key_.load(std::memory_order_seq_cst) == TimerKey::none) return {};
     return take_offer();
   }
 
  private:
-  Lead& lead_for(Wake wake) noexcept {
-    return wake.kind() == Wake::Kind::precise ? precise_lead_ : thrifty_lead_;
+  Lead& lead_for(Wakeup wakeup) noexcept {
+    return wakeup.kind() == Wakeup::Kind::precise ? precise_lead_ : default_lead_;
   }
   [[nodiscard]] bool set_aside(Instant time) noexcept;
   [[nodiscard]] bool comes_first(Instant deadline) noexcept;
-  [[nodiscard]] Claim take_offer() noexcept;
+  [[nodiscard]] ReadyRun take_offer() noexcept;
 
   Engine& engine_;
-  Agenda& agenda_;
+  TimerQueue& timer_queue_;
   WorkerPool* pool_;
   std::atomic<bool> allowed_{false};  // relaxed: it is only advice
-  Lead thrifty_lead_{Lead::thrifty};
+  Lead default_lead_{Lead::default_tuning};
   Lead precise_lead_{Lead::precise};
-  Wake anticipated_ = Wake::none();  // what the last sleep was cut short for
-  Instant early_alarm_ = never;
-  Claim set_aside_;
+  Wakeup anticipated_ = Wakeup::none();  // what the last sleep was cut short for
+  Instant early_wakeup_time_ = never;
+  ReadyRun set_aside_;
 
   // The key is written last, and releases the others.
   alignas(cache_line) seam::Atomic<TimerKey> offered_key_{TimerKey::none};
   seam::Atomic<Instant> offered_deadline_{epoch};
-  seam::Atomic<Doorbell::Sleep> offered_sleep_{Doorbell::Sleep{}};
+  seam::Atomic<Waker::Sleep> offered_sleep_{Waker::Sleep{}};
   seam::Atomic<Lead*> offered_lead_{nullptr};
 };
 

@@ -48,7 +48,7 @@ class RunQueues {
   }
 
   /// After has_room. Workers see it once it is published.
-  void push(Priority priority, Claim run) noexcept {
+  void push(Priority priority, ReadyRun run) noexcept {
     const auto queue = static_cast<std::size_t>(priority);
     assert(pushers_[queue].tail != pushers_[queue].limit);
     entry(queue, pushers_[queue].tail).write(run);
@@ -107,7 +107,7 @@ class RunQueues {
   // ---- Workers ----
 
   struct Popped {
-    Claim run;
+    ReadyRun run;
     bool wants_refill = false;  // the queue is half empty, and the agenda has more for it
     // Where it was, and how many runs were behind it.
     std::size_t queue = 0;
@@ -141,7 +141,7 @@ class RunQueues {
       const std::uint64_t length = front.word / 2 - front.head;
       const bool wants_refill = length <= capacity_ / 2 && front.word % 2 != 0;
       if (length == 0) return {{}, wants_refill};
-      const Claim run = entry(queue, front.head).read();  // kept only if the head stays put
+      const ReadyRun run = entry(queue, front.head).read();  // kept only if the head stays put
       std::uint64_t head = front.head;
       if (heads_[queue].compare_exchange_strong(head, head + 1, std::memory_order_seq_cst,
                                                 std::memory_order_relaxed)) {
@@ -154,14 +154,14 @@ class RunQueues {
   /// The tail and the head order it. It is atomic, as a `peek`, or a pop that will lose, may read a
   /// later run here. The key then releases the memory of that run's slot.
   struct Entry {
-    void write(Claim run) noexcept {
+    void write(ReadyRun run) noexcept {
       key.store(run.key, std::memory_order_release);
       const auto time = static_cast<std::uint64_t>(run.deadline.time_since_epoch().count());
       deadline_and_clock.store(time * 4 + static_cast<std::uint64_t>(run.clock),
                                std::memory_order_relaxed);
     }
     [[nodiscard]] TimerKey read_key() const noexcept { return key.load(std::memory_order_acquire); }
-    [[nodiscard]] Claim read() const noexcept {
+    [[nodiscard]] ReadyRun read() const noexcept {
       const std::uint64_t both = deadline_and_clock.load(std::memory_order_relaxed);
       return {read_key(), Instant{Duration{both / 4}}, ClockKind(both % 4)};
     }

@@ -10,26 +10,26 @@ namespace {
 
 BELFRY_HOT [[gnu::noinline]] void run_task(Engine& engine, TimerKey key, Ticket ticket,
                                            RunKind kind) noexcept {
-  Call call(engine, Call::AtEntry{});
-  if (!call) return;
-  call.caller().release_hold();  // the Task's; the call has its own
+  EngineGuard guard(engine, EngineGuard::AtEntry{});
+  if (!guard) return;
+  guard.thread_state().release_reference();  // the Task's; the call has its own
   const SlotIndex index = index_of(key);
   engine.storage.tasks_near(index).fetch_sub(1, std::memory_order_relaxed);
-  const auto holds = [&](State state) {
+  const auto is_valid = [&](State state) {
     return state.is_of(key) && state.is(Phase::due) && state.has(Flag::task) &&
            engine.storage.tickets[index].get() == ticket;
   };
-  run(call, {engine, index}, kind, holds, [](const Snapshot& /*started*/) {});
+  run(guard, {engine, index}, kind, is_valid, [](const Snapshot& /*started*/) {});
 }
 
 }  // namespace
 
-Task TaskState::fill(std::shared_ptr<TaskState> blank, Call& call, TimerKey key,
+Task TaskState::fill(std::shared_ptr<TaskState> blank, EngineGuard& guard, TimerKey key,
                      Ticket ticket) noexcept {
-  call.caller().take_hold();
-  call.engine.has_made_tasks.store(true, std::memory_order_relaxed);
-  call.engine.storage.tasks_near(index_of(key)).fetch_add(1, std::memory_order_relaxed);
-  blank->engine_.store(&call.engine, std::memory_order_relaxed);
+  guard.thread_state().take_reference();
+  guard.engine.has_made_tasks.store(true, std::memory_order_relaxed);
+  guard.engine.storage.tasks_near(index_of(key)).fetch_add(1, std::memory_order_relaxed);
+  blank->engine_.store(&guard.engine, std::memory_order_relaxed);
   blank->key_ = key;
   blank->ticket_ = ticket;
   return Task(std::move(blank));

@@ -4,7 +4,7 @@
 #include <belfry/task.hpp>
 #include <memory>
 
-#include "timer/run.hpp"
+#include "operations/run.hpp"
 
 namespace belfry::detail {
 
@@ -18,7 +18,7 @@ class TaskState {
   ~TaskState() { use(RunKind::skip); }
 
   /// Makes `blank` the Task for a run that is Due with this ticket.
-  static Task fill(std::shared_ptr<TaskState> blank, Call& call, TimerKey key,
+  static Task fill(std::shared_ptr<TaskState> blank, EngineGuard& guard, TimerKey key,
                    Ticket ticket) noexcept;
 
   void use(RunKind kind) noexcept;

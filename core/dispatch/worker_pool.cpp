@@ -4,29 +4,30 @@
 #include <limits>
 
 #include "dispatch/early_wake.hpp"
+#include "operations/run.hpp"
 #include "os/compiler.hpp"
-#include "timer/run.hpp"
 
 namespace belfry::detail {
 
-BELFRY_HOT Progress WorkerPool::refill_slice(Agenda& agenda, Priority priority) noexcept {
+BELFRY_HOT Progress WorkerPool::refill_batch(TimerQueue& timer_queue, Priority priority) noexcept {
   Budget budget;
   while (queues_.has_room(priority)) {
-    const std::optional<Agenda::Candidate> timer = agenda.first_held_back(priority, budget);
+    const std::optional<TimerQueue::Candidate> timer =
+        timer_queue.first_in_backlog(priority, budget);
     if (!timer) break;
-    agenda.take(*timer);
-    queues_.push(priority, timer->claim());
+    timer_queue.take(*timer);
+    queues_.push(priority, timer->ready_run());
   }
   return budget.progress();
 }
 
-void WorkerPool::publish(const Agenda& agenda, Priority priority, bool behind) noexcept {
-  assert(agenda.owner.is_this_thread());
-  const bool held_back = agenda.has_held_back(priority);
+void WorkerPool::publish(const TimerQueue& timer_queue, Priority priority, bool behind) noexcept {
+  assert(timer_queue.owner.is_this_thread());
+  const bool backlog = timer_queue.has_backlog(priority);
   const bool mid_burst =
-      behind && !held_back && priority <= Priority::normal && queues_.promises_more(priority);
-  const bool news = queues_.publish(priority, behind || held_back);
-  if (!news && (put_off_ == 0 || !(behind || held_back))) return;
+      behind && !backlog && priority <= Priority::normal && queues_.promises_more(priority);
+  const bool news = queues_.publish(priority, behind || backlog);
+  if (!news && (put_off_ == 0 || !(behind || backlog))) return;
   if (mid_burst && put_off_ < most_put_off) {
     ++put_off_;
   } else {
@@ -49,10 +50,10 @@ void WorkerPool::publish(const Agenda& agenda, Priority priority, bool behind) n
   wake(poller_takes_one ? waiting - 1 : waiting);
 }
 
-bool WorkerPool::needs_attention(const Agenda& agenda) noexcept {
+bool WorkerPool::needs_attention(const TimerQueue& timer_queue) noexcept {
   return std::ranges::any_of(highest_first, [&](Priority priority) {
-    return agenda.has_held_back(priority) ? queues_.has_room(priority)
-                                          : queues_.promises_more(priority);
+    return timer_queue.has_backlog(priority) ? queues_.has_room(priority)
+                                             : queues_.promises_more(priority);
   });
 }
 
@@ -80,22 +81,22 @@ void WorkerPool::wake(std::uint64_t workers) noexcept {
 }
 
 void WorkerPool::work(EarlyWake& early_wake) noexcept {
-  while (!engine_.inert()) {
-    Claim claim = next_run(early_wake);
-    if (!claim && polling_.is_on()) {
+  while (!engine_.in_forked_child()) {
+    ReadyRun ready = next_run(early_wake);
+    if (!ready && polling_.is_on()) {
       poll();
-      claim = next_run(early_wake);
+      ready = next_run(early_wake);
     }
-    if (!claim) {
+    if (!ready) {
       const std::uint32_t news = news_.load(std::memory_order_seq_cst);
       const bool closed = closed_.load(std::memory_order_seq_cst);
       sleepers_.fetch_add(1, std::memory_order_seq_cst);
-      claim = next_run(early_wake);
-      if (!claim && !closed) sleep(news);
+      ready = next_run(early_wake);
+      if (!ready && !closed) sleep(news);
       sleepers_.fetch_sub(1, std::memory_order_relaxed);  // a stale count only costs a wake-up
-      if (!claim && closed) return;
+      if (!ready && closed) return;
     }
-    if (claim) work_from(claim, early_wake);
+    if (ready) work_from(ready, early_wake);
   }
 }
 
@@ -112,15 +113,15 @@ void WorkerPool::sleep(std::uint32_t news) noexcept {
 }
 
 /// One Call serves until the queues are empty.
-BELFRY_HOT [[gnu::noinline]] void WorkerPool::work_from(Claim first,
+BELFRY_HOT [[gnu::noinline]] void WorkerPool::work_from(ReadyRun first,
                                                         EarlyWake& early_wake) noexcept {
-  Call call(engine_);
-  if (!call) return;
-  for (Claim claim = first; claim; claim = next_run(early_wake)) {
+  EngineGuard guard(engine_);
+  if (!guard) return;
+  for (ReadyRun ready = first; ready; ready = next_run(early_wake)) {
     run(
-        call, {engine_, index_of(claim.key)}, RunKind::call,
-        [claim](State state) { return claim.matches(state); }, [](const Snapshot& /*started*/) {});
-    if (engine_.inert()) return;
+        guard, {engine_, index_of(ready.key)}, RunKind::call,
+        [ready](State state) { return ready.matches(state); }, [](const Snapshot& /*started*/) {});
+    if (engine_.in_forked_child()) return;
   }
 }
 
@@ -133,7 +134,7 @@ inline void WorkerPool::prefetch_behind(const RunQueues::Popped& popped) noexcep
   os::prefetch(&storage.slots[index_of(far)]);
 
   const SlotIndex nearer = index_of(queues_.peek(popped, 3));
-  if (storage.slots[nearer].traits().recurs()) os::prefetch(&storage.logs[nearer]);
+  if (storage.slots[nearer].traits().may_run_again()) os::prefetch(&storage.repeat_states[nearer]);
   const Block* const block = storage.slots[nearer].block();
   if (block == nullptr) return;
   os::prefetch_whole(*block);
@@ -142,9 +143,9 @@ inline void WorkerPool::prefetch_behind(const RunQueues::Popped& popped) noexcep
   if (next != nullptr && next->rare() != nullptr) os::prefetch_whole(*next->rare());
 }
 
-inline Claim WorkerPool::next_run(EarlyWake& early_wake) noexcept {
+inline ReadyRun WorkerPool::next_run(EarlyWake& early_wake) noexcept {
   const RunQueues::Popped popped = queues_.pop();
-  if (popped.wants_refill) engine_.doorbell.wake_now();
+  if (popped.wants_refill) engine_.waker.wake_now();
   prefetch_behind(popped);
   if (popped.run) [[likely]]
     return popped.run;

@@ -7,8 +7,8 @@
 #include "dispatch/polling.hpp"
 #include "dispatch/run_queues.hpp"
 #include "engine/engine.hpp"
-#include "ordering/agenda.hpp"
 #include "os/seam.hpp"
+#include "timer_queue/timer_queue.hpp"
 
 namespace belfry::detail {
 
@@ -32,22 +32,22 @@ class WorkerPool {
   // ---- The timer thread ----
 
   /// Queues the first due run or, with no room, holds it back; a worker rings when there is some.
-  void take(Agenda& agenda, Agenda::Candidate& timer) noexcept {
+  void take(TimerQueue& timer_queue, TimerQueue::Candidate& timer) noexcept {
     const Priority priority = timer.traits.priority();
-    if (agenda.has_held_back(priority) || !queues_.has_room(priority)) {
-      agenda.hold_back(timer);
-    } else if (agenda.expire(timer)) {
-      queues_.push(priority, timer.claim());
+    if (timer_queue.has_backlog(priority) || !queues_.has_room(priority)) {
+      timer_queue.add_to_backlog(timer);
+    } else if (timer_queue.expire(timer)) {
+      queues_.push(priority, timer.ready_run());
     }
   }
   /// Queues up to a slice of the runs that were held back, as far as there is room.
-  Progress refill(Agenda& agenda, Priority priority) noexcept {
-    return agenda.has_held_back(priority) ? refill_slice(agenda, priority) : Progress::done;
+  Progress refill(TimerQueue& timer_queue, Priority priority) noexcept {
+    return timer_queue.has_backlog(priority) ? refill_batch(timer_queue, priority) : Progress::done;
   }
 
   /// Lets the workers at what has been queued. While more of this priority is `behind`, they leave
   /// the lower ones alone, and the caller must publish again soon.
-  void publish(const Agenda& agenda, Priority priority, bool behind) noexcept;
+  void publish(const TimerQueue& timer_queue, Priority priority, bool behind) noexcept;
   /// Call this before user code, which may take any time.
   void wake_if_put_off() noexcept {
     if (put_off_ != 0) wake_sleepers();
@@ -55,7 +55,7 @@ class WorkerPool {
 
   /// Whether workers are waiting for a refill, or for the news that none will come. The timer
   /// thread asks after it has published its alarms, as a worker rings only after that.
-  [[nodiscard]] bool needs_attention(const Agenda& agenda) noexcept;
+  [[nodiscard]] bool needs_attention(const TimerQueue& timer_queue) noexcept;
 
   /// Whether a worker sleeps, with no run waiting for it.
   [[nodiscard]] bool has_idle_worker() const noexcept;
@@ -87,12 +87,12 @@ class WorkerPool {
   static constexpr std::chrono::microseconds longest_wake{150};
 
   void wake_sleepers() noexcept;
-  Progress refill_slice(Agenda& agenda, Priority priority) noexcept;
+  Progress refill_batch(TimerQueue& timer_queue, Priority priority) noexcept;
   void poll() noexcept;
   void sleep(std::uint32_t news) noexcept;
   void prefetch_behind(const RunQueues::Popped& popped) noexcept;
-  Claim next_run(EarlyWake& early_wake) noexcept;
-  void work_from(Claim first, EarlyWake& early_wake) noexcept;
+  ReadyRun next_run(EarlyWake& early_wake) noexcept;
+  void work_from(ReadyRun first, EarlyWake& early_wake) noexcept;
 
   Engine& engine_;
   RunQueues queues_;

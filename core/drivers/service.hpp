@@ -1,7 +1,7 @@
 #pragma once
 
 #include <atomic>
-#include <belfry/detail/hold.hpp>
+#include <belfry/detail/engine_ref.hpp>
 #include <belfry/options.hpp>
 #include <belfry/policy.hpp>
 #include <cstdint>
@@ -39,12 +39,12 @@ class Service : public std::enable_shared_from_this<Service> {
  private:
   void spawn(const std::string& role, void (Service::*body)(), os::Inherit inherit);
   [[nodiscard]] bool await_threads(Instant limit) noexcept;
-  void greet(const std::string& name) noexcept;
+  void call_start_hook(const std::string& name) noexcept;
   void consider_spinning() noexcept;
   void keep_time();
   void work() { pool_->work(timer_thread_.early_wake()); }
 
-  const Hold engine_;
+  const EngineRef engine_;
   Options options_;
   std::unique_ptr<WorkerPool> pool_;
   TimerThread timer_thread_;

@@ -5,9 +5,9 @@
 #include <memory>
 #include <new>
 
-#include "admin/stop.hpp"
 #include "drivers/service.hpp"
-#include "os/messages.hpp"
+#include "operations/stop.hpp"
+#include "os/stderr.hpp"
 
 namespace belfry {
 
@@ -17,11 +17,11 @@ class detail::SharedService final : public TimerService {
   explicit SharedService(SharedService* parents)
       : TimerService(ForTheProcess{}), inherited(parents) {}
 
-  [[nodiscard]] bool inert() const noexcept { return engine()->inert(); }
+  [[nodiscard]] bool in_forked_child() const noexcept { return engine()->in_forked_child(); }
 
   /// If a callback has called exit, the stop cannot join the threads, and nobody else will.
   void stop_for_good() noexcept {
-    if (!stop_for(patience) && !is_inside(*engine())) name_what_is_stuck();
+    if (!stop_for(exit_timeout) && !is_inside(*engine())) name_what_is_stuck();
     stop();
     service_->detach();
   }
@@ -29,7 +29,7 @@ class detail::SharedService final : public TimerService {
   SharedService* const inherited;  // the parent's, kept where a leak checker can see it
 
  private:
-  static constexpr std::chrono::seconds patience{2};
+  static constexpr std::chrono::seconds exit_timeout{2};
 
   void name_what_is_stuck() const noexcept {
     constexpr const char* context = "exit has waited two seconds";
@@ -60,7 +60,7 @@ void stop_at_exit() {
 
 Scheduler& shared() {
   SharedService* seen = current.load();
-  if (seen != nullptr && !seen->inert()) return *seen;
+  if (seen != nullptr && !seen->in_forked_child()) return *seen;
 
   auto fresh = std::make_unique<SharedService>(seen);
   if (std::atexit(stop_at_exit) != 0) throw std::bad_alloc();

@@ -1,23 +1,25 @@
 #pragma once
 
-#include <belfry/detail/hold.hpp>
+#include <belfry/detail/engine_ref.hpp>
 #include <belfry/options.hpp>
 #include <memory>
 #include <mutex>
 #include <optional>
 
 #include "engine/engine.hpp"
-#include "ordering/agenda.hpp"
-#include "ordering/intake.hpp"
+#include "operations/correction.hpp"
 #include "os/spin_lock.hpp"
-#include "timer/correction.hpp"
+#include "timer_queue/command_reader.hpp"
+#include "timer_queue/timer_queue.hpp"
 
 namespace belfry::detail {
 
 /// Whoever has this lock plays the timer thread.
-class AgendaLock {
+class TimerQueueLock {
  public:
-  explicit AgendaLock(Agenda& agenda) noexcept : owner_(agenda.owner) { owner_.release(); }
+  explicit TimerQueueLock(TimerQueue& timer_queue) noexcept : owner_(timer_queue.owner) {
+    owner_.release();
+  }
 
   void lock() noexcept {
     lock_.lock();
@@ -43,24 +45,24 @@ class Threadless : public Driver {
   static void shut_down(const std::shared_ptr<Threadless>& driver) noexcept;
 
   bool catch_up() noexcept override;
-  bool show_overdue(const std::function<bool(Claim)>& accept) noexcept override;
+  bool show_overdue(const std::function<bool(ReadyRun)>& accept) noexcept override;
 
  protected:
   ~Threadless() = default;
 
   /// Call this under the lock, before deciding what to run or how long to sleep.
-  void drive(const Call& call) noexcept {
-    assert(agenda_.owner.is_this_thread());
-    engine_->commands.local.drive(call.caller().permit());
+  void drive(const EngineGuard& guard) noexcept {
+    assert(timer_queue_.owner.is_this_thread());
+    engine_->commands.local.drive(guard.thread_state().permit());
   }
 
-  const Hold engine_;
+  const EngineRef engine_;
   Correction correction_;
-  Agenda agenda_;
-  Intake intake_;
+  TimerQueue timer_queue_;
+  CommandReader reader_;
   /// With no thread to ask, trim and stats use the agenda themselves, from any thread. So it has a
   /// lock, which is never held over user code. No producer needs it.
-  AgendaLock agenda_lock_{agenda_};
+  TimerQueueLock timer_queue_lock_{timer_queue_};
 };
 
 }  // namespace belfry::detail

@@ -4,7 +4,7 @@
 #include <limits>
 #include <utility>
 
-#include "dispatch/handout.hpp"
+#include "dispatch/dispatch.hpp"
 #include "drivers/threadless.hpp"
 #include "os/compiler.hpp"
 #include "os/poller.hpp"
@@ -14,23 +14,23 @@ namespace belfry {
 namespace detail {
 
 /// A *turn* is one call of run_due or take_due. Between turns the host is the sleeping timer thread
-/// of doorbell.hpp, and `fd` is what wakes it. Until somebody asks for that descriptor nobody can
+/// of waker.hpp, and `fd` is what wakes it. Until somebody asks for that descriptor nobody can
 /// be waiting on it, so it is left alone.
 class Loop final : public Threadless, public std::enable_shared_from_this<Loop> {
  public:
   Loop(Engine& engine, const Options& options) : Threadless(engine, options) {
-    engine.doorbell.connect(poller_);
+    engine.waker.connect(poller_);
   }
 
   [[nodiscard]] int fd() noexcept {
     if (watched_.load(std::memory_order_acquire)) return poller_->fd();
-    if (const Call call(*engine_); call && !engine_->gate.closed()) {
-      const std::lock_guard lock(agenda_lock_);
-      if (engine_->commands.local.has_holder()) drive(call);
-      intake_.look(engine_->clocks.read_those_in_use());
+    if (const EngineGuard guard(*engine_); guard && !engine_->stop_state.requested()) {
+      const std::lock_guard lock(timer_queue_lock_);
+      if (engine_->commands.local.has_holder()) drive(guard);
+      reader_.set_time(engine_->clocks.read_those_in_use());
       Budget commands(commands_in_a_call);
-      park(intake_.file_all(commands));
-      if (correction_.look()) engine_->doorbell.wake_now();
+      park(reader_.read_all(commands));
+      if (correction_.check()) engine_->waker.wake_now();
       watched_.store(true, std::memory_order_release);  // so that whoever sees it finds it armed
     }
     return poller_->fd();
@@ -41,45 +41,45 @@ class Loop final : public Threadless, public std::enable_shared_from_this<Loop> 
   BELFRY_HOT std::size_t turn(std::size_t max, std::vector<Task>* out) {
     std::shared_ptr<Loop> self;  // taken only before user code, which may destroy the loop
     PerClock<Instant> estimate = clock_estimate_.read(engine_->clocks);
-    if (correction_.look(estimate) && !engine_->stopped()) [[unlikely]] {
+    if (correction_.check(estimate) && !engine_->stopped()) [[unlikely]] {
       self = shared_from_this();
       correction_.sweep();
       estimate = engine_->clocks.now();
     }
-    Call call(*engine_);
-    if (!call || engine_->gate.closed()) return 0;
+    EngineGuard guard(*engine_);
+    if (!guard || engine_->stop_state.requested()) return 0;
     ++turns_;
-    Turn turn{call, std::unique_lock(agenda_lock_), turns_, max, out};
-    drive(call);
-    intake_.look(estimate);
-    if (intake_.has_overdue() || agenda_.may_have_due()) {
+    Turn turn{guard, std::unique_lock(timer_queue_lock_), turns_, max, out};
+    drive(guard);
+    reader_.set_time(estimate);
+    if (reader_.has_overdue() || timer_queue_.may_have_due()) {
       self = shared_from_this();
-      if (!engine_->clocks.steady_only()) intake_.look(engine_->clocks.now());
-      hand_out_due(turn);
+      if (!engine_->clocks.steady_only()) reader_.set_time(engine_->clocks.now());
+      dispatch_due(turn);
       if (engine_->stopped()) return turn.count;
-      intake_.look(engine_->clocks.read_those_in_use());
+      reader_.set_time(engine_->clocks.read_those_in_use());
     }
-    const Progress commands = intake_.file_all(turn.commands);
+    const Progress commands = reader_.read_all(turn.commands);
     Budget budget;
-    agenda_.prepare(budget);
+    timer_queue_.prepare(budget);
     if (!watched_.load(std::memory_order_relaxed)) return turn.count;
     park(commands);
     // Now that the timerfd is armed, a later jump of the wall clock makes the descriptor readable.
-    if (correction_.look(clock_estimate_.recent(engine_->clocks))) engine_->doorbell.wake_now();
+    if (correction_.check(clock_estimate_.recent(engine_->clocks))) engine_->waker.wake_now();
     return turn.count;
   }
 
   BELFRY_HOT std::optional<Duration> next_due() noexcept {
-    const Call call(*engine_, Call::AtEntry{});
-    if (!call || engine_->gate.closed()) return std::nullopt;
+    const EngineGuard guard(*engine_, EngineGuard::AtEntry{});
+    if (!guard || engine_->stop_state.requested()) return std::nullopt;
     const PerClock<Instant> estimate = clock_estimate_.read(engine_->clocks);
-    if (correction_.look(estimate)) return Duration::zero();
-    const std::lock_guard lock(agenda_lock_);
-    drive(call);
-    intake_.look(estimate);
+    if (correction_.check(estimate)) return Duration::zero();
+    const std::lock_guard lock(timer_queue_lock_);
+    drive(guard);
+    reader_.set_time(estimate);
     Budget commands(commands_in_a_call);
-    if (intake_.file_all(commands) == Progress::unfinished) return Duration::zero();
-    return agenda_.time_to_next(Budget());
+    if (reader_.read_all(commands) == Progress::unfinished) return Duration::zero();
+    return timer_queue_.time_to_next(Budget());
   }
 
  private:
@@ -91,8 +91,8 @@ class Loop final : public Threadless, public std::enable_shared_from_this<Loop> 
   static constexpr std::size_t endless = std::numeric_limits<std::size_t>::max() / 2;
 
   struct Turn {
-    Call& call;
-    std::unique_lock<AgendaLock> lock;
+    EngineGuard& guard;
+    std::unique_lock<TimerQueueLock> lock;
     std::uint64_t number;
     std::size_t max;
     std::vector<Task>* out;
@@ -102,23 +102,24 @@ class Loop final : public Threadless, public std::enable_shared_from_this<Loop> 
 
   // A callback may poll the descriptor, and run the loop again. So that is readable while callbacks
   // run, and the inner turn parks it as any other would.
-  BELFRY_HOT [[gnu::noinline]] void hand_out_due(Turn& turn) {
+  BELFRY_HOT [[gnu::noinline]] void dispatch_due(Turn& turn) {
     if (watched_.load(std::memory_order_relaxed)) {
-      engine_->doorbell.awake();
-      poller_->ring();
+      engine_->waker.awake();
+      poller_->wake();
     }
-    const PerClock<Instant> start = agenda_.now();
+    const PerClock<Instant> start = timer_queue_.now();
     const bool bounded = turn.max <= endless / steps_for_a_run;
-    Budget budget(bounded ? slice + turn.max * steps_for_a_run : endless);
+    Budget budget(bounded ? steps_per_batch + turn.max * steps_for_a_run : endless);
     for (const Priority priority : highest_first) {
       Budget unlimited = Budget::unlimited();
-      const Progress commands = intake_.file_overdue(priority, bounded ? turn.commands : unlimited);
-      PerClock<Instant> horizon = intake_.horizon(priority);
+      const Progress commands = reader_.read_overdue(priority, bounded ? turn.commands : unlimited);
+      PerClock<Instant> dispatch_limit = reader_.dispatch_limit(priority);
       for (const ClockKind clock : all_clocks)
-        horizon[clock] = std::min(horizon[clock], start[clock]);
-      intake_.earliest_filed = on_all_clocks(never);
+        dispatch_limit[clock] = std::min(dispatch_limit[clock], start[clock]);
+      reader_.earliest_read = on_all_clocks(never);
       while (turn.count < turn.max) {
-        std::optional<Agenda::Candidate> timer = agenda_.first_due(priority, horizon, budget);
+        std::optional<TimerQueue::Candidate> timer =
+            timer_queue_.first_due(priority, dispatch_limit, budget);
         if (!timer) break;
         deliver(turn, *timer);
         if (engine_->stopped() || is_overtaken(turn, start)) return;
@@ -127,16 +128,16 @@ class Loop final : public Threadless, public std::enable_shared_from_this<Loop> 
     }
   }
 
-  void deliver(Turn& turn, Agenda::Candidate& timer) {
+  void deliver(Turn& turn, TimerQueue::Candidate& timer) {
     std::vector<Task>* const out = turn.out;
-    if (out == nullptr || timer.traits.route() != Route::usual) {
-      const bool done = hand_out(turn.call, agenda_, timer, [&] { turn.lock.unlock(); });
+    if (out == nullptr || timer.traits.dispatch_target() != DispatchTarget::usual) {
+      const bool done = dispatch(turn.guard, timer_queue_, timer, [&] { turn.lock.unlock(); });
       if (done && out == nullptr) ++turn.count;
-      if (!turn.lock.owns_lock() && !engine_->inert()) turn.lock.lock();
+      if (!turn.lock.owns_lock() && !engine_->in_forked_child()) turn.lock.lock();
       return;
     }
     if (out->size() == out->capacity()) out->reserve(out->size() * 2 + 1);
-    if (std::optional<Task> task = take_as_task(turn.call, agenda_, timer)) {
+    if (std::optional<Task> task = take_as_task(turn.guard, timer_queue_, timer)) {
       out->push_back(std::move(*task));
       ++turn.count;
     }
@@ -145,24 +146,24 @@ class Loop final : public Threadless, public std::enable_shared_from_this<Loop> 
   /// A callback that calls the loop may have filed a timer that has run in this turn, and is due
   /// again. No timer may run twice in a turn, so the turn ends there.
   [[nodiscard]] bool is_overtaken(const Turn& turn, const PerClock<Instant>& start) const noexcept {
-    const auto filed = [&](ClockKind on) { return intake_.earliest_filed[on] <= start[on]; };
-    return turn.number != turns_ || filed(ClockKind::steady) || filed(ClockKind::wall) ||
-           filed(ClockKind::boot);
+    const auto was_read = [&](ClockKind on) { return reader_.earliest_read[on] <= start[on]; };
+    return turn.number != turns_ || was_read(ClockKind::steady) || was_read(ClockKind::wall) ||
+           was_read(ClockKind::boot);
   }
 
   /// Makes the descriptor readable when the next turn is needed, and not before.
   [[gnu::noinline]] void park(Progress commands) noexcept {
-    const PerClock<Instant>& now = agenda_.now();
+    const PerClock<Instant>& now = timer_queue_.now();
     poller_->clear(now);
-    const PerClock<Instant> alarms =
-        intake_.announce_sleep(agenda_.exact_wake_times(Budget()), Duration::zero());
-    const auto is_due = [&](ClockKind clock) { return alarms[clock] <= now[clock]; };
+    const PerClock<Instant> wakeup_times =
+        reader_.announce_sleep(timer_queue_.exact_wakeup_times(Budget()), Duration::zero());
+    const auto is_due = [&](ClockKind clock) { return wakeup_times[clock] <= now[clock]; };
     const bool due = commands == Progress::unfinished || std::ranges::any_of(all_clocks, is_due);
     // A timerfd that is armed in the past is readable only a moment later; a ring is at once.
     if (due) {
-      engine_->doorbell.wake_now();
+      engine_->waker.wake_now();
     } else {
-      poller_->arm(alarms);
+      poller_->arm(wakeup_times);
     }
   }
 

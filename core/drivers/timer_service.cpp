@@ -6,8 +6,8 @@
 #include <memory>
 #include <utility>
 
-#include "admin/stop.hpp"
 #include "engine/errors.hpp"
+#include "operations/stop.hpp"
 #include "os/cpus.hpp"
 #include "os/process.hpp"
 
@@ -61,7 +61,7 @@ bool Service::await_threads(Instant limit) noexcept {
 }
 
 void Service::detach() noexcept {
-  if (engine_->inert()) return;
+  if (engine_->in_forked_child()) return;
   const std::lock_guard lock(threads_mutex_);
   threads_.clear();
 }
@@ -71,7 +71,7 @@ void Service::spawn(const std::string& role, void (Service::*body)(), os::Inheri
   const auto live = [self = shared_from_this(), name, body] {
     Engine& engine = *self->engine_;
     engine.library.this_thread().owner = engine.serial;
-    self->greet(name);
+    self->call_start_hook(name);
     self->consider_spinning();
     ((*self).*body)();
     const bool was_last = self->threads_at_work_.fetch_sub(1) == 1;
@@ -86,9 +86,9 @@ void Service::spawn(const std::string& role, void (Service::*body)(), os::Inheri
   }
 }
 
-void Service::greet(const std::string& name) noexcept {
+void Service::call_start_hook(const std::string& name) noexcept {
   if (!options_.on_thread_start) return;
-  attempt_for(*engine_, TimerKey::none, [&] { options_.on_thread_start(name); });
+  invoke_reporting_errors(*engine_, TimerKey::none, [&] { options_.on_thread_start(name); });
 }
 
 /// After the hook, which may have pinned the thread: do the threads have two CPUs among them?
@@ -127,7 +127,7 @@ TimerService::TimerService(ForTheProcess /*tag*/)
 
 TimerService::~TimerService() {
   stop();
-  if (engine()->inert()) detail::os::abandon(std::move(service_));
+  if (engine()->in_forked_child()) detail::os::abandon(std::move(service_));
 }
 
 void TimerService::stop(Stop mode) noexcept {
@@ -136,8 +136,8 @@ void TimerService::stop(Stop mode) noexcept {
 }
 
 bool TimerService::stop_for(AnyDuration limit, Stop mode) {
-  const Duration longest = detail::a_number(limit, "limit");
-  if (engine()->inert()) return true;
+  const Duration longest = detail::require_not_nan(limit, "limit");
+  if (engine()->in_forked_child()) return true;
   const auto service = service_;
   return service->stop(mode,
                        detail::plus(engine()->clocks.now(detail::ClockKind::steady), longest));

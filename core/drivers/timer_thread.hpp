@@ -12,11 +12,11 @@
 #include "dispatch/worker_pool.hpp"
 #include "engine/counters.hpp"
 #include "engine/engine.hpp"
-#include "ordering/agenda.hpp"
-#include "ordering/intake.hpp"
+#include "operations/correction.hpp"
 #include "os/poller.hpp"
 #include "os/seam.hpp"
-#include "timer/correction.hpp"
+#include "timer_queue/command_reader.hpp"
+#include "timer_queue/timer_queue.hpp"
 
 namespace belfry::detail {
 
@@ -37,29 +37,29 @@ class TimerThread final : public Driver {
   [[nodiscard]] EarlyWake& early_wake() noexcept { return early_wake_; }
 
   bool catch_up() noexcept override;
-  bool show_overdue(const std::function<bool(Claim)>& accept) noexcept override;
+  bool show_overdue(const std::function<bool(ReadyRun)>& accept) noexcept override;
 
  private:
-  [[nodiscard]] Progress hand_out_due(const PerClock<Instant>& now) noexcept;
-  [[nodiscard]] Progress file_commands() noexcept;
+  [[nodiscard]] Progress dispatch_due(const PerClock<Instant>& now) noexcept;
+  [[nodiscard]] Progress read_commands() noexcept;
   [[nodiscard]] bool poll_for_work() noexcept;
   void sleep() noexcept;
-  void wait(Instant start, Instant alarm) noexcept;
-  void hand_out_spared_runs() noexcept;
+  void wait(Instant start, Instant wakeup_time) noexcept;
+  void dispatch_spared_runs() noexcept;
   [[nodiscard]] Instant now() const noexcept { return engine_.clocks.now(ClockKind::steady); }
 
   Engine& engine_;
   const std::shared_ptr<os::Poller> poller_ = std::make_shared<os::Poller>();
   WorkerPool* pool_;
-  Agenda agenda_;
-  Intake intake_;
+  TimerQueue timer_queue_;
+  CommandReader reader_;
   Dispatcher dispatcher_;
   EarlyWake early_wake_;
   Polling polling_;
   Correction correction_;
-  Tally<std::uint64_t> rounds_;
+  SingleWriterAtomic<std::uint64_t> iterations_;
   std::atomic<const ThisThread*> thread_{nullptr};  // relaxed: only that thread cares
-  Tally<Instant> rested_at_;                        // when it last woke, or had nothing to do
+  SingleWriterAtomic<Instant> rested_at_;           // when it last woke, or had nothing to do
 };
 
 }  // namespace belfry::detail

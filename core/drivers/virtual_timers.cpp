@@ -6,7 +6,7 @@
 #include <string>
 #include <utility>
 
-#include "dispatch/handout.hpp"
+#include "dispatch/dispatch.hpp"
 #include "drivers/threadless.hpp"
 #include "engine/errors.hpp"
 
@@ -23,7 +23,7 @@ class RoundCounter {
     if (now != instant_) *this = RoundCounter(now);
     next_round_ += fresh;
     if (this_round_ == 0 && next_round_ != 0) {
-      this_round_ = std::min(std::exchange(next_round_, 0), engine.callers->live_timers());
+      this_round_ = std::min(std::exchange(next_round_, 0), engine.threads->live_timers());
       ++rounds_;
       if (rounds_ > VirtualTimers::max_rounds) {
         throw std::logic_error("belfry: callbacks re-added themselves for " +
@@ -90,14 +90,14 @@ class Simulation final : public Threadless {
       if (engine_->stopped()) break;
       correct();
       thrown_->rethrow();
-      Call call(*engine_);
-      if (!call) break;
-      std::unique_lock lock(agenda_lock_);
-      drive(call);
+      EngineGuard guard(*engine_);
+      if (!guard) break;
+      std::unique_lock lock(timer_queue_lock_);
+      drive(guard);
       const std::size_t fresh = collect_until(target);
-      if (std::optional<Agenda::Candidate> timer = most_urgent()) {
+      if (std::optional<TimerQueue::Candidate> timer = most_urgent()) {
         rounds.count(now(), fresh, *engine_);
-        if (hand_out(call, agenda_, *timer, [&] { lock.unlock(); })) ++runs;
+        if (dispatch(guard, timer_queue_, *timer, [&] { lock.unlock(); })) ++runs;
         thrown_->rethrow();
       } else if (between && runs != runs_at_last_between) {
         runs_at_last_between = runs;
@@ -113,9 +113,9 @@ class Simulation final : public Threadless {
 
   std::optional<Duration> next_due() noexcept {
     if (engine_->stopped()) return std::nullopt;
-    const std::lock_guard lock(agenda_lock_);
-    file_all(engine_->clocks.now());
-    return most_urgent() ? Duration::zero() : agenda_.time_to_next(Budget::unlimited());
+    const std::lock_guard lock(timer_queue_lock_);
+    read_all(engine_->clocks.now());
+    return most_urgent() ? Duration::zero() : timer_queue_.time_to_next(Budget::unlimited());
   }
 
   void stall(Duration duration) noexcept {
@@ -123,34 +123,34 @@ class Simulation final : public Threadless {
   }
 
   void jump(Duration wall, Duration boot) noexcept {
-    settle();
+    collect_due();
     engine_->clocks.move(ClockKind::wall, wall);
     engine_->clocks.move(ClockKind::boot, boot);
     if (engine_->clocks.steady_only())
       static_cast<void>(engine_->wall_watch.corrected(engine_->clocks, engine_->clocks.now()));
-    settle();
+    collect_due();
   }
 
  private:
   [[nodiscard]] Instant now() const noexcept { return engine_->clocks.now(ClockKind::steady); }
 
   void correct() noexcept {
-    while (correction_.look() && correction_.sweep() == Progress::unfinished) {
+    while (correction_.check() && correction_.sweep() == Progress::unfinished) {
     }
   }
 
   /// Lets the timer thread see the present, so that what is due now stays due.
-  void settle() noexcept {
+  void collect_due() noexcept {
     if (engine_->stopped()) return;
     correct();
-    const std::lock_guard lock(agenda_lock_);
+    const std::lock_guard lock(timer_queue_lock_);
     collect_until(now());
   }
 
-  void file_all(const PerClock<Instant>& time) noexcept {
-    intake_.look(time);
+  void read_all(const PerClock<Instant>& time) noexcept {
+    reader_.set_time(time);
     Budget budget = Budget::unlimited();
-    intake_.file_all(budget);
+    reader_.read_all(budget);
   }
 
   /// Makes Due all that has come due, and counts the timers that did so at this very instant. A
@@ -159,22 +159,24 @@ class Simulation final : public Threadless {
     PerClock<Instant> time = engine_->clocks.now();
     const Duration overshoot = std::max(now() - target, Duration::zero());
     for (Instant& reading : time.values) reading = plus(reading, -overshoot);
-    file_all(time);
+    read_all(time);
     std::size_t on_the_dot = 0;
     for (const Priority priority : highest_first) {
       Budget budget = Budget::unlimited();
-      while (std::optional<Agenda::Candidate> timer = agenda_.first_due(priority, time, budget)) {
+      while (std::optional<TimerQueue::Candidate> timer =
+                 timer_queue_.first_due(priority, time, budget)) {
         const bool exactly = timer->state.deadline() == time[timer->clock()];
-        if (agenda_.hold_back(*timer) && exactly) ++on_the_dot;
+        if (timer_queue_.add_to_backlog(*timer) && exactly) ++on_the_dot;
       }
     }
     return on_the_dot;
   }
 
-  std::optional<Agenda::Candidate> most_urgent() noexcept {
+  std::optional<TimerQueue::Candidate> most_urgent() noexcept {
     Budget budget = Budget::unlimited();
     for (const Priority priority : highest_first) {
-      if (std::optional<Agenda::Candidate> timer = agenda_.first_held_back(priority, budget))
+      if (std::optional<TimerQueue::Candidate> timer =
+              timer_queue_.first_in_backlog(priority, budget))
         return timer;
     }
     return std::nullopt;
@@ -182,9 +184,9 @@ class Simulation final : public Threadless {
 
   /// Time moves as it would for a real timer thread, with the same stops on the way.
   void step_towards(Instant target) noexcept {
-    if (Budget budget; agenda_.prepare(budget) == Progress::unfinished) return;
-    stall(
-        std::clamp(agenda_.time_to_next(Budget()).value_or(forever), Duration{1}, target - now()));
+    if (Budget budget; timer_queue_.prepare(budget) == Progress::unfinished) return;
+    stall(std::clamp(timer_queue_.time_to_next(Budget()).value_or(forever), Duration{1},
+                     target - now()));
   }
 
   const std::shared_ptr<Thrown> thrown_ = std::make_shared<Thrown>();
@@ -202,13 +204,13 @@ VirtualTimers::~VirtualTimers() { detail::Threadless::shut_down(simulation_); }
 
 std::size_t VirtualTimers::advance(AnyDuration duration) {
   const auto simulation = simulation_;
-  return simulation->advance(detail::not_negative(duration, "duration"), {});
+  return simulation->advance(detail::require_not_negative(duration, "duration"), {});
 }
 
 std::size_t VirtualTimers::advance(AnyDuration duration, const std::function<void()>& between) {
-  if (!between) detail::refuse_argument("between", "is a null or empty callable");
+  if (!between) detail::throw_invalid_argument("between", "is a null or empty callable");
   const auto simulation = simulation_;
-  return simulation->advance(detail::not_negative(duration, "duration"), between);
+  return simulation->advance(detail::require_not_negative(duration, "duration"), between);
 }
 
 std::optional<Duration> VirtualTimers::next_due() { return simulation_->next_due(); }
@@ -221,18 +223,18 @@ bool VirtualTimers::advance_to_next() {
 }
 
 void VirtualTimers::stall(AnyDuration duration) {
-  simulation_->stall(detail::not_negative(duration, "duration"));
+  simulation_->stall(detail::require_not_negative(duration, "duration"));
 }
 
 void VirtualTimers::suspend(AnyDuration duration) {
-  const Duration length = detail::not_negative(duration, "duration");
+  const Duration length = detail::require_not_negative(duration, "duration");
   const auto simulation = simulation_;
   simulation->jump(length, length);
 }
 
 void VirtualTimers::step_wall_clock(AnyDuration step) {
   const auto simulation = simulation_;
-  simulation->jump(detail::a_number(step, "step"), {});
+  simulation->jump(detail::require_not_nan(step, "step"), {});
 }
 
 }  // namespace belfry

@@ -21,7 +21,7 @@ struct Access {
 
   static Tick make_tick(Engine& engine, TimerId id, TimePoint deadline, std::uint64_t count,
                         std::uint64_t missed, Traits traits) noexcept {
-    return {engine, id, deadline, count, missed, traits.repeats(), traits.has(Trait::reusable)};
+    return {engine, id, deadline, count, missed, traits.is_periodic(), traits.has(Trait::reusable)};
   }
 };
 

@@ -15,7 +15,7 @@ namespace belfry::detail {
 /// A figure that one thread writes and any may read. A write releases and a read acquires, so that
 /// whoever counts a timer as ended comes after that timer's last use of the error hook.
 template <class T>
-class Tally {
+class SingleWriterAtomic {
  public:
   [[nodiscard]] T get() const noexcept { return value_.load(std::memory_order_acquire); }
   void set(T value) noexcept { value_.store(value, std::memory_order_release); }
@@ -39,7 +39,8 @@ struct Counters {
     total.wakeups += wakeups.get();
   }
 
-  Tally<std::uint64_t> added, finished, cancelled, rejected, runs, missed, errors, wakeups;
+  SingleWriterAtomic<std::uint64_t> added, finished, cancelled, rejected, runs, missed, errors,
+      wakeups;
 };
 
 /// One thread's share of Stats::lateness.
@@ -67,8 +68,8 @@ class Lateness {
  private:
   static_assert(log_scale::step_of(forever) + 1 == histogram_buckets);
 
-  Tally<Duration> sum_, max_;
-  std::array<Tally<std::uint64_t>, histogram_buckets> buckets_;
+  SingleWriterAtomic<Duration> sum_, max_;
+  std::array<SingleWriterAtomic<std::uint64_t>, histogram_buckets> buckets_;
 };
 
 }  // namespace belfry::detail

@@ -1,10 +1,10 @@
 #include "engine/engine.hpp"
 
-#include <belfry/detail/hold.hpp>
+#include <belfry/detail/engine_ref.hpp>
 
-#include "engine/call.hpp"
-#include "os/messages.hpp"
+#include "engine/engine_guard.hpp"
 #include "os/process.hpp"
+#include "os/stderr.hpp"
 #include "time/scramble.hpp"
 
 namespace belfry::detail {
@@ -23,10 +23,10 @@ Engine::Engine(const Options& options, TimeSource time)
       seed(scramble(options.seed ? *options.seed : default_seed(time))),
       reading_lifetimes(ReadingLifetimes::of(time)),
       on_error(options.on_error),
-      admission(options.max_timers),
+      timer_limit(options.max_timers),
       storage(options.huge_pages ? os::Pages::huge : os::Pages::small),
       wall_watch(clocks),
-      callers(std::make_shared<Callers>(*this)) {}
+      threads(std::make_shared<ThreadRegistry>(*this)) {}
 
 TimerId refuse_in_child(Engine& engine) noexcept {
   const unsigned forks = engine.library.forks->load(std::memory_order_relaxed);
@@ -38,17 +38,17 @@ TimerId refuse_in_child(Engine& engine) noexcept {
 }
 
 // A forked child has no records, and never frees an engine that it has inherited.
-[[gnu::noinline]] Hold::Hold(Engine& engine) noexcept : engine_(&engine) {
-  if (Caller* const record = Call::find_record_at_entry(engine)) {
-    record->take_hold();
-    record->leave();
+[[gnu::noinline]] EngineRef::EngineRef(Engine& engine) noexcept : engine_(&engine) {
+  if (ThreadState* const thread_state = EngineGuard::find_thread_state_at_entry(engine)) {
+    thread_state->take_reference();
+    thread_state->leave();
   }
 }
 
-[[gnu::noinline]] void Hold::release(Engine& engine) noexcept {
-  if (Caller* const record = Call::find_record_at_entry(engine)) {
-    record->release_hold();
-    record->leave();
+[[gnu::noinline]] void EngineRef::release(Engine& engine) noexcept {
+  if (ThreadState* const thread_state = EngineGuard::find_thread_state_at_entry(engine)) {
+    thread_state->release_reference();
+    thread_state->leave();
   }
 }
 

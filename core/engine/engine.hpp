@@ -8,12 +8,12 @@
 #include <memory>
 
 #include "commands/command_queue.hpp"
-#include "commands/doorbell.hpp"
+#include "commands/waker.hpp"
 #include "engine/access.hpp"
-#include "engine/admission.hpp"
-#include "engine/callers.hpp"
-#include "engine/stop_gate.hpp"
+#include "engine/stop_state.hpp"
 #include "engine/this_thread.hpp"
+#include "engine/thread_registry.hpp"
+#include "engine/timer_limit.hpp"
 #include "engine/waiters.hpp"
 #include "engine/wall_watch.hpp"
 #include "os/process.hpp"
@@ -31,7 +31,7 @@ class Driver {
 
   /// Shows each priority's runs that wait for a worker, oldest first, until `accept` takes one.
   /// True only if no run is overdue but those, the ones behind them, and Tasks.
-  [[nodiscard]] virtual bool show_overdue(const std::function<bool(Claim)>& accept) noexcept = 0;
+  [[nodiscard]] virtual bool show_overdue(const std::function<bool(ReadyRun)>& accept) noexcept = 0;
 
  protected:
   ~Driver() = default;
@@ -40,13 +40,16 @@ class Driver {
 /// What the threads that use one scheduler share. It has no thread, no descriptor and no behaviour
 /// of its own: each thing that can be done to a timer is a function in timer/.
 ///
-/// It may outlast its scheduler, as callers.hpp explains. Every call then finds its timer ended.
+/// It may outlast its scheduler, as thread_registry.hpp explains. Every call then finds its timer
+/// ended.
 struct Engine {
   Engine(const Options& options, TimeSource time);
 
   /// Whether this is a forked child's copy, on which every call does nothing.
-  [[nodiscard]] bool inert() const noexcept { return library.inherited(); }
-  [[nodiscard]] bool stopped() const noexcept { return inert() || gate.closed(); }
+  [[nodiscard]] bool in_forked_child() const noexcept { return library.inherited(); }
+  [[nodiscard]] bool stopped() const noexcept {
+    return in_forked_child() || stop_state.requested();
+  }
   [[nodiscard]] bool owns(TimerId id) const noexcept { return Access::scheduler_of(id) == serial; }
   [[nodiscard]] TimerId id_of(TimerKey key) const noexcept { return Access::make_id(serial, key); }
 
@@ -57,14 +60,14 @@ struct Engine {
 
   /// See WallWatch::note.
   void note_wall_offset(Duration offset) noexcept {
-    if (wall_watch.note(offset)) doorbell.wake_now();
+    if (wall_watch.note(offset)) waker.wake_now();
   }
 
   // Read by every call, and written once at most.
   const Library library;
   const Serial serial;
   Clocks clocks;
-  StopGate gate;
+  StopState stop_state;
   const std::uint64_t seed;
   const ReadingLifetimes reading_lifetimes;
   /// Whether any Schedule has been coarse. Relaxed: it only tells a move which way is faster.
@@ -75,11 +78,11 @@ struct Engine {
   std::weak_ptr<Driver> driver;
   bool has_own_thread = false;
 
-  alignas(cache_line) Admission admission;
+  alignas(cache_line) TimerLimit timer_limit;
   Waiters waiters{storage.wait_words};
   alignas(cache_line) CommandQueue commands;
   Storage storage;
-  Doorbell doorbell;
+  Waker waker;
 
   // Seldom written, or only by the timer thread.
   WallWatch wall_watch;
@@ -89,7 +92,7 @@ struct Engine {
   seam::Atomic<ThreadId> pinner{ThreadId::none};
   /// The count of forks in the last process that refuse_in_child has spoken in.
   std::atomic<unsigned> forks_when_refused{library.forks_at_birth};
-  const std::shared_ptr<Callers> callers;
+  const std::shared_ptr<ThreadRegistry> threads;
 };
 
 /// Gives the empty id for an add in a forked child. The first such add says so on stderr, as a

@@ -2,8 +2,8 @@
 
 #include <cstdlib>
 
-#include "engine/call.hpp"
-#include "os/messages.hpp"
+#include "engine/engine_guard.hpp"
+#include "os/stderr.hpp"
 
 namespace belfry::detail {
 namespace {
@@ -55,7 +55,7 @@ std::exception_ptr caught() noexcept {
 }
 
 [[gnu::noinline]] void report(Engine& engine, TimerKey key, std::exception_ptr error) noexcept {
-  if (const Call call(engine); call) call.caller().counters.errors.add();
+  if (const EngineGuard guard(engine); guard) guard.thread_state().counters.errors.add();
   const TimerId id = key != TimerKey::none ? engine.id_of(key) : TimerId{};
   std::string_view name = id ? name_of(engine, key) : std::string_view();
   if (is_of_a_lambda(name)) name = {};

@@ -20,12 +20,13 @@ std::exception_ptr caught() noexcept;
 /// A timer's label, or its callable's type. It is empty if the timer's slot has been freed.
 std::string_view name_of(const Engine& engine, TimerKey key) noexcept;
 
-/// Counts an error, and gives it to on_error. It is user code itself: see Call::outside.
+/// Counts an error, and gives it to on_error. It is user code itself: see
+/// EngineGuard::call_user_code.
 void report(Engine& engine, TimerKey key, std::exception_ptr error) noexcept;
 
 /// Runs user code for a timer, or for none, and reports what it throws. False if it threw.
 template <class Body>
-bool attempt_for(Engine& engine, TimerKey key, const Body& body) noexcept {
+bool invoke_reporting_errors(Engine& engine, TimerKey key, const Body& body) noexcept {
   std::exception_ptr error;
   try {
     body();

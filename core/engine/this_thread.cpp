@@ -10,17 +10,17 @@
 #include <utility>
 
 #include "engine/engine.hpp"
-#include "os/calls.hpp"
-#include "os/messages.hpp"
 #include "os/seam.hpp"
+#include "os/stderr.hpp"
+#include "os/syscalls.hpp"
 #include "os/thread.hpp"
 #include "time/scramble.hpp"
 
 namespace belfry::detail {
 
 /// A thread's record in each scheduler that it has called. They keep no engine alive.
-struct Memberships {
-  std::unordered_map<Serial, std::shared_ptr<Caller>> records;
+struct Registrations {
+  std::unordered_map<Serial, std::shared_ptr<ThreadState>> thread_states;
   std::size_t prune_at = 0;
 };
 
@@ -60,7 +60,9 @@ int watch_for_forks() noexcept {
 
 void watch_for_exits() {
   pthread_key_t key{};
-  const auto at_exit = [](void* thread) { static_cast<ThisThread*>(thread)->resign_all(); };
+  const auto at_exit = [](void* thread) {
+    static_cast<ThisThread*>(thread)->unregister_everywhere();
+  };
   os::check(pthread_key_create(&key, at_exit), "pthread_key_create");
   std::uint64_t none = 0;
   if (!exit_key.compare_exchange_strong(none, std::uint64_t{key} + 1)) pthread_key_delete(key);
@@ -81,54 +83,55 @@ Serial new_serial() noexcept {
 }
 
 /// True if the record is of no more use. It is null if there was no memory for it.
-bool resign_if_obsolete(Caller* record) noexcept {
-  if (record == nullptr) return true;
-  if (!record->callers.obsolete()) return false;
-  record->callers.resign(*record);
+bool unregister_if_obsolete(ThreadState* thread_state) noexcept {
+  if (thread_state == nullptr) return true;
+  if (!thread_state->registry.obsolete()) return false;
+  thread_state->registry.unregister_thread(*thread_state);
   return true;
 }
 
 /// Records of engines that are gone are dropped each time the table has doubled. That takes a
 /// lock, so it is left to a thread's first call on a scheduler.
-Caller& find_or_enrol(ThisThread& thread, Engine& engine) {
-  if (thread.memberships == nullptr) {
+ThreadState& find_or_register(ThisThread& thread, Engine& engine) {
+  if (thread.registrations == nullptr) {
     if (pthread_setspecific(static_cast<pthread_key_t>(exit_key - 1), &thread) != 0) {
       throw std::bad_alloc();
     }
-    thread.memberships = new Memberships;
+    thread.registrations = new Registrations;
   }
-  auto& [records, prune_at] = *thread.memberships;
-  if (records.size() >= prune_at && !records.contains(engine.serial)) {
-    std::erase_if(records, [](const auto& own) { return resign_if_obsolete(own.second.get()); });
-    prune_at = records.size() * 2 + 2;
+  auto& [thread_states, prune_at] = *thread.registrations;
+  if (thread_states.size() >= prune_at && !thread_states.contains(engine.serial)) {
+    std::erase_if(thread_states,
+                  [](const auto& own) { return unregister_if_obsolete(own.second.get()); });
+    prune_at = thread_states.size() * 2 + 2;
   }
-  std::shared_ptr<Caller>& record = records[engine.serial];
-  if (!record) {
-    record = {engine.callers, &engine.callers->enrol()};
-    record->thread = thread.id;
-    record->own_thread = thread.owner == engine.serial;
+  std::shared_ptr<ThreadState>& thread_state = thread_states[engine.serial];
+  if (!thread_state) {
+    thread_state = {engine.threads, &engine.threads->register_thread()};
+    thread_state->thread = thread.id;
+    thread_state->own_thread = thread.owner == engine.serial;
   }
-  return *record;
+  return *thread_state;
 }
 
-[[gnu::noinline]] Caller* look_up(Engine& engine) noexcept {
-  if (engine.inert()) return nullptr;
+[[gnu::noinline]] ThreadState* look_up(Engine& engine) noexcept {
+  if (engine.in_forked_child()) return nullptr;
   auto& thread = seam::per_thread<ThisThread>();
   if (thread.id == ThreadId::none) thread.id = new_thread_id();
   try {
-    thread.recent_record = &find_or_enrol(thread, engine);
+    thread.recent_thread_state = &find_or_register(thread, engine);
     thread.recent_scheduler = engine.serial;
-    return thread.recent_record;
+    return thread.recent_thread_state;
   } catch (const std::bad_alloc&) {
-    Caller& spare = engine.callers->take_spare();
-    spare.thread = thread.id;
-    return &spare;
+    ThreadState& fallback = engine.threads->take_fallback();
+    fallback.thread = thread.id;
+    return &fallback;
   }
 }
 
-Caller* find_record(Engine& engine) noexcept {
+ThreadState* find_thread_state(Engine& engine) noexcept {
   const ThisThread& thread = seam::per_thread<ThisThread>();
-  return thread.recent_scheduler == engine.serial ? thread.recent_record : look_up(engine);
+  return thread.recent_scheduler == engine.serial ? thread.recent_thread_state : look_up(engine);
 }
 
 }  // namespace
@@ -136,16 +139,16 @@ Caller* find_record(Engine& engine) noexcept {
 Library Library::this_copy() {
   os::check(watch_for_forks(), "pthread_atfork");
   if (exit_key == 0) watch_for_exits();
-  return {detail::find_record, seam::per_thread<ThisThread>, detail::new_serial, &fork_count,
+  return {detail::find_thread_state, seam::per_thread<ThisThread>, detail::new_serial, &fork_count,
           fork_count.load(std::memory_order_relaxed)};
 }
 
-void ThisThread::resign_all() noexcept {
-  const std::unique_ptr<Memberships> all(std::exchange(memberships, nullptr));
+void ThisThread::unregister_everywhere() noexcept {
+  const std::unique_ptr<Registrations> all(std::exchange(registrations, nullptr));
   recent_scheduler = Serial::none;
   if (!all) return;
-  for (const auto& [scheduler, record] : all->records) {
-    if (record) record->callers.resign(*record);
+  for (const auto& [scheduler, thread_state] : all->thread_states) {
+    if (thread_state) thread_state->registry.unregister_thread(*thread_state);
   }
 }
 

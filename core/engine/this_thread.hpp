@@ -14,18 +14,18 @@
 
 namespace belfry::detail {
 
-struct Caller;
+struct ThreadState;
 struct Engine;
-struct Memberships;
+struct Registrations;
 
 /// It starts out zeroed, and has no destructor, so that thread_local destructors can use timers.
 struct ThisThread {
   /// Gives up all of this thread's records. It runs when the thread exits.
-  void resign_all() noexcept;
+  void unregister_everywhere() noexcept;
 
   Serial recent_scheduler;
-  Caller* recent_record;
-  Memberships* memberships;
+  ThreadState* recent_thread_state;
+  Registrations* registrations;
 
   RecentTime recent_time;  // for coarse delays
 
@@ -50,8 +50,8 @@ struct Library {
   }
 
   /// This thread's record in an engine, or the spare if there is no memory for one. It is null in a
-  /// forked child. The caller ends its use with Caller::leave.
-  Caller* (*find_record)(Engine& engine) noexcept;
+  /// forked child. The caller ends its use with ThreadState::leave.
+  ThreadState* (*find_thread_state)(Engine& engine) noexcept;
   ThisThread& (*this_thread)() noexcept;
   Serial (*new_serial)() noexcept;
   /// How many forks lie between the process that loaded the library and this one.

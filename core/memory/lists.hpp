@@ -69,12 +69,12 @@ class IndexStack {
 ///
 /// To remove a record, the caller needs a lock of its own that keeps out walks and other removals.
 template <class T>
-class GrowingList {
+class ConcurrentList {
  public:
-  GrowingList() = default;
-  GrowingList(const GrowingList&) = delete;
-  GrowingList& operator=(const GrowingList&) = delete;
-  ~GrowingList() {
+  ConcurrentList() = default;
+  ConcurrentList(const ConcurrentList&) = delete;
+  ConcurrentList& operator=(const ConcurrentList&) = delete;
+  ~ConcurrentList() {
     for (T* item = first(); item != nullptr;) delete std::exchange(item, item->next);
   }
 

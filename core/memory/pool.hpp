@@ -23,7 +23,7 @@ namespace belfry::detail {
 /// A thread keeps up to two batches, so one that is at the boundary does not trade on every call.
 inline constexpr std::uint32_t batch_size = 64;
 /// A thread starts with this many, so that one with few timers costs little.
-inline constexpr std::uint32_t first_helping = 8;
+inline constexpr std::uint32_t initial_batch = 8;
 inline constexpr std::uint32_t first_index = batch_size;
 inline constexpr std::uint32_t pool_capacity = (1U << index_bits) - first_index;
 
@@ -175,7 +175,7 @@ class Pool {
     }
     if (!std::exchange(cache.used, true)) {
       List others = std::exchange(cache.list, {});
-      while (others.length != 0 && cache.list.length < first_helping) push(cache.list, pop(others));
+      while (others.length != 0 && cache.list.length < initial_batch) push(cache.list, pop(others));
       share(others);
     }
     return true;

@@ -10,8 +10,8 @@
 #include <bit>
 #include <cstdint>
 
-#include "os/calls.hpp"
 #include "os/compiler.hpp"
+#include "os/syscalls.hpp"
 
 namespace belfry::detail {
 

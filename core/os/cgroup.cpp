@@ -9,7 +9,7 @@
 #include <initializer_list>
 #include <string_view>
 
-#include "os/calls.hpp"
+#include "os/syscalls.hpp"
 
 namespace belfry::detail::os {
 namespace {

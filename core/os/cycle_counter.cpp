@@ -6,7 +6,7 @@
 #include <cstdio>
 #include <string_view>
 
-#include "os/calls.hpp"
+#include "os/syscalls.hpp"
 #include "time/clocks.hpp"
 
 namespace belfry::detail::os {

@@ -15,8 +15,8 @@
 #include <span>
 #include <utility>
 
-#include "os/calls.hpp"
-#include "os/messages.hpp"
+#include "os/stderr.hpp"
+#include "os/syscalls.hpp"
 #include "time/clocks.hpp"
 
 namespace belfry::detail::os {
@@ -104,7 +104,7 @@ Poller::Poller()
 }
 
 // The counts are relaxed, as the kernel orders them with the write and the wait.
-void Poller::ring() noexcept {
+void Poller::wake() noexcept {
   const NoCancellation guard;
   rings_begun_.fetch_add(1, std::memory_order_relaxed);
   if (eventfd_write(bell_.get(), 1) != 0) {
@@ -137,7 +137,7 @@ inline void Poller::set_alarm(ClockKind clock, Instant time) noexcept {
   } else if (time != never) {
     alarm_refused.print(errno);
     alarm_is_missing_ = true;
-    ring();
+    wake();
   }
 }
 

@@ -35,7 +35,7 @@ class Poller {
   /// Readable from a ring or an expiry until the next wait or clear.
   [[nodiscard]] int fd() const noexcept { return epoll_.get(); }
 
-  void ring() noexcept;
+  void wake() noexcept;
 
   /// Sets each clock's timerfd. `never` disarms it. A wall timerfd that is armed also expires when
   /// the system time is set. Where the kernel cannot do that, the steady one expires now and then.

@@ -16,7 +16,7 @@
 #include <new>
 #include <utility>
 
-#include "os/calls.hpp"
+#include "os/syscalls.hpp"
 #include "time/scramble.hpp"
 
 // Weak, so that nobody has to link libdl before glibc 2.34. Whoever can call dlclose has it loaded.

@@ -13,9 +13,9 @@
 #include <cstdint>
 
 #include "os/atomics.hpp"
-#include "os/calls.hpp"
 #include "os/cycle_counter.hpp"
 #include "os/memory.hpp"
+#include "os/syscalls.hpp"
 
 namespace belfry::detail::seam {
 

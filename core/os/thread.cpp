@@ -4,7 +4,7 @@
 #include <memory>
 #include <mutex>
 
-#include "os/calls.hpp"
+#include "os/syscalls.hpp"
 
 namespace belfry::detail::os {
 namespace {

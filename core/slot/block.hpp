@@ -4,7 +4,7 @@
 #include <array>
 #include <atomic>
 #include <belfry/detail/callable.hpp>
-#include <belfry/detail/plan.hpp>
+#include <belfry/detail/timer_spec.hpp>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -21,7 +21,7 @@ namespace belfry::detail {
 /// in turn; the timer thread may also use the executor and the calendar while it has the timer
 /// pinned. The ender empties each member, so the destructor is never needed.
 struct Extras {
-  std::weak_ptr<const void> guard;
+  std::weak_ptr<const void> lifetime_guard;
   TargetRef executor;
   std::shared_ptr<Group> group;
 

@@ -14,7 +14,7 @@
 namespace belfry::detail {
 
 /// Where a node is filed.
-enum class Place : std::uint8_t { nowhere, heap_entry, heap_chain, held_back, wheel };
+enum class Place : std::uint8_t { nowhere, heap_entry, heap_chain, backlog, wheel };
 
 /// The timer thread's private note on one slot; ordering/ gives it meaning. It is allocated with
 /// the slot, so filing a timer needs no memory. All zeroes means that it is filed nowhere.

@@ -3,7 +3,7 @@
 #include <array>
 #include <atomic>
 #include <belfry/detail/listen.hpp>
-#include <belfry/detail/plan.hpp>
+#include <belfry/detail/timer_spec.hpp>
 #include <cstddef>
 #include <cstdint>
 #include <memory>

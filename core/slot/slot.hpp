@@ -20,7 +20,7 @@
 //   adder's and a mover's writes to the run, each run's to the next, and all of them to a cancel
 //   that says `gone`. Transitions are sequentially consistent too, as each may be half of a
 //   handshake in which both sides write and then read: with a waiting command (below), and with the
-//   stop (engine/stop_gate.hpp).
+//   stop (engine/stop_state.hpp).
 //
 //   The other fields are stored with release and loaded with acquire. A thread that reads a later
 //   timer's value therefore also finds the state changed when it looks again.
@@ -49,14 +49,14 @@ class alignas(cache_line) Slot {
   [[nodiscard]] State state() const noexcept { return State{state_.load()}; }
 
   /// Makes a transition, unless the state is no longer `seen`.
-  [[nodiscard]] bool change(State seen, State next) noexcept {
+  [[nodiscard]] bool try_transition(State seen, State next) noexcept {
     assert(may_follow(seen.phase(), next.phase()) && seen.generation() == next.generation());
     return state_.compare_exchange(seen.pair(), next.pair());
   }
 
   /// Makes a transition that no other thread can contest: out of a last run or of Ending, when the
   /// timer is not pinned. It is part of no handshake, so a release is enough.
-  void change_alone(State next) noexcept {
+  void transition_uncontested(State next) noexcept {
     assert(state().is(Phase::ending) || state().has(Flag::last));
     assert(may_follow(state().phase(), next.phase()) && !state().has(Flag::pinned));
     state_.store(next.pair(), std::memory_order_release);
@@ -131,7 +131,7 @@ class alignas(cache_line) Slot {
   // however long some of them wait. A bit that is lost in a race costs only a second command.
 
   /// The urgencies of the commands that the timer thread surely has yet to read.
-  [[nodiscard]] Urgencies waiting_commands() const noexcept {
+  [[nodiscard]] QueueClasses waiting_commands() const noexcept {
     const std::uint8_t queued = queued_.load(std::memory_order_seq_cst);
     if (sending_.load(std::memory_order_acquire)) [[unlikely]]
       return {};
@@ -139,8 +139,8 @@ class alignas(cache_line) Slot {
   }
   /// Calls `send()`. Each write releases what came before it to `waiting_commands`.
   template <class Send>
-  void send_command(Urgency urgency, const Send& send) noexcept {
-    const auto bit = static_cast<std::uint8_t>(Urgencies::of(urgency).bits);
+  void send_command(QueueClass queue_class, const Send& send) noexcept {
+    const auto bit = static_cast<std::uint8_t>(QueueClasses::of(queue_class).bits);
     const bool mine = !sending_.exchange(true, std::memory_order_acquire);
     if (mine && queued_.load(std::memory_order_relaxed) == 0) {
       queued_.store(bit, std::memory_order_release);
@@ -152,9 +152,9 @@ class alignas(cache_line) Slot {
   }
   /// Clears one urgency's bit. The acquire and the release keep the other bits' commands visible.
   /// The timer thread fences once for a whole batch, before it reads any state.
-  void clear_command(Urgency urgency) noexcept {
-    Urgencies left{queued_.load(std::memory_order_acquire)};
-    left.remove(urgency);
+  void clear_command(QueueClass queue_class) noexcept {
+    QueueClasses left{queued_.load(std::memory_order_acquire)};
+    left.remove(queue_class);
     queued_.store(static_cast<std::uint8_t>(left.bits), std::memory_order_release);
   }
 

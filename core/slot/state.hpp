@@ -27,7 +27,7 @@
 // Only the timer thread starts a run from Armed, and only one that it runs itself. No phase means
 // "busy, try again", so a thread that is frozen between two transitions blocks nobody.
 //
-// Each function below gives the state after a transition; Slot::change makes it.
+// Each function below gives the state after a transition; Slot::try_transition makes it.
 
 #include <cassert>
 #include <cstdint>
@@ -65,7 +65,7 @@ enum class Flag : std::uint32_t {
   ahead = 1U << 3U,
   /// The timer thread is sure to look at this slot by the next deadline, so whoever makes that
   /// deadline later need not tell it. When Due, it is the deadline after this run that is meant.
-  known = 1U << 4U,
+  registered = 1U << 4U,
   /// The run in progress is the timer's last.
   last = 1U << 5U,
   /// It is the last because of a cancel.
@@ -84,7 +84,7 @@ enum class Flag : std::uint32_t {
 
   // The others outlast a change of phase.
 
-  /// The timer thread is calling the timer's executor or calendar: see timer/end.hpp.
+  /// The timer thread is calling the timer's executor or calendar: see operations/end.hpp.
   pinned = 1U << 12U,
   /// A run has started since the timer was added.
   ran = 1U << 13U,
@@ -164,7 +164,7 @@ class State {
   }
   /// Whether the deadline can be moved there without telling the timer thread.
   [[nodiscard]] constexpr bool may_postpone_to(NextRun next) const noexcept {
-    return has(Flag::known) && !is(Phase::due) && is_postponed_by(next);
+    return has(Flag::registered) && !is(Phase::due) && is_postponed_by(next);
   }
 
   /// Whether a run is in progress, and the next deadline depends on when it ends.
@@ -235,7 +235,8 @@ class State {
   [[nodiscard]] constexpr State finished() const noexcept {
     assert(is(Phase::running) && !has(Flag::last));
     if (!has(Flag::ahead)) return reset(Phase::idle, Flag::none, 0);
-    return reset(Phase::armed, Flag::ahead, pair_.low).with(Flag::known, has(Flag::known));
+    return reset(Phase::armed, Flag::ahead, pair_.low)
+        .with(Flag::registered, has(Flag::registered));
   }
 
   [[nodiscard]] constexpr State moved(NextRun next) const noexcept {
@@ -288,9 +289,9 @@ class State {
   static constexpr std::uint64_t generation_mask = ~std::uint64_t{0} << generation_shift;
   static constexpr std::uint64_t version_mask = ~generation_mask >> version_shift << version_shift;
   /// The flags that belong to one phase or one deadline.
-  static constexpr Flag passing_flags = Flag::ahead | Flag::known | Flag::last | Flag::cancelled |
-                                        Flag::disarmed | Flag::left_to_pinner | Flag::task |
-                                        Flag::promised | Flag::or_sooner;
+  static constexpr Flag passing_flags = Flag::ahead | Flag::registered | Flag::last |
+                                        Flag::cancelled | Flag::disarmed | Flag::left_to_pinner |
+                                        Flag::task | Flag::promised | Flag::or_sooner;
 
   template <class Field>
   static constexpr std::uint64_t bits(Field field) noexcept {
@@ -313,7 +314,7 @@ class State {
 
 /// A claim on one due run, in a worker's queue. It holds no reference, so one that has gone stale
 /// costs nothing but its place there.
-struct Claim {
+struct ReadyRun {
   [[nodiscard]] constexpr bool matches(State state) const noexcept {
     return state.is_of(key) && state.is(Phase::due) && state.deadline() == deadline &&
            state.clock() == clock;

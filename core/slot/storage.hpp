@@ -12,7 +12,7 @@
 #include "slot/interval.hpp"
 #include "slot/key.hpp"
 #include "slot/node.hpp"
-#include "slot/run_log.hpp"
+#include "slot/repeat_state.hpp"
 #include "slot/slot.hpp"
 
 namespace belfry::detail {
@@ -49,7 +49,7 @@ struct Storage {
   Slots::Element take_slot(Caches& caches) {
     return slots.take(caches.slots, [this](SlotIndex first) {
       nodes.reserve(first);
-      logs.reserve(first);
+      repeat_states.reserve(first);
       intervals.reserve(first);
       tickets.reserve(first);
       scopes.reserve(first);
@@ -68,8 +68,8 @@ struct Storage {
 
   /// Gives back the memory that goes with these slots, and counts the bytes.
   [[nodiscard]] std::size_t discard_beside(std::uint32_t first, std::uint32_t end) const noexcept {
-    return nodes.discard(first, end) + logs.discard(first, end) + intervals.discard(first, end) +
-           tickets.discard(first, end) + scopes.discard(first, end);
+    return nodes.discard(first, end) + repeat_states.discard(first, end) +
+           intervals.discard(first, end) + tickets.discard(first, end) + scopes.discard(first, end);
   }
 
   /// By the timer thread, which is the only one that writes tickets.
@@ -90,7 +90,7 @@ struct Storage {
     for (auto i = static_cast<std::uint32_t>(first); i < end; ++i) {
       if (i % batch_size == 0 && slots.trimmed(i)) {
         i += batch_size - 1;
-        if (!visit(SlotIndex{i}, nobody_)) return SlotIndex{i + 1};
+        if (!visit(SlotIndex{i}, empty_slot_)) return SlotIndex{i + 1};
       } else if (!visit(SlotIndex{i}, slots[SlotIndex{i}])) {
         return SlotIndex{i + 1};
       }
@@ -102,7 +102,7 @@ struct Storage {
   Blocks blocks;
   RareBlocks rare_blocks;
   Nodes nodes;
-  Segments<RunLog, SlotIndex> logs;
+  Segments<RepeatState, SlotIndex> repeat_states;
   Segments<IntervalCells, SlotIndex> intervals;
   Segments<Field<Ticket>, SlotIndex> tickets;
   /// For a timer with an Executor: see belfry/detail/executor_scope.hpp.
@@ -113,7 +113,7 @@ struct Storage {
   Segments<std::atomic<std::uint32_t>, std::uint32_t> tasks_by_page;
 
  private:
-  mutable Slot nobody_;  // always Free: it is visited once in place of a trimmed page
+  mutable Slot empty_slot_;  // always Free: it is visited once in place of a trimmed page
 };
 
 }  // namespace belfry::detail

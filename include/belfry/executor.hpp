@@ -103,7 +103,7 @@ class Executor {
     requires(!std::same_as<F, Executor> && std::invocable<F&, Task>)
   Executor(F submit) {
     if (detail::is_empty(submit))
-      detail::refuse_argument("executor", "is a null or empty callable");
+      detail::throw_invalid_argument("executor", "is a null or empty callable");
     target_ = detail::TargetRef(new detail::ExecutorOf<F>(std::move(submit)));
   }
 

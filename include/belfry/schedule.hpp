@@ -2,7 +2,7 @@
 
 #include <belfry/detail/callable.hpp>
 #include <belfry/detail/export.hpp>
-#include <belfry/detail/plan.hpp>
+#include <belfry/detail/timer_spec.hpp>
 #include <belfry/executor.hpp>
 #include <belfry/policy.hpp>
 #include <belfry/scoped_timer.hpp>
@@ -61,8 +61,8 @@ class [[nodiscard]] BELFRY_API Schedule {
   /// Adds a random delay of up to this, drawn anew for each run and move. The grid does not drift.
   Schedule jitter(AnyDuration jitter) const& { return copy().jitter(jitter); }
   [[gnu::always_inline]] Schedule jitter(AnyDuration jitter) && {
-    plan_.jitter = detail::not_negative(jitter, "jitter");
-    plan_.traits = plan_.traits.with(detail::Trait::jitter, plan_.jitter > Duration::zero());
+    spec_.jitter = detail::require_not_negative(jitter, "jitter");
+    spec_.traits = spec_.traits.with(detail::Trait::jitter, spec_.jitter > Duration::zero());
     return std::move(*this);
   }
 
@@ -73,8 +73,9 @@ class [[nodiscard]] BELFRY_API Schedule {
   /// Holds `owner` during each run. Once it has expired, the timer ends unrun at its next deadline.
   Schedule guard(std::weak_ptr<const void> owner) const& { return copy().guard(std::move(owner)); }
   [[gnu::always_inline]] Schedule guard(std::weak_ptr<const void> owner) && {
-    if (!detail::has_had_an_owner(owner)) detail::refuse_argument("guard", "never had an owner");
-    plan_.extras.edit().guard = std::move(owner);
+    if (!detail::has_had_an_owner(owner))
+      detail::throw_invalid_argument("guard", "never had an owner");
+    spec_.extras.edit().lifetime_guard = std::move(owner);
     return std::move(*this);
   }
 
@@ -82,17 +83,17 @@ class [[nodiscard]] BELFRY_API Schedule {
   /// gives an empty id.
   Schedule stop_on(std::stop_token token) const& { return copy().stop_on(std::move(token)); }
   Schedule stop_on(std::stop_token token) && {
-    plan_.extras.edit().token = std::move(token);
-    plan_.extras.edit().listener = &detail::Listener<>::ops;
+    spec_.extras.edit().token = std::move(token);
+    spec_.extras.edit().listener = &detail::Listener<>::ops;
     return std::move(*this);
   }
 
   /// Runs the callback on `executor`, in place of where the scheduler's callbacks run.
   Schedule via(const Executor& executor) const& { return copy().via(executor); }
   [[gnu::always_inline]] Schedule via(const Executor& executor) && {
-    if (executor.target_ || plan_.extras) plan_.extras.edit().executor = executor.target_;
-    plan_.traits =
-        plan_.traits.with(executor.target_ ? detail::Route::executor : detail::Route::direct);
+    if (executor.target_ || spec_.extras) spec_.extras.edit().executor = executor.target_;
+    spec_.traits = spec_.traits.with(executor.target_ ? detail::DispatchTarget::executor
+                                                      : detail::DispatchTarget::direct);
     return std::move(*this);
   }
 
@@ -100,10 +101,10 @@ class [[nodiscard]] BELFRY_API Schedule {
   Schedule in(TimerGroup& group) const& { return copy().in(group); }
   [[gnu::always_inline]] Schedule in(TimerGroup& group) && {
     if (group.group_ && group.engine_ != engine_) {
-      detail::refuse_argument("group", "belongs to another scheduler");
+      detail::throw_invalid_argument("group", "belongs to another scheduler");
     }
-    plan_.extras.edit().grouped = true;
-    plan_.extras.edit().group = group.group_;
+    spec_.extras.edit().grouped = true;
+    spec_.extras.edit().group = group.group_;
     return std::move(*this);
   }
 
@@ -113,15 +114,15 @@ class [[nodiscard]] BELFRY_API Schedule {
   Schedule coarse(AnyDuration resolution) const& { return copy().coarse(resolution); }
   [[gnu::always_inline]] Schedule coarse(AnyDuration resolution) && {
     const bool accepted = detail::accept_coarse(*engine_, resolution);
-    plan_.traits = plan_.traits.with(detail::Trait::coarse, accepted);
+    spec_.traits = spec_.traits.with(detail::Trait::coarse, accepted);
     return std::move(*this);
   }
 
   /// Names the timer for Scheduler::inspect and error lines. `text` must outlive the scheduler.
   Schedule label(const char* text) const& { return copy().label(text); }
   [[gnu::always_inline]] Schedule label(const char* text) && {
-    if (text == nullptr) detail::refuse_argument("label", "is null");
-    plan_.extras.edit().label = text;
+    if (text == nullptr) detail::throw_invalid_argument("label", "is null");
+    spec_.extras.edit().label = text;
     return std::move(*this);
   }
 
@@ -151,11 +152,11 @@ class [[nodiscard]] BELFRY_API Schedule {
   /// As run, but the handle owns the timer.
   template <class F, class... Args>
   [[nodiscard]] ScopedTimer run_scoped(F callback, Args... args) const& {
-    return {detail::Hold(*engine_), add(*this, detail::AtLimit::fail, callback, args...)};
+    return {detail::EngineRef(*engine_), add(*this, detail::AtLimit::fail, callback, args...)};
   }
   template <class F, class... Args>
   [[nodiscard, gnu::always_inline]] ScopedTimer run_scoped(F callback, Args... args) && {
-    return {detail::Hold(*engine_),
+    return {detail::EngineRef(*engine_),
             add(std::move(*this), detail::AtLimit::fail, callback, args...)};
   }
 
@@ -175,7 +176,7 @@ class [[nodiscard]] BELFRY_API Schedule {
 
   explicit Schedule(detail::Engine& engine) noexcept : engine_(&engine) {}
   Schedule(detail::Engine& engine, detail::When first) noexcept : engine_(&engine) {
-    plan_.set_first(first);
+    spec_.set_first(first);
   }
 
   [[nodiscard]] Schedule copy() const { return *this; }
@@ -186,16 +187,16 @@ class [[nodiscard]] BELFRY_API Schedule {
                                             Args&... args) {
     const auto add_from = [&](detail::CallableSource unchecked) __attribute__((always_inline)) {
       const detail::CallableSource source = detail::checked(unchecked);
-      const detail::Plan& plan = self.plan_;
+      const detail::TimerSpec& spec = self.spec_;
       detail::Engine& engine = *self.engine_;
-      if (at_limit == detail::AtLimit::fail && plan.is_brief()) {
-        if (plan.first_is_delay && plan.traits == detail::Traits())
-          return detail::add_after(engine, plan.first_value, source);
-        return detail::add_brief(engine, plan.first(), plan.traits, source);
+      if (at_limit == detail::AtLimit::fail && spec.is_simple_one_shot()) {
+        if (spec.first_is_delay && spec.traits == detail::Traits())
+          return detail::add_after(engine, spec.first_value, source);
+        return detail::add_simple_one_shot(engine, spec.first(), spec.traits, source);
       }
-      if (plan.is_timeout() && !plan.has_scope())
-        return detail::add_timeout(engine, std::forward<Self>(self).plan_, source, at_limit);
-      return detail::add_planned(engine, std::forward<Self>(self).plan_, source, at_limit);
+      if (spec.is_timeout() && !spec.has_scope())
+        return detail::add_timeout(engine, std::forward<Self>(self).spec_, source, at_limit);
+      return detail::add_from_spec(engine, std::forward<Self>(self).spec_, source, at_limit);
     };
     return detail::with_source(add_from, callback, args...);
   }
@@ -203,7 +204,7 @@ class [[nodiscard]] BELFRY_API Schedule {
   [[nodiscard]] Timer add_idle(detail::CallableSource source);
 
   detail::Engine* engine_;
-  detail::Plan plan_;
+  detail::TimerSpec spec_;
 };
 
 }  // namespace belfry

@@ -172,8 +172,9 @@ class BELFRY_API Scheduler {
     return detail::add_after(*engine_, detail::checked(delay).value, detail::checked(source));
   }
   TimerId add(AnyTime when, detail::CallableSource source) {
-    return detail::add_brief(*engine_, detail::checked(when), detail::Traits().with(when.clock()),
-                             detail::checked(source));
+    return detail::add_simple_one_shot(*engine_, detail::checked(when),
+                                       detail::Traits().with(when.clock()),
+                                       detail::checked(source));
   }
   [[nodiscard]] Duration read_clock(detail::ClockKind clock) const noexcept;
 

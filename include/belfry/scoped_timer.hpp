@@ -1,7 +1,7 @@
 #pragma once
 
+#include <belfry/detail/engine_ref.hpp>
 #include <belfry/detail/export.hpp>
-#include <belfry/detail/hold.hpp>
 #include <belfry/timer_id.hpp>
 #include <utility>
 
@@ -17,17 +17,17 @@ class BELFRY_API ScopedTimer {
   ScopedTimer() noexcept = default;
   ScopedTimer(Scheduler& scheduler, TimerId id) noexcept;
   ScopedTimer(ScopedTimer&& other) noexcept
-      : hold_(std::move(other.hold_)), id_(std::exchange(other.id_, {})) {}
+      : reference_(std::move(other.reference_)), id_(std::exchange(other.id_, {})) {}
   /// Ends the timer held so far, as the destructor does.
   ScopedTimer& operator=(ScopedTimer&& other) noexcept {
     ScopedTimer old(std::move(other));  // it ends last, since its callable may own either handle
-    std::swap(hold_, old.hold_);
+    std::swap(reference_, old.reference_);
     std::swap(id_, old.id_);
     return *this;
   }
   /// Scheduler::cancel_and_wait, so do not hold a lock that the callback takes.
   ~ScopedTimer() {
-    if (hold_) end();
+    if (reference_) end();
   }
 
   /// Scheduler::cancel: it does not wait. The handle keeps the id, so its destructor still does.
@@ -41,11 +41,12 @@ class BELFRY_API ScopedTimer {
  private:
   friend class Schedule;
 
-  ScopedTimer(detail::Hold hold, TimerId id) noexcept : hold_(std::move(hold)), id_(id) {}
+  ScopedTimer(detail::EngineRef reference, TimerId id) noexcept
+      : reference_(std::move(reference)), id_(id) {}
 
   void end() noexcept;
 
-  detail::Hold hold_;
+  detail::EngineRef reference_;
   TimerId id_;
 };
 

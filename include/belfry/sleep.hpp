@@ -1,7 +1,7 @@
 #pragma once
 
 #include <belfry/detail/export.hpp>
-#include <belfry/detail/plan.hpp>
+#include <belfry/detail/timer_spec.hpp>
 #include <belfry/timer_id.hpp>
 #include <coroutine>
 #include <stop_token>

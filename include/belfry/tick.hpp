@@ -45,13 +45,13 @@ class BELFRY_API Tick {
   friend struct detail::Access;
 
   Tick(detail::Engine& engine, TimerId id, TimePoint deadline, std::uint64_t count,
-       std::uint64_t missed, bool repeats, bool reusable) noexcept
+       std::uint64_t missed, bool is_periodic, bool reusable) noexcept
       : engine_(&engine),
         id_(id),
         deadline_(deadline),
         count_(count),
         missed_(missed),
-        repeats_(repeats),
+        is_periodic_(is_periodic),
         reusable_(reusable) {}
 
   bool again_at(const detail::When& when);
@@ -61,7 +61,7 @@ class BELFRY_API Tick {
   TimePoint deadline_;
   std::uint64_t count_;
   std::uint64_t missed_;
-  bool repeats_;
+  bool is_periodic_;
   bool reusable_;
 };
 

@@ -1,7 +1,7 @@
 #pragma once
 
+#include <belfry/detail/engine_ref.hpp>
 #include <belfry/detail/export.hpp>
-#include <belfry/detail/hold.hpp>
 #include <belfry/detail/when.hpp>
 #include <belfry/time.hpp>
 #include <belfry/timer_id.hpp>
@@ -68,7 +68,7 @@ class BELFRY_API Timer {
  private:
   friend class Schedule;
 
-  detail::Hold hold_;
+  detail::EngineRef reference_;
   TimerId id_;
   [[no_unique_address]] detail::When first_;  // so that the next member lies in its padding
   bool first_is_interval_ = false;

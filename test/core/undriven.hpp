@@ -1,6 +1,6 @@
 #pragma once
 
-#include "admin/stop.hpp"
+#include "operations/stop.hpp"
 #include "support/testing.hpp"
 
 namespace belfry::detail {

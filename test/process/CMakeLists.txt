@@ -2,6 +2,9 @@
 
 belfry_test(system process belfry::belfry *_test.cpp)
 
+# Threads that are frozen or stepped with signals, and what the kernel counts of memory and sleeps.
+belfry_test(kernel process belfry::belfry kernel/*.cpp)
+
 add_executable(exit_program exit_program.cpp)
 belfry_test_target(exit_program)
 target_include_directories(exit_program PRIVATE ..)

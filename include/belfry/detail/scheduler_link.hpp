@@ -1,8 +1,8 @@
 #pragma once
 
 #include <belfry/detail/callable.hpp>
+#include <belfry/detail/engine_ref.hpp>
 #include <belfry/detail/export.hpp>
-#include <belfry/detail/hold.hpp>
 #include <belfry/detail/when.hpp>
 #include <belfry/time.hpp>
 #include <belfry/timer_id.hpp>
@@ -43,7 +43,7 @@ class BELFRY_API SchedulerLink {
  private:
   [[nodiscard]] TimerId add(When when, CallableSource callback) const;
 
-  Hold engine_;
+  EngineRef engine_;
 };
 
 }  // namespace belfry::detail

@@ -7,10 +7,10 @@
 namespace belfry::detail {
 
 /// Where a timer's runs go: where the scheduler's usually do, the timer thread, or an Executor.
-enum class Route : std::uint8_t { usual, direct, executor };
+enum class DispatchTarget : std::uint8_t { usual, direct, executor };
 
 /// How a timer finds its next deadline.
-enum class Rhythm : std::uint8_t { once, calendar, fixed_delay, skip_missed, catch_up };
+enum class RepeatMode : std::uint8_t { once, calendar, fixed_delay, skip_missed, catch_up };
 
 enum class Trait : std::uint32_t {
   none = 0,
@@ -29,8 +29,12 @@ class Traits {
  public:
   [[nodiscard]] constexpr Priority priority() const noexcept { return Priority(get<0, 2>()); }
   [[nodiscard]] constexpr ClockKind clock() const noexcept { return ClockKind(get<2, 2>()); }
-  [[nodiscard]] constexpr Route route() const noexcept { return Route(get<10, 2>()); }
-  [[nodiscard]] constexpr Rhythm rhythm() const noexcept { return Rhythm(get<12, 3>()); }
+  [[nodiscard]] constexpr DispatchTarget dispatch_target() const noexcept {
+    return DispatchTarget(get<10, 2>());
+  }
+  [[nodiscard]] constexpr RepeatMode repeat_mode() const noexcept {
+    return RepeatMode(get<12, 3>());
+  }
   /// A number below 12 for its clock and its priority together.
   [[nodiscard]] constexpr unsigned timeline() const noexcept {
     return static_cast<unsigned>(get<0, 4>());
@@ -46,18 +50,22 @@ class Traits {
     return (word_ & static_cast<std::uint64_t>(trait)) != 0;
   }
 
-  [[nodiscard]] constexpr bool repeats() const noexcept { return rhythm() != Rhythm::once; }
+  [[nodiscard]] constexpr bool is_periodic() const noexcept {
+    return repeat_mode() != RepeatMode::once;
+  }
   [[nodiscard]] constexpr bool has_grid() const noexcept {
-    return rhythm() == Rhythm::skip_missed || rhythm() == Rhythm::catch_up;
+    return repeat_mode() == RepeatMode::skip_missed || repeat_mode() == RepeatMode::catch_up;
   }
   [[nodiscard]] constexpr bool has_period() const noexcept {
-    return has_grid() || rhythm() == Rhythm::fixed_delay;
+    return has_grid() || repeat_mode() == RepeatMode::fixed_delay;
   }
   /// Whether it may run more than once.
-  [[nodiscard]] constexpr bool recurs() const noexcept { return repeats() || has(Trait::reusable); }
+  [[nodiscard]] constexpr bool may_run_again() const noexcept {
+    return is_periodic() || has(Trait::reusable);
+  }
   /// Whether it runs once, and at the deadline that it was given.
-  [[nodiscard]] constexpr bool is_brief() const noexcept {
-    return !recurs() && !has(Trait::jitter);
+  [[nodiscard]] constexpr bool is_simple_one_shot() const noexcept {
+    return !may_run_again() && !has(Trait::jitter);
   }
   /// Whether it may wait a little to share a wake-up: it has no raised priority, slack or
   /// precise().
@@ -67,8 +75,10 @@ class Traits {
 
   [[nodiscard]] constexpr Traits with(Priority value) const noexcept { return set<0, 2>(value); }
   [[nodiscard]] constexpr Traits with(ClockKind value) const noexcept { return set<2, 2>(value); }
-  [[nodiscard]] constexpr Traits with(Route value) const noexcept { return set<10, 2>(value); }
-  [[nodiscard]] constexpr Traits with(Rhythm value) const noexcept { return set<12, 3>(value); }
+  [[nodiscard]] constexpr Traits with(DispatchTarget value) const noexcept {
+    return set<10, 2>(value);
+  }
+  [[nodiscard]] constexpr Traits with(RepeatMode value) const noexcept { return set<12, 3>(value); }
   [[nodiscard]] constexpr Traits with_slack_step(std::uint64_t step) const noexcept {
     return set<15, 10>(step);
   }
@@ -84,7 +94,7 @@ class Traits {
 
   /// A timeout has these traits already. Setting them lets the compiler leave out the other cases.
   [[nodiscard]] constexpr Traits as_timeout() const noexcept {
-    return with(ClockKind::steady).with(Rhythm::once).with(Trait::reusable, false);
+    return with(ClockKind::steady).with(RepeatMode::once).with(Trait::reusable, false);
   }
 
   [[nodiscard]] constexpr bool is_same_but_for_slack(Traits other) const noexcept {

@@ -13,27 +13,29 @@ struct When {
 };
 
 /// Throws std::invalid_argument.
-[[noreturn, gnu::cold]] BELFRY_API void refuse_argument(const char* name, const char* fault);
+[[noreturn, gnu::cold]] BELFRY_API void throw_invalid_argument(const char* name, const char* fault);
 
-inline Duration a_number(AnyDuration duration, const char* name) {
-  if (duration.is_nan()) refuse_argument(name, "is NaN");
+inline Duration require_not_nan(AnyDuration duration, const char* name) {
+  if (duration.is_nan()) throw_invalid_argument(name, "is NaN");
   return duration.value();
 }
 
-inline Duration not_negative(AnyDuration duration, const char* name) {
-  if (a_number(duration, name) < Duration::zero()) refuse_argument(name, "is negative");
+inline Duration require_not_negative(AnyDuration duration, const char* name) {
+  if (require_not_nan(duration, name) < Duration::zero())
+    throw_invalid_argument(name, "is negative");
   return duration.value();
 }
 
 inline Duration above_zero(AnyDuration duration, const char* name) {
-  if (a_number(duration, name) <= Duration::zero()) refuse_argument(name, "must be above zero");
+  if (require_not_nan(duration, name) <= Duration::zero())
+    throw_invalid_argument(name, "must be above zero");
   return duration.value();
 }
 
-inline When checked(AnyDuration delay) { return {a_number(delay, "delay")}; }
+inline When checked(AnyDuration delay) { return {require_not_nan(delay, "delay")}; }
 
 inline When checked(AnyTime when) {
-  return {a_number(when.time_since_epoch(), "when (the time point)"), when.clock(), false};
+  return {require_not_nan(when.time_since_epoch(), "when (the time point)"), when.clock(), false};
 }
 
 }  // namespace belfry::detail

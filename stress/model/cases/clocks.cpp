@@ -40,7 +40,7 @@ void change_of_clock_against_filing() {
   timer.wait_for_runs(1);
 }
 
-TEST(Clocks, ChangeAgainstFiling) { check_at_random<change_of_clock_against_filing>(2000); }
+TEST(Clocks, ChangeAgainstReading) { check_at_random<change_of_clock_against_filing>(2000); }
 
 void change_of_clock_against_quiet_postponement() {
   set_clocks_apart();

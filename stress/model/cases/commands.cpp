@@ -27,7 +27,7 @@ void mark_against_sleep() {
   far.wait_for_runs(1);
 }
 
-TEST(Marks, AgainstSleep) { check_at_random<mark_against_sleep>(2000); }
+TEST(QueuedDeadlines, AgainstSleep) { check_at_random<mark_against_sleep>(2000); }
 
 // The later timer's command is the more urgent, so it is filed first. The other waits behind more
 // commands than a slice takes.
@@ -44,7 +44,7 @@ void mark_against_order() {
   later.wait_for_runs(1);
 }
 
-TEST(Marks, AgainstOrder) { check_at_random<mark_against_order>(2000); }
+TEST(QueuedDeadlines, AgainstOrder) { check_at_random<mark_against_order>(2000); }
 
 // The add finds the cancel's command in the queue, or being read, or gone.
 void inherited_command_against_filing() {
@@ -60,7 +60,7 @@ void inherited_command_against_filing() {
   require(loop.run_due() == 1, "a timer that relies on an older command is filed");
 }
 
-TEST(Inherited, CommandAgainstFiling) { check_all<inherited_command_against_filing>(1); }
+TEST(Inherited, CommandAgainstReading) { check_all<inherited_command_against_filing>(1); }
 
 // The slot has a far command, and gets a near one while the loop reads that. Once the loop is done,
 // the slot must not seem to have either.
@@ -76,7 +76,7 @@ void second_urgency_against_filing() {
   require(loop.run_due() == 1, "no timer relies on a command that has been read");
 }
 
-TEST(Inherited, SecondUrgencyAgainstFiling) { check_all<second_urgency_against_filing>(1); }
+TEST(Inherited, SecondQueueClassAgainstReading) { check_all<second_urgency_against_filing>(1); }
 
 // The first post relies on a command of a higher priority, which also has to carry its mark.
 void inherited_command_against_order() {

@@ -44,7 +44,7 @@ void cancels_of_what_is_held_back() {
   ordinary.wait_for_runs(1);
 }
 
-TEST(Dispatch, CancelsOfWhatIsHeldBack) { check_at_random<cancels_of_what_is_held_back>(3000); }
+TEST(Dispatch, CancelsInTheBacklog) { check_at_random<cancels_of_what_is_held_back>(3000); }
 
 void posts_keep_their_order() {
   Witness first;

@@ -45,7 +45,7 @@ void filed_point_against_run() {
   expect_next_run_on_time(loop, id);
 }
 
-TEST(Grid, FiledPointAgainstRun) { check_all<filed_point_against_run>(1); }
+TEST(Grid, RegisteredPointAgainstRun) { check_all<filed_point_against_run>(1); }
 
 // The run is out, and its next point is filed. A move may take the deadline to before that point.
 void move_against_due_run() {
@@ -72,7 +72,7 @@ void withdrawn_run_against_filing() {
   expect_next_run_on_time(loop, id);
 }
 
-TEST(Grid, WithdrawnRunAgainstFiling) { check_all<withdrawn_run_against_filing>(1); }
+TEST(Grid, WithdrawnRunAgainstReading) { check_all<withdrawn_run_against_filing>(1); }
 
 void moves_against_hand_out_and_run() {
   Witness timer;
@@ -102,7 +102,7 @@ void moves_against_hand_out_and_run() {
   expect_next_run_on_time(loop, id);
 }
 
-TEST(Grid, MovesAgainstHandOutAndRun) { check_at_random<moves_against_hand_out_and_run>(4000); }
+TEST(Grid, MovesAgainstDispatchAndRun) { check_at_random<moves_against_hand_out_and_run>(4000); }
 
 // The slot's next timer finds a node that is filed for the old one.
 void cancel_against_hand_out_and_run() {
@@ -122,7 +122,7 @@ void cancel_against_hand_out_and_run() {
   require(older.runs() <= 1 && !loop.next_due(), "nothing is left of the cancelled timer");
 }
 
-TEST(Grid, CancelAgainstHandOutAndRun) { check_at_random<cancel_against_hand_out_and_run>(2000); }
+TEST(Grid, CancelAgainstDispatchAndRun) { check_at_random<cancel_against_hand_out_and_run>(2000); }
 
 // The timer thread wakes for the filed point just as the run that has overrun it finishes.
 void overrun_against_sleep() {

@@ -23,7 +23,9 @@ inline void report(const Verdict& verdict) {
   if (!verdict.failure.empty()) ADD_FAILURE() << verdict.failure;
 }
 
-inline void leave_schedulers() { belfry::detail::Library::this_copy().this_thread().resign_all(); }
+inline void leave_schedulers() {
+  belfry::detail::Library::this_copy().this_thread().unregister_everywhere();
+}
 
 template <void (*run_case)()>
 void run_and_leave() {

@@ -8,10 +8,10 @@
 #include <memory>
 #include <vector>
 
-#include "admin/stop.hpp"
 #include "cases/search.hpp"
 #include "dispatch/worker_pool.hpp"
 #include "drivers/timer_thread.hpp"
+#include "operations/stop.hpp"
 
 namespace model {
 

@@ -22,18 +22,19 @@ using belfry::detail::PerClock;
 struct Kernel {
   [[nodiscard]] Instant now(ClockKind clock) const { return start[clock] + elapsed; }
 
-  [[nodiscard]] Duration time_to_alarm() const {
+  [[nodiscard]] Duration time_to_wakeup() const {
     Duration least = Duration::max();
-    for (const ClockKind clock : all_clocks) least = std::min(least, alarms[clock] - now(clock));
+    for (const ClockKind clock : all_clocks)
+      least = std::min(least, wakeup_times[clock] - now(clock));
     return least;
   }
-  [[nodiscard]] bool readable() const { return rung || time_to_alarm() <= Duration::zero(); }
+  [[nodiscard]] bool readable() const { return woken || time_to_wakeup() <= Duration::zero(); }
 
   std::uint64_t execution = 0;
   PerClock<Instant> start = on_all_clocks(Instant{std::chrono::hours{1000}});
   Duration elapsed{};
-  PerClock<Instant> alarms = on_all_clocks(never);
-  bool rung = false;
+  PerClock<Instant> wakeup_times = on_all_clocks(never);
+  bool woken = false;
   bool watches_wall = false;  // its timerfd's last setting was a time, expired since or not
   Duration drift{};
   bool naps_take_time = false;
@@ -68,14 +69,14 @@ void let_naps_take_time() { kernel().naps_take_time = true; }
 
 void step_wall_clock(Duration step) {
   kernel().start[ClockKind::wall] += step;
-  if (kernel().watches_wall) kernel().rung = true, kernel().alarms[ClockKind::wall] = never;
+  if (kernel().watches_wall) kernel().woken = true, kernel().wakeup_times[ClockKind::wall] = never;
   unpark(&kernel(), 1);
 }
 
 void wait_until_readable() {
   step();
   while (!kernel().readable()) {
-    if (!park(&kernel(), kernel().time_to_alarm() < horizon)) pass(kernel().time_to_alarm());
+    if (!park(&kernel(), kernel().time_to_wakeup() < horizon)) pass(kernel().time_to_wakeup());
   }
 }
 
@@ -105,9 +106,9 @@ Poller::Poller()
       bell_(-1, ""),
       timers_{Descriptor(-1, ""), Descriptor(-1, ""), Descriptor(-1, "")} {}
 
-void Poller::ring() noexcept {
+void Poller::wake() noexcept {
   model::step();
-  model::kernel().rung = true;
+  model::kernel().woken = true;
   model::wake_if_readable();
 }
 
@@ -115,7 +116,7 @@ void Poller::arm(const PerClock<Instant>& times) noexcept {
   model::step();
   model::Kernel& kernel = model::kernel();
   kernel.watches_wall = times[ClockKind::wall] != never;
-  kernel.alarms = times;
+  kernel.wakeup_times = times;
 }
 
 void Poller::wait() noexcept {
@@ -126,9 +127,9 @@ void Poller::wait() noexcept {
 void Poller::clear(const PerClock<Instant>& /*now*/) noexcept {
   model::step();
   model::Kernel& kernel = model::kernel();
-  kernel.rung = false;
+  kernel.woken = false;
   for (const ClockKind clock : all_clocks) {
-    if (kernel.alarms[clock] <= kernel.now(clock)) kernel.alarms[clock] = never;
+    if (kernel.wakeup_times[clock] <= kernel.now(clock)) kernel.wakeup_times[clock] = never;
   }
 }
 

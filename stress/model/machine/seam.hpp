@@ -17,9 +17,9 @@
 #include "machine/checker.hpp"
 #include "machine/kernel.hpp"
 #include "os/atomics.hpp"
-#include "os/calls.hpp"
 #include "os/cycle_counter.hpp"
 #include "os/memory.hpp"
+#include "os/syscalls.hpp"
 
 namespace belfry::detail::seam {
 

@@ -1,4 +1,5 @@
-// A busy scheduler lets timers share a wake-up. stress/work/sharing.cpp checks the exact limits.
+// A busy scheduler lets timers share a wake-up. stress/step_counts/sharing.cpp checks the exact
+// limits.
 
 #include <cstdint>
 

@@ -26,7 +26,7 @@ TEST(Offer, AWorkerStartsANearRunAtItsDeadlineWhileTheTimerThreadSleeps) {
   const std::jthread worker([&] { pool.work(timer_thread.early_wake()); });
   test::eventually([&] { return pool.has_idle_worker(); });
   const std::jthread keeper([&] { timer_thread.run(); });
-  test::eventually([&] { return engine.doorbell.undisturbed(epoch); });
+  test::eventually([&] { return engine.waker.undisturbed(epoch); });
   const bool offered = timers.state_of(id).is(Phase::due);
   EXPECT_TRUE(offered);
   timers.pass(10us);
@@ -45,9 +45,9 @@ class SettingAside : public BesideOneWorker {
 
   /// False if the timer thread has to wait for the next deadline itself.
   bool may_sleep() {
-    file_all();
-    Wake wake = agenda.wake(ClockKind::steady);
-    return early_wake.anticipate(wake, agenda.now()[ClockKind::steady]);
+    read_all();
+    Wakeup wakeup = timer_queue.wakeup(ClockKind::steady);
+    return early_wake.anticipate(wakeup, timer_queue.now()[ClockKind::steady]);
   }
 };
 
@@ -56,10 +56,10 @@ TEST_F(SettingAside, IsUndoneByARecall) {
   const Instant deadline = timers.state_of(id).deadline();
   EXPECT_TRUE(may_sleep());
   EXPECT_TRUE(timers.state_of(id).is(Phase::due));
-  EXPECT_EQ(agenda.wake(ClockKind::steady).time(), never);
+  EXPECT_EQ(timer_queue.wakeup(ClockKind::steady).time(), never);
   early_wake.recall();
   EXPECT_TRUE(timers.state_of(id).waiting());
-  EXPECT_EQ(agenda.wake(ClockKind::steady).time(), deadline);
+  EXPECT_EQ(timer_queue.wakeup(ClockKind::steady).time(), deadline);
 }
 
 TEST_F(SettingAside, LeavesARunThatIsFurtherOffThanTheLead) {

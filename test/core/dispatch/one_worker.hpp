@@ -2,7 +2,7 @@
 
 #include <thread>
 
-#include "core/ordering/playing.hpp"
+#include "core/timer_queue/timer_thread_fixture.hpp"
 #include "dispatch/early_wake.hpp"
 #include "dispatch/worker_pool.hpp"
 #include "support/waiting.hpp"
@@ -18,7 +18,7 @@ class BesideOneWorker : public PlayingTheTimerThread {
   ~BesideOneWorker() override { pool.close(); }
 
   WorkerPool pool{timers.core()};
-  EarlyWake early_wake{timers.core(), agenda, &pool};
+  EarlyWake early_wake{timers.core(), timer_queue, &pool};
   std::jthread worker{[this] { pool.work(early_wake); }};
 };
 

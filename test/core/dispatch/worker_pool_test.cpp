@@ -10,11 +10,12 @@ using namespace std::chrono_literals;
 class WorkerPools : public BesideOneWorker {
  protected:
   void hand_out_normal_runs() {
-    file_all();
-    PerClock<Instant> now = agenda.now();
+    read_all();
+    PerClock<Instant> now = timer_queue.now();
     Budget budget;
-    while (auto timer = agenda.first_due(Priority::normal, now, budget)) pool.take(agenda, *timer);
-    pool.publish(agenda, Priority::normal, false);
+    while (auto timer = timer_queue.first_due(Priority::normal, now, budget))
+      pool.take(timer_queue, *timer);
+    pool.publish(timer_queue, Priority::normal, false);
   }
 };
 
@@ -29,7 +30,7 @@ TEST_F(WorkerPools, AreNotStarvedOnceAWorkerHasTakenARun) {
 
 // An urgent run is promised and never handed out, which keeps the worker from the other.
 TEST_F(WorkerPools, AreStarvedOnceForAWakeUpThatStaysUnanswered) {
-  pool.publish(agenda, Priority::high, true);
+  pool.publish(timer_queue, Priority::high, true);
   timers.post(test::nothing);
   hand_out_normal_runs();
   ASSERT_EQ(pool.queues().waiting(), 1U);

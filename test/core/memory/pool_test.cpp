@@ -66,7 +66,7 @@ TEST_F(Pools, AThreadKeepsTwoBatchesUntilItFlushes) {
 }
 
 TEST_F(Pools, ThreadsWithOneTimerEachShareAPage) {
-  for (std::uint32_t i = 0; i < batch_size / first_helping; ++i) {
+  for (std::uint32_t i = 0; i < batch_size / initial_batch; ++i) {
     cache = {};
     take(1);
   }

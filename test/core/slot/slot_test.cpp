@@ -13,7 +13,8 @@ using namespace std::chrono_literals;
 
 static_assert(sizeof(Slot) == 64, "a plain one-shot is one cache line, whatever others need");
 static_assert(sizeof(Slot) + sizeof(Node) <= 92, "a pending one-shot has a slot and a node");
-static_assert(sizeof(Slot) + sizeof(Node) + sizeof(RunLog) <= 128, "a repeating timer has a log");
+static_assert(sizeof(Slot) + sizeof(Node) + sizeof(RepeatState) <= 128,
+              "a repeating timer has a log");
 static_assert(sizeof(Block) == 96, "a guard, an executor, a group and a label add this much");
 static_assert(pool_capacity >= 100'000'000, "the built-in limit that is promised");
 
@@ -23,47 +24,47 @@ TEST(SlotChanges, SucceedOnlyFromTheVeryStateThatTheSlotHas) {
   slot.publish(armed, {});
   for (const State other :
        {State{}.published({ClockKind::steady, Instant{2s}}), armed.with_next_version(),
-        armed.with(Flag::known), armed.freed().published({ClockKind::steady, Instant{1s}})}) {
-    EXPECT_FALSE(slot.change(other, other.expired()));
+        armed.with(Flag::registered), armed.freed().published({ClockKind::steady, Instant{1s}})}) {
+    EXPECT_FALSE(slot.try_transition(other, other.expired()));
     EXPECT_EQ(slot.state(), armed);
   }
-  EXPECT_TRUE(slot.change(armed, armed.expired()));
+  EXPECT_TRUE(slot.try_transition(armed, armed.expired()));
   EXPECT_EQ(slot.state(), armed.expired());
 }
 
 TEST(SlotCommands, CountFromTheEndOfTheSendUntilTheyAreRead) {
   Slot slot;
-  slot.send_command(Urgency::most, [&] { EXPECT_TRUE(slot.waiting_commands().empty()); });
-  EXPECT_EQ(slot.waiting_commands(), Urgencies::of(Urgency::most));
-  slot.clear_command(Urgency::most);
+  slot.send_command(QueueClass::most, [&] { EXPECT_TRUE(slot.waiting_commands().empty()); });
+  EXPECT_EQ(slot.waiting_commands(), QueueClasses::of(QueueClass::most));
+  slot.clear_command(QueueClass::most);
   EXPECT_TRUE(slot.waiting_commands().empty());
 }
 
 TEST(SlotCommands, DoNotCountIfTheyWereReadBeforeTheSendEnded) {
   Slot slot;
-  slot.send_command(Urgency::most, [&] { slot.clear_command(Urgency::most); });
+  slot.send_command(QueueClass::most, [&] { slot.clear_command(QueueClass::most); });
   EXPECT_TRUE(slot.waiting_commands().empty());
 }
 
-TEST(SlotCommands, AreNotedAndClearedForEachUrgencyByItself) {
+TEST(SlotCommands, AreNotedAndClearedForEachQueueClassByItself) {
   Slot slot;
-  slot.send_command(Urgency::least, [] {});
-  EXPECT_FALSE(slot.waiting_commands().has_at_least(Urgency::most));
-  slot.send_command(Urgency::most, [] {});
-  EXPECT_TRUE(slot.waiting_commands().has_at_least(Urgency::most));
-  slot.clear_command(Urgency::most);
-  EXPECT_EQ(slot.waiting_commands(), Urgencies::of(Urgency::least));
+  slot.send_command(QueueClass::least, [] {});
+  EXPECT_FALSE(slot.waiting_commands().has_at_least(QueueClass::most));
+  slot.send_command(QueueClass::most, [] {});
+  EXPECT_TRUE(slot.waiting_commands().has_at_least(QueueClass::most));
+  slot.clear_command(QueueClass::most);
+  EXPECT_EQ(slot.waiting_commands(), QueueClasses::of(QueueClass::least));
 }
 
 TEST(SlotCommands, AreSentWithNoNoteBesideASenderThatHasNotFinished) {
   Slot slot;
   bool sent = false;
-  slot.send_command(urgency_of(Priority::low), [&] {
-    slot.send_command(Urgency::most, [&] { sent = true; });
+  slot.send_command(queue_class_of(Priority::low), [&] {
+    slot.send_command(QueueClass::most, [&] { sent = true; });
     EXPECT_TRUE(slot.waiting_commands().empty());
   });
   EXPECT_TRUE(sent);
-  EXPECT_EQ(slot.waiting_commands(), Urgencies::of(urgency_of(Priority::low)));
+  EXPECT_EQ(slot.waiting_commands(), QueueClasses::of(queue_class_of(Priority::low)));
 }
 
 class AgingTimers : public VirtualTimers {

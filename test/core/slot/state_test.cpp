@@ -22,8 +22,8 @@ class States : public testing::Test {
   const State free = State{generation}.with(IntervalCell::second);
   const State idle = free.published_idle(ClockKind::boot);
   const State armed = free.published(soon);
-  const State due = armed.expired().with(Flag::task | Flag::known);
-  const State repeating = due.started(soon.deadline).with(Flag::known);
+  const State due = armed.expired().with(Flag::task | Flag::registered);
+  const State repeating = due.started(soon.deadline).with(Flag::registered);
   const State once = due.started_once();
   const State cut = repeating.disarmed();
   const State last = due.started_last(thread);
@@ -67,7 +67,7 @@ TEST_F(States, AreLivePendingAndWaitingByTheirPhase) {
 }
 
 TEST_F(States, AnExpiryAndARecallKeepTheDeadline) {
-  expect(armed.with(Flag::known).expired(), Phase::due, Flag::ahead);
+  expect(armed.with(Flag::registered).expired(), Phase::due, Flag::ahead);
   expect_run(due, soon);
   expect(due.recalled(), Phase::armed, Flag::ahead);
   expect_run(due.recalled(), soon);
@@ -85,7 +85,7 @@ TEST_F(States, AStartSaysWhatFollowsTheRun) {
 }
 
 TEST_F(States, AFinishLeavesArmedOnlyWhatHasARunAhead) {
-  expect(repeating.finished(), Phase::armed, Flag::ran | Flag::ahead | Flag::known);
+  expect(repeating.finished(), Phase::armed, Flag::ran | Flag::ahead | Flag::registered);
   expect_run(repeating.finished(), {soon.clock, soon.deadline, Origin::schedule});
   expect(once.finished(), Phase::idle, Flag::ran);
   expect(cut.finished(), Phase::idle, Flag::ran);
@@ -108,11 +108,11 @@ TEST_F(States, AMoveDuringARunTakesEffectAtTheFinish) {
 }
 
 TEST_F(States, OnlyAMoveOnTheSameClockIsAPostponement) {
-  const State known = armed.with(Flag::known);
+  const State registered = armed.with(Flag::registered);
   const NextRun elsewhere{ClockKind::wall, later.deadline};
-  EXPECT_TRUE(known.may_postpone_to(later));
-  EXPECT_FALSE(known.may_postpone_to(elsewhere));
-  expect_run(known.moved(elsewhere), elsewhere);
+  EXPECT_TRUE(registered.may_postpone_to(later));
+  EXPECT_FALSE(registered.may_postpone_to(elsewhere));
+  expect_run(registered.moved(elsewhere), elsewhere);
 }
 
 TEST_F(States, APromiseEndsWithItsRunOrAMove) {
@@ -172,8 +172,8 @@ TEST_F(States, AVersionComesRoundWithoutTouchingTheGeneration) {
   EXPECT_EQ(moves, 8192);
 }
 
-TEST_F(States, AClaimHoldsOnlyForItsOwnDueRun) {
-  const Claim claim{due.key(SlotIndex{99}), soon.deadline, soon.clock};
+TEST_F(States, AReadyRunMatchesOnlyForItsOwnDueRun) {
+  const ReadyRun claim{due.key(SlotIndex{99}), soon.deadline, soon.clock};
   EXPECT_TRUE(claim.matches(due));
   for (const State state : {armed, repeating, due.moved(later).expired(),
                             due.moved({ClockKind::steady, soon.deadline}).expired(),

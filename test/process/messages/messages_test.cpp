@@ -1,7 +1,7 @@
 // Belfry's own lines on stderr. Each test has a process to itself, for the limit on their rate is
 // the process's.
 
-#include "os/messages.hpp"
+#include "os/stderr.hpp"
 
 #include <pthread.h>
 

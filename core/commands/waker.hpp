@@ -1,0 +1,97 @@
+#pragma once
+
+// The sleep and wake-up handshake. A producer makes a system call only when its timer is due before
+// the timer thread would look again anyway.
+//
+//   producer                             timer thread
+//   send the command, lower the mark     publish the alarms: when it will look again, at the latest
+//   read the alarm; ring if it is late   read the marks; sleep until the first mark or alarm
+//
+// Both sides write and then read, all sequentially consistent, so either the timer thread sees the
+// mark or the producer sees the alarm.
+//
+// Each sleep has a number, and needs one ring. A producer rings first and notes the sleep as rung
+// afterwards: frozen between the two, it costs an extra ring, never a lost one.
+
+#include <atomic>
+#include <cstdint>
+#include <memory>
+#include <utility>
+
+#include "os/memory.hpp"
+#include "os/poller.hpp"
+#include "os/seam.hpp"
+#include "time/instant.hpp"
+
+namespace belfry::detail {
+
+class alignas(cache_line) Waker {
+ public:
+  /// The number of a sleep.
+  enum class Sleep : std::uint64_t {};
+
+  Waker() noexcept { awake(); }
+
+  /// Call this while no other thread can ring. A driver that never sleeps needs no poller.
+  void connect(std::weak_ptr<os::Poller> poller) noexcept { poller_ = std::move(poller); }
+
+  // ---- Any thread ----
+
+  [[nodiscard]] Instant wakeup_time(ClockKind clock) const noexcept {
+    return wakeup_times_[clock].load(std::memory_order_seq_cst);
+  }
+
+  /// Makes sure that the timer thread looks at its commands by this time.
+  void wake_by(ClockKind clock, Instant time) noexcept {
+    if (time < wakeup_time(clock)) wake(clock == ClockKind::steady ? time : epoch);
+  }
+  void wake_now() noexcept { wake_by(ClockKind::steady, epoch - Duration{1}); }
+
+  /// Whether the timer thread is asleep, and nobody has rung for it yet.
+  [[nodiscard]] bool undisturbed(Instant now) const noexcept {
+    return now < wakeup_time(ClockKind::steady) &&
+           woken_.load(std::memory_order_seq_cst) < sleep_.load(std::memory_order_seq_cst);
+  }
+  [[nodiscard]] Sleep latest_sleep() const noexcept {
+    return Sleep{sleep_.load(std::memory_order_seq_cst)};
+  }
+
+  // ---- The timer thread ----
+
+  /// There is no need to ring until the next sleep_until. Relaxed: a producer that reads this comes
+  /// before that call, and so before the timer thread reads the marks.
+  void awake() noexcept {
+    for (auto& wakeup_time : wakeup_times_.values)
+      wakeup_time.store(Instant::min(), std::memory_order_relaxed);
+  }
+
+  /// The caller must then read the marks, and sleep no longer than any of them allows.
+  void sleep_until(const PerClock<Instant>& wakeup_times) noexcept {
+    sleep_.fetch_add(1, std::memory_order_seq_cst);
+    for (const ClockKind clock : all_clocks)
+      wakeup_times_[clock].store(wakeup_times[clock], std::memory_order_seq_cst);
+  }
+
+  /// The steady time that the last ring was for, once. Relaxed: it is only advice.
+  Instant take_reason() noexcept { return reason_.exchange(epoch, std::memory_order_relaxed); }
+
+ private:
+  [[gnu::noinline]] void wake(Instant reason) noexcept {
+    const std::uint64_t sleep = sleep_.load(std::memory_order_seq_cst);
+    std::uint64_t woken = woken_.load(std::memory_order_seq_cst);
+    if (woken >= sleep) return;
+    reason_.store(reason, std::memory_order_relaxed);
+    if (const std::shared_ptr<os::Poller> poller = poller_.lock()) poller->wake();
+    while (woken < sleep && !woken_.compare_exchange_weak(woken, sleep, std::memory_order_seq_cst,
+                                                          std::memory_order_seq_cst)) {
+    }
+  }
+
+  PerClock<seam::Atomic<Instant>> wakeup_times_;
+  seam::Atomic<std::uint64_t> sleep_{0};
+  seam::Atomic<std::uint64_t> woken_{0};
+  seam::Atomic<Instant> reason_{epoch};
+  std::weak_ptr<os::Poller> poller_;  // weak, as an engine may outlast its driver
+};
+
+}  // namespace belfry::detail

@@ -1,0 +1,61 @@
+#pragma once
+
+// Telling the timer thread that a slot has changed.
+//
+// A thread relies only on what another has finished. It may use a command that is already in the
+// queue (slot.hpp), but it always lowers the mark and reads the alarm for its own deadline. So a
+// thread that is frozen in here holds up only the change that it made itself.
+
+#include "engine/engine_guard.hpp"
+#include "operations/snapshot.hpp"
+#include "os/compiler.hpp"
+#include "time/log_scale.hpp"
+
+namespace belfry::detail {
+
+/// Gives the urgency of the command, or none if it went by the local queue and needs no mark.
+BELFRY_HOT [[gnu::noinline]] inline QueueClasses send_command(Engine& engine, Sender& sender,
+                                                              SlotIndex index, Slot& slot,
+                                                              QueueClass queue_class) noexcept {
+  if (queue_class < queue_class_of(Priority::high) &&
+      engine.commands.local.push(sender.permit, index)) {
+    return {};
+  }
+  bool too_many_unread = false;
+  slot.send_command(queue_class,
+                    [&] { too_many_unread = engine.commands.send(sender, queue_class, index); });
+  if (too_many_unread) engine.waker.wake_now();
+  return QueueClasses::of(queue_class);
+}
+
+[[gnu::noinline]] inline void wake_for(Engine& engine, Traits traits, ClockKind clock,
+                                       Instant deadline) noexcept {
+  engine.waker.wake_by(clock, plus(deadline, log_scale::start_of(traits.slack_step())));
+}
+
+inline QueueClasses ensure_command(EngineGuard& guard, const Snapshot& timer,
+                                   QueueClass wanted) noexcept {
+  const QueueClasses waiting = timer.slot.waiting_commands();
+  if (waiting.has_at_least(wanted)) [[likely]]
+    return waiting;
+  return send_command(guard.engine, guard.thread_state().sender, timer.index, timer.slot, wanted);
+}
+
+/// For a timer that has no run ahead any more. Nothing is urgent about that.
+inline void notify_of_removal(EngineGuard& guard, const Snapshot& timer) noexcept {
+  ensure_command(guard, timer, queue_class_of(timer.traits.priority()));
+}
+
+/// For a timer that is Armed with a deadline. `now` is any recent reading of its clock.
+inline void notify_of_deadline(EngineGuard& guard, const Snapshot& timer, Instant now) noexcept {
+  assert(timer.state.waiting());
+  const Instant deadline = timer.state.deadline();
+  const ClockKind clock = timer.clock();
+  const QueueClasses waiting =
+      ensure_command(guard, timer, queue_class_of(timer.traits.priority(), deadline - now));
+  if (!waiting.empty()) guard.engine.commands.note_queued_deadline(*waiting, clock, deadline);
+  if (deadline < guard.engine.waker.wakeup_time(clock)) [[unlikely]]
+    wake_for(guard.engine, timer.traits, clock, deadline);
+}
+
+}  // namespace belfry::detail
