@@ -8,9 +8,9 @@
 
 namespace belfry::detail {
 
-/// The most steps of one kind that the timer thread takes between two looks for due work. A step
-/// moves one timer or reads one command, so even if each misses the cache, a slice is some tens of
-/// microseconds; and a look costs little beside this many.
+/// The timer thread does its bookkeeping in batches of this many steps, and looks for due work
+/// between them. A step moves one timer or reads one command, so even if each misses the cache, a
+/// batch takes some tens of microseconds. Looking for due work costs little beside that.
 inline constexpr std::size_t steps_per_batch = seam::tiny_budgets ? 3 : 256;
 
 /// How far a piece of work got within its budget.
@@ -26,7 +26,7 @@ class Budget {
 
   [[nodiscard]] std::size_t left() const noexcept { return left_; }
   [[nodiscard]] bool spent() const noexcept { return left_ == 0; }
-  /// For work that stops only when it is done or has spent the budget.
+  /// The result of work that stops only when it is done or has spent the budget.
   [[nodiscard]] Progress progress() const noexcept {
     return spent() ? Progress::unfinished : Progress::done;
   }

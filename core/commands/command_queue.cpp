@@ -13,16 +13,17 @@
 namespace belfry::detail {
 namespace {
 
-/// A lane is forgotten after this many passes in a row that found it empty. One that speaks now and
-/// then is spared announcing itself each time.
+/// A producer queue is forgotten after this many drains in a row have found it empty. The delay
+/// spares a thread that sends now and then from announcing its queue each time.
 constexpr unsigned silent_drains = seam::tiny_budgets ? 1 : 4;
 
 constexpr std::uint64_t overflow_size = 4 * CommandQueue::most_unread;
 
 struct QueueSize {
-  /// The commands that it has room for when it is made.
+  /// How many commands the queue has room for when it is made.
   std::size_t room;
-  /// A thread chooses its lane again after this many, and leaves one that has more unread.
+  /// A thread chooses its producer queue again each time it has sent this many commands. A queue
+  /// with more than this many unread has fallen behind.
   std::uint64_t period;
 };
 
@@ -32,20 +33,21 @@ constexpr Per<QueueTier, 3, QueueSize> queue_sizes{{{
     {overflow_size, overflow_size},
 }}};
 
-/// To unmap a lane takes about as long as this many steps.
+/// To unmap a producer queue takes about as long as this many steps.
 constexpr std::size_t steps_to_free_a_queue = 32;
 
 }  // namespace
 
-/// Each lane has a queue of its own, since a queue frees nothing of a producer that has gone, and
-/// visits all of them to make a new one.
+/// One thread's commands of one queue class. Each has a ConcurrentQueue to itself, because a shared
+/// one would free nothing of a producer that has gone, and would visit every producer to make a new
+/// one.
 struct alignas(cache_line) ProducerQueue {
   // The parts of `published`.
-  static constexpr std::uint64_t tracked_bit = 1;  // the timer thread will come to this lane
+  static constexpr std::uint64_t tracked_bit = 1;  // the timer thread will visit this queue
   static constexpr std::uint64_t orphan_bit = 2;   // changes only under the orphans' lock
   static constexpr std::uint64_t one_command = 4;
 
-  /// Its counts begin at `count`, which is a whole number of blocks.
+  /// The queue's counts begin at `count`, which is a whole number of blocks.
   ProducerQueue(QueueTier which, std::uint64_t count)
       : commands(queue_sizes[which].room),
         token(commands),
@@ -60,13 +62,14 @@ struct alignas(cache_line) ProducerQueue {
     return sent - receipt.load(std::memory_order_relaxed) > queue_sizes[tier].period;
   }
 
-  /// What `published` holds if the timer thread has read every command, and a thread has the lane.
+  /// The value of `published` if every command has been read, and the queue is not an orphan.
   [[nodiscard]] std::uint64_t all_received() const noexcept {
     return received * one_command + tracked_bit;
   }
 
-  /// Fails if more has been sent, so no command is left in a lane that nobody knows of, and fails
-  /// for an orphan. It releases the lane to the next announcement, or to the thread that frees it.
+  /// Stops tracking the queue. So that no command is left where nobody will look, it fails if more
+  /// has been sent. It also fails for an orphan. The swap releases the queue to its next
+  /// announcement, or to the thread that frees it.
   [[nodiscard]] bool try_forget() noexcept {
     std::uint64_t expected = all_received();
     return published.compare_exchange_strong(expected, expected - tracked_bit,
@@ -77,28 +80,31 @@ struct alignas(cache_line) ProducerQueue {
   moodycamel::ProducerToken token;
   const QueueTier tier;
   std::uint64_t sent;
-  // `sent`, and the two bits. An enqueue is only a release store; this follows it, sequentially
-  // consistent on both sides, for the handshake with the mark.
+  // This holds `sent` and the two bits. An enqueue is only a release store, which is too weak for
+  // the handshake with the earliest queued deadline. So a write of this word follows each enqueue,
+  // and both sides access it with sequential consistency.
   seam::Atomic<std::uint64_t> published{0};
 
-  // The timer thread's, but for `link` while the lane announces itself.
+  // These belong to the timer thread, except that a producer sets `link` to announce the queue.
   alignas(cache_line) ProducerQueue* link = nullptr;
   std::uint64_t received;
   std::atomic<std::uint64_t> receipt;  // a copy for the producer; relaxed, as it is only advice
   std::uint64_t drain_end;
   unsigned empty_drains = 0;
-  bool seemed_orphaned = false;  // when the pass reached it
+  bool seemed_orphaned = false;  // when the drain reached it
 
-  // Among the orphans.
+  // These link the queue into a list of orphans.
   ProducerQueue* next = nullptr;
   ProducerQueue* previous = nullptr;
 };
 
-/// The lanes that have no thread, and that the timer thread knows of. Only a thread that exits
-/// waits for the lock. It also hands a lane's sending side from one thread to the next.
+/// The producer queues whose threads have exited, and that the timer thread still tracks. Only an
+/// exiting thread waits for the lock; the others just try it. The lock also hands a queue's sending
+/// side from one thread to the next.
 class CommandQueue::Orphans {
  public:
-  /// Acquires the timer thread's last use of a lane that it has forgotten.
+  /// Keeps the queue as an orphan, or frees it if the timer thread has forgotten it. In that case
+  /// the fetch_or acquires the timer thread's last use of it.
   void add(ProducerQueue& queue, QueueClass queue_class) noexcept {
     std::unique_ptr<ProducerQueue> owned(&queue);
     const std::lock_guard lock(lock_);
@@ -120,8 +126,8 @@ class CommandQueue::Orphans {
     return queues.remove(*queue).release();
   }
 
-  /// By the timer thread. Gives null unless the lane is an orphan whose commands have all been
-  /// read.
+  /// The timer thread calls this to free an orphan. It returns null if the lock is taken, if the
+  /// queue has been adopted, or if it has unread commands.
   [[nodiscard]] std::unique_ptr<ProducerQueue> try_remove(ProducerQueue& queue,
                                                           QueueClass queue_class) noexcept {
     const std::unique_lock lock(lock_, std::try_to_lock);
@@ -138,7 +144,8 @@ class CommandQueue::Orphans {
 
 CommandQueue::CommandQueue() : orphans_(std::make_unique<Orphans>()) {}
 
-// Besides the orphans, only overflow lanes that were filled and not read are left.
+// Besides the orphans, the only producer queues left are overflow queues that were filled and not
+// read.
 CommandQueue::~CommandQueue() {
   for (const QueueClass queue_class : active()) {
     const auto [newest_first, fresh, to_do, done] = tracked_[queue_class];
@@ -166,7 +173,7 @@ void CommandQueue::remove_sender(Sender& sender) noexcept {
   }
 }
 
-/// Gives null without memory. A new lane counts on from `sent`.
+/// Adopts an orphan, or makes a queue that counts on from `sent`. Returns null without memory.
 ProducerQueue* CommandQueue::obtain_queue(QueueTier tier, QueueClass queue_class,
                                           std::uint64_t sent) noexcept {
   if (ProducerQueue* const orphan = orphans_->try_adopt(tier, queue_class)) return orphan;
@@ -174,7 +181,7 @@ ProducerQueue* CommandQueue::obtain_queue(QueueTier tier, QueueClass queue_class
   return queue && queue->token.valid() ? queue.release() : nullptr;
 }
 
-// Without memory for a larger lane, a thread goes on with the one that it has.
+// Without memory for a larger producer queue, a thread goes on with the one that it has.
 [[gnu::noinline]] void CommandQueue::choose_queue(Sender::Queues& queues,
                                                   QueueClass queue_class) noexcept {
   if (queues.starter == nullptr) queues.starter = obtain_queue(QueueTier::starter, queue_class, 0);
@@ -207,15 +214,15 @@ bool CommandQueue::send(Sender& sender, QueueClass queue_class, SlotIndex slot) 
     too_many_unread = sent % most_unread == 0;
     if (sent % queue_sizes[queue->tier].period == 0) queues.current = nullptr;
   }
-  // After this exchange an overflow lane that is full may be freed.
+  // Once this exchange is made, the timer thread may free an overflow queue that is full.
   const std::uint64_t published = sent * ProducerQueue::one_command + ProducerQueue::tracked_bit;
   const std::uint64_t before = queue->published.exchange(published, std::memory_order_seq_cst);
   if ((before & ProducerQueue::tracked_bit) == 0) announce(*queue, queue_class);
   return too_many_unread;
 }
 
-// A thread that is frozen before this holds up only the command that it is sending: the lane was
-// empty when it was forgotten.
+// A thread that is frozen just before this delays only the command that it is sending, since its
+// queue was empty when it was forgotten.
 [[gnu::noinline]] void CommandQueue::announce(ProducerQueue& queue,
                                               QueueClass queue_class) noexcept {
   seam::Atomic<ProducerQueue*>& announced = shared_[queue_class].announced;
@@ -239,7 +246,9 @@ PerClock<Instant> CommandQueue::earliest_queued() const noexcept {
   return earliest;
 }
 
-// A producer announces and then activates; this deactivates and then looks for an announcement.
+// A class must not stay inactive while it has commands. A producer announces its queue and then
+// activates the class; this deactivates the class and then looks for an announcement. So at least
+// one of them leaves it active.
 void CommandQueue::end_drain(QueueClass queue_class) noexcept {
   if (tracked_[queue_class].done != nullptr) return;
   active_.fetch_and(~QueueClasses::of(queue_class).bits, std::memory_order_seq_cst);
@@ -268,10 +277,11 @@ CommandQueue::DrainStart CommandQueue::begin_drain(QueueClass queue_class) noexc
   return drain;
 }
 
-// Each lane is read up to a count taken when the pass reaches it, so no producer starves another.
+// So that no producer starves another, each queue is read only up to the count that it had when the
+// drain reached it.
 //
-// Older lanes are read first. A thread with a backlog moves on to a new lane, and its timers are
-// far cheaper to put in order if they arrive as they were added.
+// Older queues are read first. A thread whose queue has fallen behind moves on to a new one, and
+// its timers are far cheaper to sort if they arrive in the order that they were added.
 std::span<const SlotIndex> CommandQueue::take(QueueClass queue_class, Batch& batch,
                                               Budget& budget) noexcept {
   TrackedQueues& queues = tracked_[queue_class];
@@ -305,7 +315,8 @@ std::span<const SlotIndex> CommandQueue::take(QueueClass queue_class, Batch& bat
   return {batch.data(), count};
 }
 
-/// Frees or forgets a lane that a pass has finished with. False if the next pass must visit it.
+/// Frees or forgets a queue that the drain has finished with. Returns false if the next drain must
+/// visit it.
 inline bool CommandQueue::try_drop(ProducerQueue& queue, QueueClass queue_class,
                                    Budget& budget) noexcept {
   std::unique_ptr<ProducerQueue> finished;

@@ -14,7 +14,8 @@
 #include <sanitizer/tsan_interface.h>
 #endif
 
-// The queue's standalone fences, which g++ warns that ThreadSanitizer cannot see: Command tells it.
+// g++ warns that ThreadSanitizer cannot see the queue's standalone fences. Command, below, shows it
+// the ordering that they give.
 #pragma GCC diagnostic push
 #if defined(__SANITIZE_THREAD__) && !defined(__clang__) && __GNUC__ >= 11
 #pragma GCC diagnostic ignored "-Wtsan"
@@ -28,7 +29,7 @@
 
 namespace belfry::detail {
 
-inline constexpr std::size_t commands_in_block = 256;  // a kilobyte: what a lane starts with
+inline constexpr std::size_t commands_in_block = 256;  // a kilobyte: a starter queue's size
 
 /// A command as it lies in the queue. The queue hands a drained block back to its producer through
 /// a release and an acquire fence; this shows ThreadSanitizer that same edge, from the block's last
@@ -59,7 +60,8 @@ struct QueueTraits : moodycamel::ConcurrentQueueDefaultTraits {
   static constexpr std::size_t BLOCK_SIZE = commands_in_block;
   static constexpr std::size_t INITIAL_IMPLICIT_PRODUCER_HASH_SIZE = 0;  // tokens only
 
-  // Whole cache lines, so that two producers never write the same one. The first holds the size.
+  // Allocations are whole cache lines, so that two producers never write the same one. The first
+  // line holds the size.
   static void* malloc(std::size_t bytes) noexcept {
     const std::size_t size = (bytes + 2 * cache_line - 1) / cache_line * cache_line;
     void* const memory = os::allocate_zeroed(size, os::Pages::small);

@@ -1,15 +1,15 @@
 #pragma once
 
-// A short cut for the normal and low commands that the timer thread sends to itself: from a
-// callback that it runs, or from the handlers of the event loop that drives it. They need no
-// handshake, as that thread reads them before it hands out a run or sleeps. So they cost no locked
+// A short cut for the commands of normal and low priority that the timer thread sends to itself:
+// from a callback that it runs, or from the handlers of the event loop that drives it. They need no
+// handshake, as that thread reads them before it dispatches a run or sleeps. So they cost no locked
 // operation.
 //
-// The first thread to drive the scheduler gets the permit, and gives it back if it exits. If a
-// second one drives it before that, the permit is withdrawn for good. The holder may be in the
-// middle of a push then. It pushes and then reads its permit again; the newcomer withdraws the
-// permit, fences all threads and then reads this queue. So either the newcomer finds the command,
-// or the holder sends it again by a lane.
+// The first thread to drive the scheduler gets the permit to use this queue, and gives it back if
+// it exits. If a second one drives it before that, the permit is withdrawn for good. The holder may
+// be in the middle of a push then. It pushes and then reads its permit again; the newcomer
+// withdraws the permit, fences all threads and then reads this queue. So either the newcomer finds
+// the command, or the holder sends it again through a producer queue.
 
 #include <array>
 #include <atomic>
@@ -27,7 +27,8 @@ namespace belfry::detail {
 
 class alignas(cache_line) LocalQueue {
  public:
-  /// Each thread has one. Relaxed: it is ordered by the fence.
+  /// Each thread has a permit, of which at most one is valid. The flag is relaxed, as the fence on
+  /// all threads orders it.
   class Permit {
    public:
     [[nodiscard]] bool valid() const noexcept { return valid_.load(std::memory_order_relaxed); }
@@ -38,7 +39,8 @@ class alignas(cache_line) LocalQueue {
     seam::Atomic<bool> valid_{false};
   };
 
-  /// False if the command must go by a lane. The tail releases it, and the head frees its place.
+  /// Returns false if the command must go through a producer queue. The store of the tail releases
+  /// the command to `take`, and the load of the head acquires the place that `take` has freed.
   [[nodiscard]] bool push(const Permit& permit, SlotIndex slot) noexcept {
     if (!permit.valid()) return false;
     const std::size_t tail = tail_.load(std::memory_order_relaxed);
@@ -57,7 +59,7 @@ class alignas(cache_line) LocalQueue {
 
   // ---- The timer thread ----
 
-  /// Call this before driving the scheduler. Null is for a thread that cannot keep a permit.
+  /// Call this before driving the scheduler. A thread that cannot keep a permit passes null.
   void drive(Permit* permit) noexcept {
     if ((permit == nullptr || !permit->valid()) && !withdrawn_) [[unlikely]]
       change_driver(permit);

@@ -3,15 +3,18 @@
 // The sleep and wake-up handshake. A producer makes a system call only when its timer is due before
 // the timer thread would look again anyway.
 //
-//   producer                             timer thread
-//   send the command, lower the mark     publish the alarms: when it will look again, at the latest
-//   read the alarm; ring if it is late   read the marks; sleep until the first mark or alarm
+//   producer                              timer thread
+//   send the command, and lower the       publish the wake-up times: when it will look again,
+//     earliest queued deadline              at the latest
+//   read the wake-up time, and wake the   read the earliest queued deadlines, and sleep until
+//     timer thread if that is too late      the first deadline or wake-up time
 //
 // Both sides write and then read, all sequentially consistent, so either the timer thread sees the
-// mark or the producer sees the alarm.
+// deadline or the producer sees the wake-up time.
 //
-// Each sleep has a number, and needs one ring. A producer rings first and notes the sleep as rung
-// afterwards: frozen between the two, it costs an extra ring, never a lost one.
+// Each sleep has a number, and needs waking only once. A producer wakes the thread first and notes
+// the sleep as woken afterwards: frozen between the two, it costs an extra wake-up, never a lost
+// one.
 
 #include <atomic>
 #include <cstdint>
@@ -32,7 +35,7 @@ class alignas(cache_line) Waker {
 
   Waker() noexcept { awake(); }
 
-  /// Call this while no other thread can ring. A driver that never sleeps needs no poller.
+  /// Call this while no other thread can use the waker. A driver that never sleeps needs no poller.
   void connect(std::weak_ptr<os::Poller> poller) noexcept { poller_ = std::move(poller); }
 
   // ---- Any thread ----
@@ -47,7 +50,7 @@ class alignas(cache_line) Waker {
   }
   void wake_now() noexcept { wake_by(ClockKind::steady, epoch - Duration{1}); }
 
-  /// Whether the timer thread is asleep, and nobody has rung for it yet.
+  /// Whether the timer thread is asleep, and nobody has woken it yet.
   [[nodiscard]] bool undisturbed(Instant now) const noexcept {
     return now < wakeup_time(ClockKind::steady) &&
            woken_.load(std::memory_order_seq_cst) < sleep_.load(std::memory_order_seq_cst);
@@ -58,21 +61,24 @@ class alignas(cache_line) Waker {
 
   // ---- The timer thread ----
 
-  /// There is no need to ring until the next sleep_until. Relaxed: a producer that reads this comes
-  /// before that call, and so before the timer thread reads the marks.
+  /// Tells producers that they need not wake the timer thread until the next sleep_until. Relaxed
+  /// is enough: a producer that reads this value comes before that call, and so before the timer
+  /// thread reads the earliest queued deadlines.
   void awake() noexcept {
     for (auto& wakeup_time : wakeup_times_.values)
       wakeup_time.store(Instant::min(), std::memory_order_relaxed);
   }
 
-  /// The caller must then read the marks, and sleep no longer than any of them allows.
+  /// Publishes the wake-up times. The caller must then read the earliest queued deadlines, and
+  /// sleep no longer than any of them allows.
   void sleep_until(const PerClock<Instant>& wakeup_times) noexcept {
     sleep_.fetch_add(1, std::memory_order_seq_cst);
     for (const ClockKind clock : all_clocks)
       wakeup_times_[clock].store(wakeup_times[clock], std::memory_order_seq_cst);
   }
 
-  /// The steady time that the last ring was for, once. Relaxed: it is only advice.
+  /// Returns and clears the steady time for which a producer last woke the timer thread. It is
+  /// relaxed, as it is only advice.
   Instant take_reason() noexcept { return reason_.exchange(epoch, std::memory_order_relaxed); }
 
  private:

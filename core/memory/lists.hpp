@@ -31,7 +31,8 @@ class IndexStack {
   [[nodiscard]] std::uint32_t pop(const At& at) noexcept {
     std::uint64_t top = top_.load(std::memory_order_acquire);
     while (index_in(top) != 0) {
-      // If the element was taken meanwhile this is anything, but the top has changed too.
+      // If another thread has taken the element, this link is garbage. But then the top has changed
+      // too, and the swap fails.
       const std::uint32_t below = at(index_in(top)).link();
       if (top_.compare_exchange_weak(top, after(top, below), std::memory_order_acquire,
                                      std::memory_order_acquire)) {
@@ -41,7 +42,7 @@ class IndexStack {
     return index_in(top);
   }
 
-  /// Takes them all, still linked, and gives the first.
+  /// Takes all the elements, still linked, and returns the first.
   [[nodiscard]] std::uint32_t pop_all() noexcept {
     std::uint64_t top = top_.load(std::memory_order_relaxed);
     while (index_in(top) != 0 &&
@@ -59,15 +60,15 @@ class IndexStack {
     return ((top >> index_bits) + 1) << index_bits | index;
   }
 
-  /// The index, under a count of changes that tells a stale pop from a current one.
+  /// The top index is in the low bits. A count of changes above it makes a stale pop fail (ABA).
   seam::Atomic<std::uint64_t> top_{0};
 };
 
-/// Owns records or lanes, each with a `T* next` and a `T* previous`. Any thread may add one at
-/// any time. Adding and walking are sequentially consistent, so a walk that is half of a handshake
-/// misses only records whose threads will see the other half.
+/// A list that owns thread states or producer queues, each with a `T* next` and a `T* previous`.
+/// Any thread may add an item at any time. Adding and walking are sequentially consistent, so a
+/// walk that is half of a handshake misses only items whose threads will see the other half.
 ///
-/// To remove a record, the caller needs a lock of its own that keeps out walks and other removals.
+/// To remove an item, the caller needs a lock of its own that keeps out walks and other removals.
 template <class T>
 class ConcurrentList {
  public:
@@ -102,7 +103,8 @@ class ConcurrentList {
   }
 
   /// An add cannot set its neighbour's `previous`, as that neighbour may be freed meanwhile. This
-  /// sets it for the records that were added since the last call. It needs the lock of a removal.
+  /// sets it for the items that were added since the last call. It needs the same lock as a
+  /// removal.
   void link_backwards() noexcept {
     for (T* item = first(); item->next != nullptr && item->next->previous == nullptr;
          item = item->next) {

@@ -75,7 +75,7 @@ class Pool {
     cache = {};
   }
 
-  /// Every index that has been handed out is below this. This read and `trimmed` are part of the
+  /// Every index that has ever been taken is below this. This read and `trimmed` are part of the
   /// stop's handshake: an adder whose page a sweep misses will see the stop.
   [[nodiscard]] std::uint32_t end() const noexcept { return end_.load(std::memory_order_seq_cst); }
   [[nodiscard]] bool trimmed(std::uint32_t index) const noexcept {
@@ -98,7 +98,7 @@ class Pool {
     seam::Atomic<bool> trimmed{false};
   };
 
-  /// What a free element holds. The length is only that of a batch's first element.
+  /// What a free element holds. `length` is valid only in the first element of a batch.
   struct Free {
     T* next;
     Index index;
@@ -137,7 +137,7 @@ class Pool {
     return [this](std::uint32_t index) -> Page& { return page_of(index); };
   }
 
-  /// Pushes a list on the stacks of its elements' segments. Mostly they are all of one.
+  /// Pushes a list on the stacks of its elements' segments. Usually they are all in one segment.
   void share(List list) noexcept {
     while (list.length != 0) {
       const auto first = static_cast<std::uint32_t>(as_free(*list.first).index);

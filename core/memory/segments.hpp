@@ -22,7 +22,7 @@ constexpr unsigned segment_of(std::uint32_t index) noexcept {
   return 31U ^ static_cast<unsigned>(__builtin_clz(index));  // countl_zero would test for zero
 }
 
-/// That is also its first index.
+/// A segment's size is also its first index.
 constexpr std::size_t segment_size(unsigned segment) noexcept { return std::size_t{1} << segment; }
 
 /// An array, from index 1, that grows without a lock and never moves an element. Each segment
@@ -62,7 +62,7 @@ class Segments {
   }
 
   /// Lets the system take back the memory of these elements, any of which may then read as zeroes.
-  /// Counts the bytes.
+  /// Returns the number of bytes given back.
   [[nodiscard]] std::size_t discard(std::uint32_t first, std::uint32_t end) const noexcept {
     std::size_t bytes = 0;
     for (std::uint32_t stop = 0; first < end; first = stop) {
@@ -73,7 +73,7 @@ class Segments {
   }
 
  private:
-  /// In integers, as an origin lies outside its segment.
+  /// The arithmetic is done in integers, as an origin points outside its segment.
   static T* shifted(T* pointer, std::intptr_t elements) noexcept {
     // NOLINTNEXTLINE(performance-no-int-to-ptr)
     return reinterpret_cast<T*>(reinterpret_cast<std::intptr_t>(pointer) +

@@ -41,8 +41,8 @@ class Trimmer {
     return std::ranges::find(held_, whole) != held_.end();
   }
 
-  /// Discards those pages, and through `also(first, end)` what goes with them. Counts the bytes.
-  /// It works downwards, so that the pool takes the lowest back first.
+  /// Discards the wholly free pages, and through `also(first, end)` what goes with them. Returns
+  /// the number of bytes. It works downwards, so that the pool takes the lowest back first.
   template <class Also>
   std::size_t discard(const Also& also) noexcept {
     std::size_t bytes = 0;
@@ -64,8 +64,9 @@ class Trimmer {
  private:
   using Members = std::uint64_t;  // one bit for each element of a page
   static constexpr Members whole = std::numeric_limits<Members>::max();
-  /// One system call is kept this short, as another thread's mmap must wait for it. Calls meet at
-  /// multiples of this, where the system's pages do too: one that two calls shared would be kept.
+  /// One system call discards at most this many pages, as another thread's mmap must wait for it.
+  /// Calls meet at multiples of this, which are also boundaries of the system's pages. A system
+  /// page that two calls shared would not be given back.
   static constexpr std::uint32_t pages_at_once = 256;
 
   void keep(typename Pool<T, Index>::List batch) noexcept {

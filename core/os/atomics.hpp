@@ -28,7 +28,8 @@ namespace os {
 /// Each change of `low` must come with a change of `high`, so that a torn load is found out.
 class alignas(16) AtomicPair {
  public:
-  /// Sequentially consistent, one word at a time. So `low` may be from a later value than `high`.
+  /// Loads one word at a time, each sequentially consistent. So `low` may be from a later value
+  /// than `high`.
   [[nodiscard]] Pair load() const noexcept {
 #ifdef BELFRY_UNDER_TSAN  // it can follow only accesses of one size
     return std::bit_cast<Pair>(__atomic_load_n(&whole_, __ATOMIC_SEQ_CST));
@@ -38,7 +39,7 @@ class alignas(16) AtomicPair {
 #endif
   }
 
-  /// An acquire of one word.
+  /// Loads only the high word, with acquire ordering.
   [[nodiscard]] std::uint64_t load_high() const noexcept {
 #ifdef BELFRY_UNDER_TSAN
     return load().high;
@@ -47,8 +48,8 @@ class alignas(16) AtomicPair {
 #endif
   }
 
-  /// For when no other thread can write. A load meanwhile may get the new `low` with the old
-  /// `high`. The order is at least a release.
+  /// Use this only when no other thread can write. A load meanwhile may get the new `low` with the
+  /// old `high`. `order` must be at least a release.
   [[gnu::always_inline]] void store(Pair value, std::memory_order order) noexcept {
 #ifdef BELFRY_UNDER_TSAN
     __atomic_store_n(&whole_, std::bit_cast<Whole>(value), static_cast<int>(order));
@@ -58,8 +59,9 @@ class alignas(16) AtomicPair {
 #endif
   }
 
-  /// Strong, and sequentially consistent. It does not say what it found instead, because on ARMv8.0
-  /// the two words that a failed swap has read need not be from one moment. The caller loads again.
+  /// The swap is strong and sequentially consistent. It does not say what it found instead, because
+  /// on ARMv8.0 the two words that a failed swap has read need not be from one moment. The caller
+  /// loads again.
   [[nodiscard]] bool compare_exchange(Pair expected, Pair desired) noexcept {
 #if defined(__x86_64__) && !defined(BELFRY_UNDER_TSAN)
     bool swapped = false;  // with the builtin, g++ passes both values through the stack

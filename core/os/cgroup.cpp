@@ -36,7 +36,8 @@ class FileLines {
     if (file_ != nullptr) std::fclose(file_);
   }
 
-  /// Valid until the next call, and empty at the end. A very long line comes in pieces.
+  /// Returns the next line, which is valid until the next call, and empty at the end. A very long
+  /// line comes in pieces.
   string_view next() noexcept {
     const int room = static_cast<int>(buffer_.size());
     return file_ != nullptr && std::fgets(buffer_.data(), room, file_) != nullptr ? buffer_.data()
@@ -99,7 +100,7 @@ struct CgroupMount {
     return whole_cpus(quota, line);
   }
 
-  /// Of `group` and its ancestors up to `top`.
+  /// Returns the least quota of `group` and its ancestors up to `top`.
   [[nodiscard]] unsigned least_quota(string_view group) const noexcept {
     if (!group.starts_with(top) || group.starts_with("/..")) return no_cpu_quota;
     group.remove_prefix(top == "/" ? 0 : top.size());

@@ -15,7 +15,7 @@ using CpuSet = std::array<cpu_set_t, 8>;  // Linux supports at most 8,192 CPUs
 /// The kernel's id for the calling thread, in the calls that take one.
 inline constexpr pid_t calling_thread = 0;
 
-/// Empty if the kernel does not say.
+/// The CPUs that a thread may use. The result is empty if the kernel does not say.
 std::optional<CpuSet> cpus_of(pid_t thread) noexcept;
 
 /// The CPUs that may be used.
@@ -24,7 +24,7 @@ struct Affinity {
   int lowest;
 };
 Affinity thread_affinity() noexcept;
-/// Linux keeps one only for each thread, so this is the main thread's.
+/// Linux keeps an affinity only for each thread, so this returns the main thread's.
 Affinity process_affinity() noexcept;
 
 /// More CPUs than any machine has.

@@ -18,7 +18,7 @@ constexpr Cycles operator-(Cycles later, Cycles earlier) noexcept {
 
 namespace os {
 
-/// Call this only if `cycles_within` has given some.
+/// Call this only if `cycles_within` has returned something other than none.
 inline Cycles read_cycle_counter() noexcept {
   std::uint64_t count = 0;
 #if defined(__x86_64__)

@@ -24,7 +24,7 @@ void populate(void* memory, std::size_t bytes) noexcept;
 /// Starts to fetch a cache line that this thread is about to write.
 inline void prefetch(const void* address) noexcept { __builtin_prefetch(address, 1); }
 
-/// The same for all the lines of an object.
+/// Starts to fetch all the cache lines of an object, for writing.
 template <class T>
 void prefetch_whole(const T& object) noexcept {
   const auto* const bytes = reinterpret_cast<const char*>(&object);
@@ -32,7 +32,7 @@ void prefetch_whole(const T& object) noexcept {
   prefetch(bytes + sizeof(T) - 1);
 }
 
-/// The same for a line that another thread may be the one to write.
+/// Starts to fetch a cache line for reading, as another thread may be the one to write it.
 inline void prefetch_to_read(const void* address) noexcept { __builtin_prefetch(address); }
 
 }  // namespace os

@@ -167,7 +167,7 @@ void Poller::clear(const PerClock<Instant>& now) noexcept {
   consume(0);
 }
 
-// False if a signal, or SIGSTOP and SIGCONT, interrupted the wait.
+// Returns false if a signal, or SIGSTOP and SIGCONT, interrupted the wait.
 bool Poller::consume(int timeout_ms) noexcept {
   const NoCancellation guard;
   std::array<epoll_event, bell_tag + 1> events{};

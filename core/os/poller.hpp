@@ -24,15 +24,15 @@ class Descriptor {
 };
 
 /// An eventfd and one absolute timerfd for each clock, behind one epoll descriptor.
-/// Any thread may ring; one at a time uses the rest. None of it is a cancellation point.
+/// Any thread may call `wake`; one at a time uses the rest. None of it is a cancellation point.
 ///
-/// If the kernel refuses to set an alarm or to wait, a line on stderr says so, and the poller wakes
-/// its user again and again, so that no timer is lost.
+/// If the kernel refuses to set a timerfd or to wait, a line on stderr says so, and the poller
+/// wakes its user again and again, so that no timer is lost.
 class Poller {
  public:
   Poller();
 
-  /// Readable from a ring or an expiry until the next wait or clear.
+  /// The descriptor is readable from a `wake` or an expiry until the next `wait` or `clear`.
   [[nodiscard]] int fd() const noexcept { return epoll_.get(); }
 
   void wake() noexcept;
@@ -41,7 +41,7 @@ class Poller {
   /// the system time is set. Where the kernel cannot do that, the steady one expires now and then.
   void arm(const PerClock<Instant>& times) noexcept;
 
-  /// Sleeps until a ring or an expiry, and consumes it.
+  /// Sleeps until a `wake` or an expiry, and consumes it.
   void wait() noexcept;
   /// Consumes what has happened by `now`, without sleeping. If that can only be nothing, it makes
   /// no system call.
@@ -58,8 +58,8 @@ class Poller {
   PerClock<Instant> armed_ = on_all_clocks(never);
   bool hears_of_settings_ = true;  // of the system time
   bool alarm_is_missing_ = false;
-  // A ring counts itself before and after its write. If no more have begun than had ended before
-  // the last clear, the eventfd has nothing new.
+  // These let `clear` skip a system call. Each `wake` counts itself before and after its write. If
+  // no more have begun than had ended before the last clear, the eventfd has nothing new.
   std::atomic<std::uint64_t> rings_begun_{0};
   std::atomic<std::uint64_t> rings_ended_{0};
   std::uint64_t rings_cleared_ = 0;

@@ -19,7 +19,7 @@
 
 namespace belfry::detail::seam {
 
-/// The checks set this, so that slices of work end everywhere.
+/// The checks set this, so that a batch of work can end at every possible point.
 inline constexpr bool tiny_budgets = false;
 
 template <class T>
@@ -31,7 +31,8 @@ using os::read_cycle_counter;
 
 /// Orders this thread's earlier stores before its later loads. It publishes nothing.
 inline void fence() noexcept { os::fence(); }
-/// The same on every thread of the process at once, for those that cannot afford their own.
+/// Has the effect of a fence on every thread of the process, for those that cannot afford their
+/// own.
 inline void fence_all_threads() noexcept { os::fence_all_threads(); }
 
 /// Sleeps if `word` holds `expected`. It may return for no reason.

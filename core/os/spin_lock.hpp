@@ -8,9 +8,9 @@
 
 namespace belfry::detail {
 
-/// For a few steps, and never around user code. A lock-free path may only try it. A waiter soon
-/// naps, so that a holder of lower priority can finish. Each holder acquires what the last one
-/// released.
+/// A lock that is held for a few steps, and never around user code. A lock-free path may only try
+/// it. A waiter soon naps, so that a holder of lower priority can finish. Each holder acquires what
+/// the last one released.
 class SpinLock {
  public:
   void lock() noexcept {
@@ -23,7 +23,7 @@ class SpinLock {
   void unlock() noexcept { held_.store(false, std::memory_order_release); }
 
  private:
-  /// A microsecond or so: a holder that is running is done by then.
+  /// This many looks take a microsecond or so, and a holder that is running is done by then.
   static constexpr int looks_before_a_nap = seam::tiny_budgets ? 0 : 2000;
 
   [[gnu::noinline]] void wait() const noexcept {
@@ -36,7 +36,7 @@ class SpinLock {
   seam::Atomic<bool> held_{false};
 };
 
-/// The same, but readers may hold it together. A writer that waits keeps new readers out, so that
+/// A spin lock that readers may hold together. A writer that waits keeps new readers out, so that
 /// threads which poll cannot starve it.
 class SharedSpinLock {
  public:

@@ -42,7 +42,7 @@ void nap(std::chrono::nanoseconds duration) noexcept;
 
 /// Sleeps if the 32-bit word holds `expected`. It may return for no reason.
 void futex_wait(const void* word, std::uint32_t expected) noexcept;
-/// The same for no longer than `timeout`, which must not be negative.
+/// Works like futex_wait, but for no longer than `timeout`, which must not be negative.
 void futex_wait_for(const void* word, std::uint32_t expected,
                     std::chrono::nanoseconds timeout) noexcept;
 void futex_wake(const void* word, int threads) noexcept;

@@ -38,7 +38,8 @@ class Thread {
   bool joinable_ = true;
 };
 
-/// For a new child of a fork. If one of Belfry's threads made it, it gets the mask described above.
+/// Call this in a new child of a fork. If one of Belfry's threads forked, the child gets the signal
+/// mask of that thread's creator.
 void restore_signal_mask() noexcept;
 
 // ---- For Inherit::process ----
@@ -49,8 +50,8 @@ void restore_signal_mask() noexcept;
 
 [[nodiscard]] bool on_main_thread() noexcept;
 
-/// The CPUs and the scheduling class, for a thread that the caller has just created. It cannot be
-/// left to that thread, which would get no turn beside a pinned real-time creator.
+/// Sets the CPUs and the scheduling class of a thread that the caller has just created. That cannot
+/// be left to the new thread, which would get no turn beside a pinned real-time creator.
 void schedule_like_main_thread(pthread_t created) noexcept;
 
 /// What only the new thread itself can set: its nice value and I/O priority. The main thread's

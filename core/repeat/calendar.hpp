@@ -23,7 +23,8 @@ class TimersCalendar {
  public:
   explicit TimersCalendar(Calendar next) noexcept : next_(std::move(next)) {}
 
-  /// By the runner, as a run starts. `own` says that the calendar gave this time, and not a move.
+  /// The runner calls this as a run starts. `own` says that the calendar gave this time, not a
+  /// move.
   void note_run(Instant point, bool own) noexcept {
     last_run_.set(point);
     if (own) last_own_run_.set(point);
@@ -32,7 +33,7 @@ class TimersCalendar {
   /// How the wall clock stood when the calendar was last asked: see WallWatch::note.
   [[nodiscard]] Duration wall_offset() const noexcept { return wall_offset_.get(); }
 
-  /// Takes the lock, unless another thread has it. Each acquires what the last one released.
+  /// Takes the lock, unless another thread has it. Each holder acquires what the last one released.
   class TryLock {
    public:
     TryLock(TimersCalendar& calendar, ThreadId thread) noexcept
@@ -78,7 +79,7 @@ class TimersCalendar {
     ThreadId other_ = ThreadId::none;
   };
 
-  /// By `arm`, once it has released the lock: whether another thread has left a question to it.
+  /// Returns whether another thread has left a question. `arm` calls this after releasing the lock.
   [[nodiscard]] bool take_question() noexcept {
     return question_left_.exchange(false, std::memory_order_seq_cst);
   }

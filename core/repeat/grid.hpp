@@ -16,7 +16,7 @@ inline Instant first_point_after(Instant now, Instant point, Duration period) no
   return plus(now - (now - point) % period, period);
 }
 
-/// The same after a correction of the clock, which must not repeat the point that ran `last`.
+/// The first point after a correction of the clock. It must not repeat the point that ran `last`.
 inline Instant corrected_point(Instant now, Instant point, Duration period, Instant last) noexcept {
   const Instant first = first_point_after(now, point, period);
   return first == last ? plus(first, period) : first;
@@ -36,7 +36,7 @@ struct GridAdvance {
   std::uint64_t skipped = 0;  // those of them that will get no run
 };
 
-/// For the run of `point`, which starts at `now` once any delay from jitter is taken off.
+/// Advances the grid for the run of `point`. `now` is when that run starts, less any jitter delay.
 inline GridAdvance advance_on_grid(RepeatMode repeat_mode, Instant point, Duration period,
                                    Instant now) noexcept {
   const Duration late = now - point;

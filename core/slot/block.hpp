@@ -17,9 +17,9 @@
 
 namespace belfry::detail {
 
-/// What only some timers have. Like the callable, it belongs to the adder, the runner and the ender
-/// in turn; the timer thread may also use the executor and the calendar while it has the timer
-/// pinned. The ender empties each member, so the destructor is never needed.
+/// The parts that only some timers have. Like the callable, they belong to the adder, the runner
+/// and the ender in turn; the timer thread may also use the executor and the calendar while it has
+/// the timer pinned. The ender empties each member, so the destructor is never needed.
 struct Extras {
   std::weak_ptr<const void> lifetime_guard;
   TargetRef executor;
@@ -55,7 +55,7 @@ class alignas(inline_alignment) Block {
 
   /// Null unless the timer has a calendar or a stop token.
   [[nodiscard]] RareBlock* rare() const noexcept { return rare_.load(std::memory_order_acquire); }
-  /// It belongs to the same threads as the Extras do.
+  /// The calendar may be used by the same threads as the Extras.
   [[nodiscard]] TimersCalendar& calendar() const noexcept { return *rare()->extras().calendar; }
 
   /// What is left of Schedule::at_most, or zero for no limit.

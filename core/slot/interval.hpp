@@ -28,8 +28,8 @@ inline constexpr Duration no_interval{-1};
 inline constexpr Duration long_interval{std::int64_t{1} << 47U};
 
 /// Packs a first interval into the slot's 48 bits, exactly: as nanoseconds up to 39 hours, and
-/// beyond that as a negative count of milliseconds. The rare one that is neither gives nothing, and
-/// starts out in a cell.
+/// beyond that as a negative count of milliseconds. For the rare interval that fits neither form
+/// the result is empty, and that interval starts out in a cell.
 constexpr std::optional<std::int64_t> pack_interval(Duration interval) noexcept {
   if (interval < long_interval) return interval.count();
   const auto whole = std::chrono::ceil<std::chrono::milliseconds>(interval);

@@ -11,7 +11,7 @@ enum class SlotIndex : std::uint32_t { none = 0 };
 enum class BlockIndex : std::uint32_t { none = 0 };
 enum class RareIndex : std::uint32_t { none = 0 };
 
-/// Counts the timers that a slot has held. A slot whose count comes round to zero is never used
+/// Counts the timers that a slot has held. A slot whose count wraps around to zero is never used
 /// again, so no key repeats.
 enum class Generation : std::uint64_t {};
 

@@ -13,11 +13,12 @@
 
 namespace belfry::detail {
 
-/// Where a node is filed.
+/// Which part of the timer queue a node is in.
 enum class Place : std::uint8_t { nowhere, heap_entry, heap_chain, backlog, wheel };
 
-/// The timer thread's private note on one slot; ordering/ gives it meaning. It is allocated with
-/// the slot, so filing a timer needs no memory. All zeroes means that it is filed nowhere.
+/// A slot's entry in the timer queue (see timer_queue/), which only the timer thread uses. It is
+/// allocated with the slot, so inserting a timer needs no memory. A node of all zeroes is not in
+/// the timer queue.
 class Node {
  public:
   [[nodiscard]] Instant deadline() const noexcept { return std::bit_cast<Instant>(deadline_); }
@@ -27,14 +28,14 @@ class Node {
   void set_traits(Traits traits) noexcept { std::memcpy(&traits_, &traits, sizeof(Word)); }
 
   [[nodiscard]] Place place() const noexcept { return Place(place_and_level_ % places); }
-  /// Of the wheel.
+  /// The level of the wheel that the node is on, if it is in the wheel.
   [[nodiscard]] unsigned level() const noexcept { return place_and_level_ / places; }
   void set_place(Place place, unsigned level = 0) noexcept {
     place_and_level_ = static_cast<std::uint8_t>(level * places + static_cast<unsigned>(place));
   }
 
-  /// Only a hint: a node some way further down its list. There is room for its low bits alone, so
-  /// the others are taken from this node's `own` index.
+  /// Names a node some way further down the same list, for prefetching. There is room for only the
+  /// low bits of its index, so the others are taken from this node's `own` index, and may be wrong.
   [[nodiscard]] SlotIndex hint(SlotIndex own) const noexcept {
     const std::uint32_t low_bits = std::uint32_t{hint_high_} << 16U | hint_low_;
     return SlotIndex{((static_cast<std::uint32_t>(own) & ~hint_mask) | low_bits) + 1};
@@ -45,13 +46,13 @@ class Node {
     hint_low_ = static_cast<std::uint16_t>(bits);
   }
 
-  /// How long it may wait past its deadline. A timer that shares wake-ups is given this as it is
-  /// filed.
+  /// How long the timer may wait past its deadline. A timer that shares wake-ups gets its slack
+  /// when it is inserted.
   [[nodiscard]] Duration slack() const noexcept {
     return log_scale::start_of(traits().slack_step());
   }
 
-  /// Starts to fetch it. It may lie on two cache lines.
+  /// Starts to fetch the node, which may lie on two cache lines.
   void prefetch() const noexcept {
     os::prefetch(this);
     os::prefetch(&traits_.back());
@@ -70,7 +71,8 @@ class Node {
   static constexpr std::uint32_t hint_mask = (1U << 24U) - 1;
 
   std::uint8_t place_and_level_ = 0;
-  // Less one, so that no hint is for index zero. A bit-field would make each write wait for a read.
+  // The hint is stored less one, so that it never names index zero. It is not a bit-field, as that
+  // would make each write wait for a read.
   std::uint8_t hint_high_ = 0;
   std::uint16_t hint_low_ = 0;
   Word deadline_{};

@@ -15,9 +15,9 @@ inline constexpr std::array highest_first{Priority::critical, Priority::high, Pr
 template <class T>
 using PerPriority = Per<Priority, highest_first.size(), T>;
 
-/// How soon a command wants reading. Each priority has two urgencies: the lower for cancels and for
-/// deadlines that are far off, and the higher for those that are near. So a run that is due never
-/// waits behind the churn of timeouts. A command can stand in for any that is less urgent.
+/// How soon a command must be read. So that a due run never waits behind the churn of timeouts,
+/// each priority has two queue classes: the lower for cancels and for deadlines that are far off,
+/// and the higher for deadlines that are near. A command can stand in for one of any lower class.
 enum class QueueClass : std::uint8_t { least, most = 2 * highest_first.size() - 1 };
 
 /// A deadline is far off if it leaves the timer thread this long to get to its command.
@@ -27,7 +27,7 @@ constexpr QueueClass queue_class_of(Priority priority, Duration delay = far_off)
   return QueueClass(2 * static_cast<unsigned>(priority) + (delay < far_off ? 1 : 0));
 }
 
-/// A set of urgencies. It is its own iterator, and gives the most urgent first.
+/// A set of queue classes. It is its own iterator, and gives the highest class first.
 struct QueueClasses {
   static constexpr QueueClasses of(QueueClass queue_class) noexcept {
     return {1U << static_cast<unsigned>(queue_class)};

@@ -17,11 +17,12 @@ namespace belfry::detail {
 
 class TimersCalendar;
 
-/// What a timer with a calendar or a stop token has besides its Extras, and by the same rules.
+/// What a timer with a calendar or a stop token needs besides its Extras. It belongs to the same
+/// threads as the Extras do.
 struct RareExtras {
   std::shared_ptr<TimersCalendar> calendar;
 
-  /// Null unless `listener` holds one.
+  /// This is null unless `listener` holds a stop listener.
   const ListenerOps* listener_ops = nullptr;
   // What the listener acts on.
   Engine* engine = nullptr;
@@ -32,7 +33,8 @@ struct RareExtras {
   alignas(listener_alignment) std::array<std::byte, listener_size> listener;
 };
 
-/// These come from a pool, as malloc is slow for what one thread allocates and another frees.
+/// Holds a timer's RareExtras. These blocks come from a pool, because malloc is slow when one
+/// thread allocates and another frees.
 class RareBlock {
  public:
   [[nodiscard]] RareExtras& extras() noexcept {

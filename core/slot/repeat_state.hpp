@@ -25,12 +25,13 @@ class Field {
 
 /// What a timer carries from one run to the next. The adder and the runner write it.
 struct RepeatState {
-  /// It is kept in 32 bits, rounded down to 26 significant ones.
+  /// The largest jitter that a run may get. To fit in 32 bits, it is rounded down to 26 significant
+  /// ones.
   [[nodiscard]] Duration max_jitter() const noexcept {
     const std::uint32_t packed = jitter.get();
     return Duration{std::int64_t{packed >> 6U} << (packed & 63U)};
   }
-  /// Gives `max_jitter`.
+  /// Sets up the jitter of a new timer, and returns `most` as rounded for `max_jitter`.
   Duration begin_jitter(Duration most) noexcept {
     jitter_delay.set(Duration::zero());
     const auto count = static_cast<std::uint64_t>(most.count());

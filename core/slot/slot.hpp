@@ -62,10 +62,10 @@ class alignas(cache_line) Slot {
     state_.store(next.pair(), std::memory_order_release);
   }
 
-  /// The state without its low word, which is all there is to a Free slot's.
+  /// The state without its low word. That is the whole state of a Free slot.
   [[nodiscard]] State outline() const noexcept { return State{{0, state_.load_high()}}; }
 
-  /// By the adder, as its last write. From here on any thread may run or end the timer.
+  /// The adder calls this as its last write. From here on any thread may run or end the timer.
   void publish(State first, Traits traits) noexcept {
     assert(state().is(Phase::free) && state().generation() == first.generation());
     assert(may_follow(Phase::free, first.phase()));
@@ -127,10 +127,11 @@ class alignas(cache_line) Slot {
   // `queued_` is set only under `sending_`, and counts only once that is clear again. A thread that
   // finds `sending_` taken does not wait: it sends a command of its own, and leaves no note.
   //
-  // `queued_` has a bit for each urgency, so a slot has about one command of each in the queue,
-  // however long some of them wait. A bit that is lost in a race costs only a second command.
+  // `queued_` has a bit for each queue class, so a slot has about one command of each class in the
+  // queue, however long some of them wait. A bit that is lost in a race costs only a second
+  // command.
 
-  /// The urgencies of the commands that the timer thread surely has yet to read.
+  /// The queue classes in which this slot surely has a command that is still unread.
   [[nodiscard]] QueueClasses waiting_commands() const noexcept {
     const std::uint8_t queued = queued_.load(std::memory_order_seq_cst);
     if (sending_.load(std::memory_order_acquire)) [[unlikely]]
@@ -150,8 +151,8 @@ class alignas(cache_line) Slot {
     send();
     if (mine) sending_.store(false, std::memory_order_release);
   }
-  /// Clears one urgency's bit. The acquire and the release keep the other bits' commands visible.
-  /// The timer thread fences once for a whole batch, before it reads any state.
+  /// Clears the bit of one queue class. The acquire and the release keep the other bits' commands
+  /// visible. The timer thread fences once for a whole batch, before it reads any state.
   void clear_command(QueueClass queue_class) noexcept {
     QueueClasses left{queued_.load(std::memory_order_acquire)};
     left.remove(queue_class);
@@ -168,11 +169,12 @@ class alignas(cache_line) Slot {
     interval_low_.store(next, std::memory_order_release);
   }
 
-  /// What must outlast the slot's memory, so that no id repeats.
+  /// The generation, which the pool saves when it trims the slot's memory, so that no id repeats.
   [[nodiscard]] std::uint64_t age() const noexcept {
     return static_cast<std::uint64_t>(outline().generation());
   }
-  /// A release, as a cancel that reads this says `gone`, and must then see its timer's end.
+  /// The store is a release, as a cancel that reads it says `gone`, and must then see its timer's
+  /// end.
   void restore_age(std::uint64_t age) noexcept {
     state_.store(State{Generation{age}}.pair(), std::memory_order_release);
   }

@@ -4,7 +4,7 @@
 // compare-and-swap. The generation is part of it, so a swap that succeeds proves both whose slot it
 // was and what state it was in. Nothing has to be locked or pinned first.
 //
-//   Free     The slot has no timer.            Due      The run is handed out, and has not started.
+//   Free     The slot has no timer.            Due      The run is dispatched, and has not started.
 //   Idle     A Timer has no run ahead.         Running  The callback is in progress.
 //   Armed    It waits for its deadline.        Ending   One thread is destroying the callable.
 //
@@ -64,17 +64,17 @@ enum class Flag : std::uint32_t {
   /// A run is ahead. That is so when Armed or Due, and during a run that another will follow.
   ahead = 1U << 3U,
   /// The timer thread is sure to look at this slot by the next deadline, so whoever makes that
-  /// deadline later need not tell it. When Due, it is the deadline after this run that is meant.
+  /// deadline later need not notify it. When Due, this refers to the deadline after this run.
   registered = 1U << 4U,
   /// The run in progress is the timer's last.
   last = 1U << 5U,
-  /// It is the last because of a cancel.
+  /// The run in progress is the last because of a cancel.
   cancelled = 1U << 6U,
   /// The Timer was disarmed during the run in progress, and has not been armed since.
   disarmed = 1U << 7U,
   /// The ender has left the rest to the timer thread, which has the timer pinned.
   left_to_pinner = 1U << 8U,
-  /// The due run has gone out as a Task.
+  /// The due run has been dispatched as a Task.
   task = 1U << 9U,
   /// Timer::arm_within has promised the next run during this one, whose Tick cannot put it off.
   promised = 1U << 10U,
@@ -82,13 +82,13 @@ enum class Flag : std::uint32_t {
   /// ends.
   or_sooner = 1U << 11U,
 
-  // The others outlast a change of phase.
+  // The flags below outlast a change of phase.
 
   /// The timer thread is calling the timer's executor or calendar: see operations/end.hpp.
   pinned = 1U << 12U,
   /// A run has started since the timer was added.
   ran = 1U << 13U,
-  /// The version has changed since then.
+  /// The version has changed since the timer was added.
   moved = 1U << 14U,
 };
 
@@ -117,11 +117,13 @@ struct NextRun {
   Origin origin = Origin::call;
 };
 
-/// Two words. The low one holds a deadline, or the thread that is in a one-shot's run or is ending
-/// the timer.
+/// A state is two words, whose fields are shown here from the highest bit down, with their widths.
 ///
-///     generation:32  version:13  clock:2  interval cell:2  flags:12  phase:3  |  origin:2
-///     deadline:62
+///     high:  generation:32  version:13  clock:2  interval cell:2  flags:12  phase:3
+///     low:   origin:2  deadline:62
+///
+/// During a one-shot's run, and while a timer is Ending, no deadline is needed. The low word then
+/// names the thread that is running or ending the timer.
 class State {
  public:
   /// The next deadline of a timer that only learns it when the run in progress ends.
@@ -162,7 +164,7 @@ class State {
   [[nodiscard]] constexpr bool is_postponed_by(NextRun next) const noexcept {
     return next.clock == clock() && next.deadline >= deadline();
   }
-  /// Whether the deadline can be moved there without telling the timer thread.
+  /// Whether the deadline can be moved to `next` without notifying the timer thread.
   [[nodiscard]] constexpr bool may_postpone_to(NextRun next) const noexcept {
     return has(Flag::registered) && !is(Phase::due) && is_postponed_by(next);
   }
@@ -178,7 +180,7 @@ class State {
   [[nodiscard]] constexpr Origin origin() const noexcept {
     return Origin(pair_.low >> origin_shift);
   }
-  /// The clock of the deadline. A move to a time point may make it another than the timer's own.
+  /// The clock of the deadline. After a move to a time point it may differ from the timer's own.
   [[nodiscard]] constexpr ClockKind clock() const noexcept {
     return ClockKind((pair_.high & clock_mask) >> clock_shift);
   }
@@ -312,8 +314,8 @@ class State {
   Pair pair_{};
 };
 
-/// A claim on one due run, in a worker's queue. It holds no reference, so one that has gone stale
-/// costs nothing but its place there.
+/// One due run, as it waits in a worker's queue. It does not keep its timer alive. If the timer is
+/// cancelled or moved, the entry no longer matches the state, and the worker skips it.
 struct ReadyRun {
   [[nodiscard]] constexpr bool matches(State state) const noexcept {
     return state.is_of(key) && state.is(Phase::due) && state.deadline() == deadline &&

@@ -20,7 +20,7 @@ namespace belfry::detail {
 using Slots = Pool<Slot, SlotIndex>;
 using Nodes = Segments<Node, SlotIndex>;
 
-/// Counts the times that a slot's runs were handed out. Unlike a Version it never comes round, so
+/// Counts the times that a slot's runs were dispatched. Unlike a Version it never wraps around, so
 /// it tells a Task that has been kept for any length of time from a later one.
 enum class Ticket : std::uint64_t {};
 
@@ -39,13 +39,13 @@ struct Caches {
 /// All the memory of a scheduler's timers. None of it is unmapped while the engine lives, so a
 /// stale index is always safe to read.
 ///
-/// More arrays each have an entry for every slot. A timer that does not need an entry
-/// never touches it, and memory that is never touched costs nothing.
+/// Beside the slots are several arrays with an entry for every slot. A timer that does not need an
+/// entry never touches it, and memory that is never touched costs nothing.
 struct Storage {
   explicit Storage(os::Pages pages) noexcept
       : slots(pages), blocks(pages), rare_blocks(pages), nodes(pages) {}
 
-  /// Gives none at `pool_capacity`. Throws std::bad_alloc.
+  /// Takes a free slot, or returns none once `pool_capacity` are in use. Throws std::bad_alloc.
   Slots::Element take_slot(Caches& caches) {
     return slots.take(caches.slots, [this](SlotIndex first) {
       nodes.reserve(first);
@@ -66,13 +66,13 @@ struct Storage {
     rare_blocks.flush(caches.rare_blocks);
   }
 
-  /// Gives back the memory that goes with these slots, and counts the bytes.
+  /// Gives back the memory of these slots' entries in the other arrays, and returns its size.
   [[nodiscard]] std::size_t discard_beside(std::uint32_t first, std::uint32_t end) const noexcept {
     return nodes.discard(first, end) + repeat_states.discard(first, end) +
            intervals.discard(first, end) + tickets.discard(first, end) + scopes.discard(first, end);
   }
 
-  /// By the timer thread, which is the only one that writes tickets.
+  /// Only the timer thread calls this, so the increment needs no atomic read-modify-write.
   Ticket issue_ticket(SlotIndex index) noexcept {
     const Ticket next{static_cast<std::uint64_t>(tickets[index].get()) + 1};
     tickets[index].set(next);
@@ -82,8 +82,8 @@ struct Storage {
     return tasks_by_page[static_cast<std::uint32_t>(index) / batch_size];
   }
 
-  /// Calls `visit(index, slot)` for the slots from `first` on that may hold a timer, until it says
-  /// false. Gives the index to go on from, or none at the end.
+  /// Calls `visit(index, slot)` for the slots from `first` on that may hold a timer, until it
+  /// returns false. Returns the index to go on from, or none at the end.
   template <class Visit>
   SlotIndex for_each_slot(const Visit& visit, SlotIndex first = SlotIndex{first_index}) const {
     const std::uint32_t end = slots.end();

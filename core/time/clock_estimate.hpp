@@ -16,8 +16,9 @@ namespace belfry::detail {
 /// One thread at a time may use it, with real clocks.
 class ClockEstimate {
  public:
-  /// As Clocks::read_those_in_use, but the other two may be a little ahead of the truth, as they
-  /// were read after the steady one. That can show that nothing is due, and must not start a run.
+  /// Works like Clocks::read_those_in_use, but the wall and boot times may be a little ahead, as
+  /// those clocks were read after the steady one. So the result can show that nothing is due, but
+  /// must not start a run.
   [[nodiscard]] PerClock<Instant> read(const Clocks& clocks) noexcept {
     const Instant steady = clocks.now(ClockKind::steady);
     if (clocks.steady_only()) [[likely]]

@@ -35,8 +35,8 @@ class Clocks {
     return {now(ClockKind::steady), now(ClockKind::wall), now(ClockKind::boot)};
   }
 
-  /// By an add, before its timer can be seen. Relaxed: publishing the timer releases it, and a
-  /// reading that misses it is from before that timer was added.
+  /// An add calls this before its timer can be seen. Relaxed is enough: publishing the timer
+  /// releases the store, and a reading that misses it is from before that timer was added.
   void note_use(ClockKind clock) noexcept {
     if (clock != ClockKind::steady && steady_only()) {
       steady_only_.store(false, std::memory_order_relaxed);
@@ -45,7 +45,8 @@ class Clocks {
   [[nodiscard]] bool steady_only() const noexcept {
     return steady_only_.load(std::memory_order_relaxed);
   }
-  /// As now(), but the other two read as their epochs until either has had a timer.
+  /// Works like now(), but the wall and boot clocks read as their epochs until either has had a
+  /// timer.
   [[nodiscard]] PerClock<Instant> read_those_in_use() const noexcept {
     const Instant steady = now(ClockKind::steady);
     if (steady_only()) [[likely]]
@@ -53,8 +54,8 @@ class Clocks {
     return {steady, now(ClockKind::wall), now(ClockKind::boot)};
   }
 
-  /// `when` as a time of `clock`, which may be past. The other clock is read first, so the gap
-  /// between the two readings errs late.
+  /// Converts `when` to a time of `clock`, which may be in the past. The clock of `when` is read
+  /// first, so the gap between the two readings can only make the result later.
   [[nodiscard]] Instant convert(When when, ClockKind clock) const noexcept {
     const Instant time = plus(epoch, when.value);
     if (when.clock == clock || time == never) return time;

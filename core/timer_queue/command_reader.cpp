@@ -35,15 +35,15 @@ Progress CommandReader::read_overdue(Priority priority, Budget& budget) noexcept
   return Progress::done;
 }
 
-// Gives the latest deadlines that may be handed out without breaking the order of runs.
+// Returns the latest deadlines that may be dispatched without breaking the order of runs.
 //
 // Say a thread adds A for t=5 and then B for t=6, and only B has been read. To run B now would
 // overtake A. So this stops just short of the earliest deadline that is still queued. If that came
 // due a second ago, the limit is a second before the present on the other clocks too, since
 // runs are ordered across them.
 //
-// A pass that was made after the clocks were read sets no limit. All that is in its queue now was
-// sent after that reading, so whatever its thread adds later is not yet due.
+// A class that was drained after the clocks were read sets no limit. All that is in its queues now
+// was sent after that reading, so whatever those threads add later is not yet due.
 PerClock<Instant> CommandReader::dispatch_limit(Priority priority) const noexcept {
   PerClock<Instant> time = timer_queue_.now();
   Duration behind{};
@@ -65,9 +65,9 @@ bool CommandReader::has_deadlines(QueueClasses classes) const noexcept {
   return false;
 }
 
-// ---- Cycles ----
+// ---- Drains ----
 
-/// Goes on with a pass, or begins one.
+/// Goes on with the drain of a queue class, or begins one.
 [[gnu::noinline]] void CommandReader::advance(QueueClass queue_class, Budget& budget) noexcept {
   assert(timer_queue_.owner.is_this_thread());
   Drain& drain = drains_[queue_class];
@@ -92,7 +92,8 @@ bool CommandReader::has_deadlines(QueueClasses classes) const noexcept {
   if (begun_in_full_drain_.has(queue_class)) owed_.remove(queue_class);
 }
 
-/// A command that found no memory could have been for any slot.
+/// A command that was lost for lack of memory could have been for any slot, so this visits them
+/// all.
 [[gnu::cold]] void CommandReader::search_for_lost(QueueClass queue_class, Budget& budget) noexcept {
   Drain& drain = drains_[queue_class];
   const auto visit = [&](SlotIndex index, const Slot& /*slot*/) {
@@ -103,9 +104,10 @@ bool CommandReader::has_deadlines(QueueClasses classes) const noexcept {
   drain.search_for_lost = engine_.storage.for_each_slot(visit, drain.search_for_lost);
 }
 
-// ---- Filing ----
+// ---- Applying commands ----
 
-// The commands are cleared, and then one fence comes before any state is read: see slot.hpp.
+// This is the timer thread's half of the handshake in slot/slot.hpp. It clears each slot's queued
+// bit and then reads its state, and one fence between the two serves the whole batch.
 BELFRY_HOT [[gnu::noinline]] void CommandReader::apply_from_queue(
     QueueClass queue_class, std::span<const SlotIndex> batch) noexcept {
   if (batch.empty()) return;

@@ -1,16 +1,17 @@
 #pragma once
 
-// The timer thread's side of the command queue: which commands to file, and when.
+// The timer thread's side of the command queue: it decides which commands to read, and when.
 //
-// Due work comes first. Only commands whose mark has come up can hold a due run, so only those are
-// filed ahead of the runs. All the others are filed in the gaps, in *cycles*. A cycle makes one
-// pass over each urgency, so it files every command that was sent before it began.
+// Due work comes first. A queue class can hide a due run only if its earliest queued deadline has
+// passed. It is then *overdue*, and is read ahead of the runs. All other commands are read in the
+// gaps, by *full drains*. A full drain drains each class once, so it reads every command that was
+// sent before it began.
 //
-// Runs must start in the order that they came due. A thread may have added A and then B, with B
-// filed already and A still in the queue. But A lowered its mark before B was added. So the
-// *horizon*, up to which runs may be handed out, stops short of the marks of their priority. A
-// timer may also be using a command of a higher priority, so the caller first sees that none is
-// overdue.
+// Runs must start in the order that they came due. Say a thread has added A and then B, and B has
+// been read while A is still queued. A lowered the earliest queued deadline before B was added. So
+// the *dispatch limit*, up to which runs may be dispatched, stops short of the earliest queued
+// deadlines of their priority. A timer may also be relying on a command of a higher priority, so
+// the caller first makes sure that none of those is overdue.
 
 #include <algorithm>
 #include <span>
@@ -50,7 +51,7 @@ class CommandReader {
     return !higher.empty() && has_deadlines(higher);
   }
 
-  // ---- The others ----
+  // ---- Full drains ----
 
   [[nodiscard]] bool in_full_drain() const noexcept { return !owed_.empty(); }
   void begin_full_drain() noexcept {
@@ -69,12 +70,12 @@ class CommandReader {
     }
     return Progress::done;
   }
-  /// Goes on with a cycle, or begins one.
+  /// Goes on with a full drain, or begins one.
   Progress read_some(Budget& budget) noexcept {
     if (!in_full_drain()) begin_full_drain();
     return finish_full_drain(budget);
   }
-  /// Files every command that was sent before the call.
+  /// Reads every command that was sent before the call, if the budget allows.
   Progress read_all(Budget& budget) noexcept {
     if (finish_full_drain(budget) == Progress::unfinished) return Progress::unfinished;
     begin_full_drain();
@@ -88,21 +89,21 @@ class CommandReader {
 
   // ---- Sleeping ----
 
-  /// The timer thread's half of the handshake in waker.hpp, for when no cycle is under way. It
-  /// publishes the alarms, and gives the times by which the thread must really be up: `ahead` of
-  /// any mark.
+  /// The timer thread's half of the handshake in commands/waker.hpp, for when no full drain is
+  /// under way. It publishes the wake-up times, and returns the times by which the thread must
+  /// really be awake, which are at least `ahead` before any queued deadline.
   [[nodiscard]] PerClock<Instant> announce_sleep(PerClock<Instant> wakeup_times,
                                                  Duration ahead) noexcept;
 
  private:
-  /// A pass over one urgency's lanes.
+  /// The progress of one class's drain. It keeps the earliest queued deadlines that it took until
+  /// it is complete, as they cover the commands that it has yet to read.
   struct Drain {
-    PerClock<Instant> earliest_queued =
-        on_all_clocks(never);                     // those that it took, until it is complete
-    SlotIndex search_for_lost = SlotIndex::none;  // where that goes on
+    PerClock<Instant> earliest_queued = on_all_clocks(never);  // taken as it began
+    SlotIndex search_for_lost = SlotIndex::none;               // the next slot to search
   };
 
-  /// Whether a whole pass has been made since the clocks were read.
+  /// Whether a whole drain of this class has been made since the clocks were read.
   [[nodiscard]] bool is_fresh(QueueClass queue_class) const noexcept {
     return begun_since_reading_.has(queue_class) && !draining_.has(queue_class);
   }
@@ -131,7 +132,7 @@ class CommandReader {
   QueueClasses draining_;
   QueueClasses begun_since_reading_;
   QueueClasses begun_in_full_drain_;
-  QueueClasses owed_;  // to the cycle
+  QueueClasses owed_;  // the classes that the full drain has yet to finish
 };
 
 }  // namespace belfry::detail

@@ -1,7 +1,8 @@
 #pragma once
 
-// How any thread asks that all the commands sent so far be filed, and learns that they are. A cycle
-// that is under way may miss those commands, so a request is met by the first that begins after it.
+// Lets any thread ask that all the commands sent so far be read, and learn when they have been. A
+// full drain that is under way may miss those commands, so a request is met by the first one that
+// begins after it.
 
 #include <atomic>
 #include <cstdint>
@@ -11,8 +12,8 @@
 
 namespace belfry::detail {
 
-/// A request releases its commands to the cycle that meets it, and that cycle releases its work to
-/// `is_fulfilled`.
+/// A request releases its thread's commands to the full drain that meets it, and that drain
+/// releases its work to `is_fulfilled`.
 class DrainRequests {
  public:
   enum class Request : std::uint64_t {};
@@ -29,12 +30,13 @@ class DrainRequests {
   // ---- The timer thread ----
 
   void begin_full_drain() noexcept { serving_ = made_.load(std::memory_order_acquire); }
-  /// Whether the cycle that has just ended meets a request.
+  /// Whether the full drain that has just ended meets a request.
   [[nodiscard]] bool is_serving_one() const noexcept {
     return serving_ > fulfilled_.load(std::memory_order_relaxed);
   }
   void fulfil() noexcept { fulfilled_.store(serving_, std::memory_order_release); }
-  /// For a timer thread that ends, and so has no more use for any node.
+  /// Meets every request, present and future. A timer thread calls this as it ends, since it has no
+  /// more use for any node.
   void fulfil_all() noexcept {
     fulfilled_.store(std::numeric_limits<std::uint64_t>::max(), std::memory_order_release);
   }

@@ -80,7 +80,7 @@ BELFRY_HOT [[gnu::noinline]] void Heap::unlink(NodeRef timer) noexcept {
   }
 }
 
-/// The last entry fills the gap.
+/// Removes an entry, and fills the gap with the last one.
 inline void Heap::remove_entry(Position position) noexcept {
   --end_;
   if (position == end_) return;

@@ -12,8 +12,8 @@
 
 namespace belfry::detail {
 
-/// The exact order of the timers that are nearly due. Only the timer thread touches it, so nothing
-/// guards it.
+/// Keeps the timers that are nearly due in exact order. Only the timer thread touches it, so it has
+/// no lock.
 ///
 /// It is a 4-ary heap of chains. A timer that ranks behind the one pushed before it just joins that
 /// one's chain, so timers that arrive in order cost a constant each, however many they are.
@@ -31,7 +31,8 @@ class Heap {
     return ref(first_segment_[root].index);
   }
 
-  /// Without memory it is slower, and still exact.
+  /// This cannot fail. Without memory for a new entry the timer joins an existing chain, which is
+  /// slower but still exact.
   void push(NodeRef timer) noexcept {
     assert(timer.node->place() == Place::nowhere);
     searched_for_ = not_searched;
@@ -59,11 +60,11 @@ class Heap {
     first_segment_[root] = {successor.deadline(), next};
     first.node->set_place(Place::nowhere);
   }
-  /// Frees the memory that it does not need now.
+  /// Frees the segments that the heap does not need now.
   void shrink() noexcept { free_from(segment_of(end_) + 1); }
 
-  /// The timer whose wake comes first. With slack that takes a search, so the answer is kept until
-  /// the heap changes. For `last_busy`, see wakeup.hpp.
+  /// The timer whose wake-up comes first. With slack that need not be the top one, so it takes a
+  /// search, whose answer is kept until the heap changes. For `last_busy`, see wakeup.hpp.
   struct Soonest {
     Wakeup wakeup = Wakeup::none();
     NodeRef timer;
@@ -81,7 +82,7 @@ class Heap {
   };
   using Position = std::uint32_t;
 
-  /// So that the four children of any entry are one cache line, in one segment.
+  /// The root is at 3 so that the four children of any entry share one cache line, in one segment.
   static constexpr Position root = 3;
   static constexpr Position first_child(Position parent) noexcept { return parent * 4 - 8; }
   static constexpr Position parent_of(Position child) noexcept { return child / 4 + 2; }
@@ -91,7 +92,7 @@ class Heap {
   /// none.
   static constexpr Position inline_entries = seam::tiny_budgets ? 8 : 32;
 
-  /// The search for the first wake honours the slack of this many timers, to stay short.
+  /// To stay short, the search for the first wake-up honours the slack of only this many timers.
   static constexpr std::size_t slack_search_limit = 384;
   static constexpr Instant not_searched = never;
 

@@ -17,8 +17,8 @@ inline void prefetch_hinted(const Storage& storage, NodeRef timer) noexcept {
   os::prefetch_to_read(&storage.slots[ahead]);
 }
 
-/// A doubly linked list of nodes: a bucket of the wheel, or runs that are held back. All zeroes is
-/// empty.
+/// A doubly linked list of nodes, for a bucket of the wheel or for a backlog. A list of all zeroes
+/// is empty.
 ///
 /// A long list is mostly out of cache, and following it would take one miss at a time. So each node
 /// also names the one that was added `lookahead` later, for a walk to fetch ahead.

@@ -7,7 +7,7 @@
 
 namespace belfry::detail {
 
-/// A timer's place in the order: by deadline, and then as added.
+/// A timer's place in the order of runs: by deadline, and then in the order of adding.
 struct Rank {
   static Rank of(const Node& node) noexcept { return {node.deadline(), node.traits().sequence()}; }
 
@@ -22,7 +22,7 @@ struct Rank {
 /// Whether `a` ranks before `b`.
 inline bool is_before(const Node& a, const Node& b) noexcept { return Rank::of(a) < Rank::of(b); }
 
-/// A filed timer.
+/// A timer's node, together with the index of its slot.
 struct NodeRef {
   SlotIndex index = SlotIndex::none;
   Node* node = nullptr;

@@ -7,22 +7,25 @@
 namespace belfry::detail {
 namespace {
 
-/// From this level up, a timer that was postponed goes straight to its new deadline, and costs no
-/// wake-up at its old one. Below it, few have had the time to be.
+/// When a bucket of this level or above cascades, each timer's slot is checked. A timer that was
+/// postponed then goes straight to its new deadline, and costs no wake-up at its old one. On finer
+/// levels few timers have waited long enough to be postponed.
 constexpr unsigned first_wide_level = 2;
 
 /// Timers that arrived in order skip the finer levels, once they are this near.
 constexpr Duration near = Wheel::BucketId{first_wide_level, 0}.width();
 
-/// A sorted bucket is opened this many at a time, so that its first need not wait for its last.
+/// A sorted bucket cascades this many timers at a time, so that its first need not wait for its
+/// last.
 constexpr std::size_t sorted_at_once = std::max<std::size_t>(steps_per_batch / 4, 1);
 
-/// Timers that the heap's search for a wake looks at in the time of one step: they stay in cache.
+/// The heap's search for a wake-up looks at this many timers in the time of one step, as they stay
+/// in cache.
 constexpr std::size_t looks_in_a_step = 16;
 
 }  // namespace
 
-// A bucket is opened only when it may hold something that comes before the heap's top, which keeps
+// A bucket cascades only when it may hold something that comes before the heap's top, which keeps
 // the heap small however much is due.
 [[gnu::noinline]] NodeRef Timeline::cascade_to_first_due(Instant time, Budget& budget) noexcept {
   for (;;) {
@@ -74,7 +77,9 @@ BELFRY_HOT [[gnu::noinline]] void Timeline::cascade(Wheel::BucketId id, Instant 
   });
 }
 
-// An earlier deadline comes with a command, and so do another clock and a new timer in this slot.
+// If the timer was postponed, this gives its node the new deadline and returns true. Other changes
+// can be ignored here: an earlier deadline, another clock and a new timer in the slot each come
+// with a command.
 inline bool Timeline::follow_postponement(NodeRef timer) const noexcept {
   const State state = storage_.slots[timer.index].state();
   if (!state.waiting() || state.deadline() <= timer.node->deadline()) return false;

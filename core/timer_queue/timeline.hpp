@@ -19,7 +19,8 @@ class Timeline {
 
   [[nodiscard]] bool empty() const noexcept { return heap_.empty() && wheel_.empty(); }
 
-  /// `now` is any recent reading of the clock. Posts alone never need the wheel.
+  /// `now` is any recent reading of the clock. A timer that is already due skips an empty wheel, so
+  /// a scheduler that only gets posts never allocates one.
   void insert(NodeRef timer, Instant now) noexcept {
     if (timer.node->deadline() <= now && wheel_.empty()) return heap_.push(timer);
     if (now != cursor_time_) [[unlikely]] {
@@ -36,8 +37,8 @@ class Timeline {
     }
   }
 
-  /// The first timer in order, if its deadline is at most `time`; it stays filed. There is none
-  /// either if the budget runs out before that is known.
+  /// Returns the first timer in order, without removing it, if its deadline is at most `time`.
+  /// Returns none otherwise, or if the budget runs out before the answer is known.
   [[nodiscard]] NodeRef first_due(Instant time, Budget& budget) noexcept {
     if (top_is_due(time) && is_below_wheel()) [[likely]]
       return heap_.top();
@@ -47,22 +48,24 @@ class Timeline {
   /// Erases the timer that `first_due` has just given.
   void take_first(NodeRef first) noexcept { heap_.pop(first); }
 
-  /// Cheap, and may say true in vain.
+  /// A cheap test, which may return true when nothing is due.
   [[nodiscard]] bool may_have_due(Instant time) const noexcept {
     return top_is_due(time) || wheel_.may_start_by(time);
   }
 
-  /// Opens large buckets ahead of their time.
+  /// Cascades large buckets ahead of their start, so that their timers are not late.
   [[nodiscard]] Progress cascade_ahead(Instant now, Budget& budget) noexcept {
     return wheel_.may_want_cascade_by(now) ? cascade_large(now, budget) : Progress::done;
   }
 
-  /// When to look again. It is cheap, and may be too early. For `last_busy`, see wakeup.hpp.
+  /// Returns when to look again. It is cheap, and may be too early. For `last_busy`, see
+  /// wakeup.hpp.
   [[nodiscard]] Wakeup wakeup(Instant last_busy) noexcept {
     return wheel_.soonest(heap_.soonest(last_busy).wakeup, last_busy).wakeup;
   }
 
-  /// The same exactly, with the timer that sets it, if the budget covers the buckets in the way.
+  /// Returns the exact wake-up and the timer that sets it, if the budget covers cascading the
+  /// buckets in the way. Otherwise the wake-up may be too early, and no timer is named.
   [[nodiscard]] Heap::Soonest exact_wakeup(Instant last_busy, Budget& budget) noexcept {
     const std::optional<Instant> cascade_at = wheel_.first_cascade();
     if (cascade_at && heap_.empty() && budget.left() <= steps_per_batch)

@@ -23,15 +23,17 @@ TimerQueue::TimerQueue(Engine& engine) noexcept
       now_(engine.clocks.now()),
       timelines_(make_timelines(storage_, std::make_index_sequence<timeline_count>())) {}
 
-// Only this thread makes a timer Due, so a Due timer whose node is held back is that very run.
+// Only this thread makes a timer Due, so if a Due timer's node is in the backlog, it stands for
+// that very run and must stay there.
 BELFRY_HOT [[gnu::noinline]] void TimerQueue::resync(SlotIndex index) noexcept {
   Snapshot timer(engine_, index);
   const NodeRef ref{index, &storage_.nodes[index]};
   if (timer.state.is(Phase::due) && ref.node->place() == Place::backlog) return;
   remove(ref);
   for (; !timer.state.waiting(); timer.reload()) {
-    // It is in a run, or about to be. If its next deadline was filed, that must be done again, or
-    // else the runner must be made to tell of it.
+    // The timer is not Armed. If it is registered, it is in a run or about to be, and its runner
+    // will send no command. So either its next deadline is inserted again, or the flag is cleared
+    // to make the runner notify this thread.
     if (!timer.state.has(Flag::registered)) return;
     const bool due = timer.state.is(Phase::due);
     const Instant next = due ? timer.following_deadline() : timer.state.deadline();
@@ -65,8 +67,8 @@ bool TimerQueue::has_none_due_by(const PerClock<Instant>& time) noexcept {
   return !most_overdue(in_use_, time, budget) && !budget.spent();
 }
 
-// The wall clock may have been set back since `time` was read, and this deadline set after that.
-// What was due at a stop stays due.
+// The wall clock may have been set back since `time` was read, and this deadline set after that, so
+// the clock is read again. After a stop it is not, as what was due at the stop stays due.
 [[gnu::noinline]] bool TimerQueue::is_due_on_wall(Instant deadline, Instant& time) const noexcept {
   if (!engine_.stop_state.requested()) time = std::min(time, engine_.clocks.now(ClockKind::wall));
   return deadline <= time;
@@ -79,7 +81,8 @@ void TimerQueue::shrink() noexcept {
   for (Timeline& timeline : timelines_) timeline.shrink();
 }
 
-/// Calls `visit(line)` for those that have timers, and notes which are empty afterwards.
+/// Calls `visit(line)` for each timeline in `set` that has timers, and notes which are empty
+/// afterwards.
 template <class Visit>
 void TimerQueue::for_each_timeline(unsigned set, const Visit& visit) noexcept {
   assert(owner.is_this_thread());

@@ -1,14 +1,15 @@
 #pragma once
 
-// The timer thread's own notes on the slots: which timers wait, and in what order they come due.
-// "The timer thread" is whichever one thread drives the scheduler.
+// The timer queue records which timers are waiting, and in what order they come due. It is private
+// to the timer thread, which is whichever one thread drives the scheduler.
 //
-// A note may be out of date, as a postponement sends no command. So each is checked against its
-// slot when it comes up, and filed again if the two differ.
+// A node may be out of date, as a postponement sends no command. So each is checked against its
+// slot when it comes up, and inserted again if the two differ.
 //
-// As a run of a timer with a grid is handed out, its next deadline is filed at once, and its state
-// becomes `registered`. The runner then has nothing to tell. If that deadline comes up before the
-// run is over, the flag is taken off again, and the runner sends a command after all.
+// A timer with a grid usually needs no command between runs. As one run is dispatched, the next
+// deadline is inserted at once and the state becomes `registered`, so the runner need not notify
+// the timer thread. If that deadline comes up before the run is over, the flag is cleared again,
+// and the runner sends a command after all.
 
 #include <algorithm>
 #include <array>
@@ -34,7 +35,7 @@ class TimerQueue {
  public:
   explicit TimerQueue(Engine& engine) noexcept;
 
-  /// The thread that plays the timer thread.
+  /// The thread that acts as the timer thread, for assertions.
   Owner owner;
 
   /// The latest reading of the clocks.
@@ -62,25 +63,26 @@ class TimerQueue {
         return resync(timer.index);
     }
   }
-  /// The same for any state, from a new snapshot.
+  /// Does what `update` does, from a new snapshot, and also handles a timer that is Due or Running.
   void resync(SlotIndex index) noexcept;
 
   // ---- Due runs ----
   //
-  // The caller looks at the first, makes a transition, and then takes it. If the transition fails,
-  // it only has to look again.
+  // The caller looks at the first due timer, makes a transition, and then takes the timer. If the
+  // transition fails, the caller only has to look again.
 
   struct Candidate : Snapshot {
     Node* node;
-    Timeline* timeline;  // null if it is held back
+    Timeline* timeline;  // null if it is in the backlog
   };
 
-  /// Cheap, and may say true in vain.
+  /// A cheap test, which may return true when nothing is due.
   [[nodiscard]] bool may_have_due(Priority priority) const noexcept {
     return may_have_due(of(priority));
   }
   [[nodiscard]] bool may_have_due() const noexcept { return may_have_due(in_use_); }
-  /// True only if a slice of work shows that no filed deadline is this early.
+  /// Returns true only if one batch of work shows that no deadline in the timer queue is this
+  /// early.
   [[nodiscard]] bool has_none_due_by(const PerClock<Instant>& time) noexcept;
 
   /// The first timer that is Armed with a deadline up to `time`. There is none if the budget runs
@@ -89,7 +91,7 @@ class TimerQueue {
                                                           PerClock<Instant>& time,
                                                           Budget& budget) noexcept;
 
-  /// Makes it Due, with these flags, and takes it.
+  /// Makes the timer Due, with these flags, and takes it. Returns false if its state has changed.
   [[nodiscard]] bool expire(Candidate& timer, Flag flags = Flag::none) noexcept {
     const Instant next = timer.following_deadline();
     const bool registered = next < never && next > now_[timer.clock()];
@@ -98,11 +100,11 @@ class TimerQueue {
     take(timer, next);
     return true;
   }
-  /// For a timer that was held back, or whose run this thread has started itself.
+  /// Takes a timer that was in the backlog, or whose run this thread has started itself.
   void take(const Candidate& timer) noexcept { take(timer, timer.state.deadline()); }
 
-  /// Runs that are Due but cannot be handed out yet stay here, in order, where a cancel unlinks
-  /// them.
+  /// Makes the timer Due, for a run that has no room in a run queue yet. Such runs wait in the
+  /// backlog, in order, where a cancel's command can unlink them.
   bool add_to_backlog(Candidate& timer) noexcept {
     if (!timer.try_transition(timer.state.expired())) return false;
     take(timer);
@@ -118,7 +120,7 @@ class TimerQueue {
 
   // ---- When to look again ----
 
-  /// Does ahead of time what would otherwise be a pause.
+  /// Cascades large buckets ahead of time, as doing so when they are due would be a pause.
   Progress prepare(Budget& budget) noexcept {
     for (unsigned left = in_use_; left != 0; left &= left - 1) {
       const unsigned line = first_in(left);
@@ -136,12 +138,13 @@ class TimerQueue {
     }
     return false;
   }
-  /// Cheap, and perhaps too early.
+  /// Returns the next wake-up on this clock. It is cheap, and may be too early.
   [[nodiscard]] Wakeup wakeup(ClockKind clock) noexcept;
-  /// Exact, postponements included, as far as the budget goes.
+  /// Returns the next wake-up time on each clock. As far as the budget goes these are exact, and
+  /// take account of postponements.
   [[nodiscard]] PerClock<Instant> exact_wakeup_times(Budget budget) noexcept;
-  /// The same as a time from the latest reading. It is `forever` if no timer will ever come due,
-  /// and empty if none waits.
+  /// Returns the time from the latest reading to the first of those wake-ups. It is `forever` if no
+  /// timer will ever come due, and empty if none waits.
   [[nodiscard]] std::optional<Duration> time_to_next(Budget budget) noexcept;
 
  private:
@@ -177,7 +180,7 @@ class TimerQueue {
   template <class Visit>
   void for_each_timeline(unsigned set, const Visit& visit) noexcept;
 
-  /// See wakeup.hpp.
+  /// The reading of this clock at which a run was last dispatched: see wakeup.hpp.
   [[nodiscard]] Instant last_busy(ClockKind clock) const noexcept {
     return (busy_ ? now_ : last_busy_)[clock];
   }
@@ -211,15 +214,15 @@ class TimerQueue {
   const bool simulated_;
   unsigned in_use_ = 0;  // the timelines that may have timers
   PerClock<Instant> now_;
-  bool busy_ = false;  // a run has been handed out since the latest reading
+  bool busy_ = false;  // a run has been dispatched since the latest reading
   PerClock<Instant> last_busy_ = on_all_clocks(epoch - longest_share);
   PerPriority<NodeList> backlog_{};
   std::array<Timeline, timeline_count> timelines_;
 };
 
-// A timer that shares wake-ups may wait for a thousandth of the time that it has left. A clock that
-// had no timers at the last reading was not read. Virtual time ignores slack, so that a test
-// repeats exactly.
+// A timer that shares wake-ups may wait for a thousandth of the time that it has left. That time is
+// unknown if `now` is the epoch, which means that the clock had no timers and was not read. Virtual
+// time ignores slack, so that a test repeats exactly.
 inline void TimerQueue::insert(NodeRef ref, Traits traits, Instant deadline) noexcept {
   assert(owner.is_this_thread());
   const Instant now = now_[traits.clock()];

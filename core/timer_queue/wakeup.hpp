@@ -1,11 +1,12 @@
 #pragma once
 
-// When a timer needs the timer thread. When that time comes, all that is due by then runs with it.
+// A wake-up is the time at which a timer needs the timer thread. When that time comes, all that is
+// due by then runs with it.
 //
-// A timer with slack needs it at the end of that slack. A timer that shares wake-ups is given a
-// little slack by the agenda, but uses only as much as keeps two wake-ups that far apart. Say it
-// has 1 ms, and a run was last handed out at t=5 ms, which is `last_busy`. If it is due at 5.2 it
-// waits until 6, and if it is due at 6.2 it is on time.
+// A timer with slack needs the thread at the end of that slack. A timer that shares wake-ups is
+// given a little slack by the timer queue, but uses only as much as keeps two wake-ups that far
+// apart. Say it has 1 ms, and a run was last dispatched at t=5 ms, which is `last_busy`. If it is
+// due at 5.2 it waits until 6, and if it is due at 6.2 it is on time.
 
 #include <algorithm>
 #include <chrono>
@@ -17,10 +18,10 @@
 
 namespace belfry::detail {
 
-/// Earlier is less.
+/// A time and a kind in one word, so that an earlier wake-up compares as less.
 class Wakeup {
  public:
-  /// How much it is worth to be up on time: see dispatch/early_wake.hpp.
+  /// How much it matters that the thread is awake on time: see dispatch/early_wake.hpp.
   enum class Kind : std::uint8_t { precise, punctual, shared };
 
   Wakeup() noexcept = default;
@@ -33,7 +34,8 @@ class Wakeup {
     if (!node.traits().shares_wakeups()) return latest(node);
     return std::min(latest(node), unless_busy(node.deadline(), last_busy + node.slack()));
   }
-  /// The two parts of that, for a bucket, which keeps the least of each.
+  /// `latest` and `unless_busy` are the two parts of `of`. They are separate because a bucket keeps
+  /// a minimum for each.
   static Wakeup latest(const Node& node) noexcept {
     const Duration slack = node.slack();
     Kind kind = Kind::punctual;
@@ -51,7 +53,7 @@ class Wakeup {
   friend constexpr auto operator<=>(Wakeup, Wakeup) noexcept = default;
 
  private:
-  /// A timer that may wait less than this is no less punctual for it.
+  /// Waking a thread takes less than this. A timer with no more slack is still treated as punctual.
   static constexpr std::chrono::microseconds longer_than_waking{30};
 
   std::uint64_t word_;

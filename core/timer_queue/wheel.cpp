@@ -56,8 +56,8 @@ void Wheel::for_each_level(const Visit& visit) const noexcept {
   }
 }
 
-/// Visits each bucket that could want attention by `limit`, which `visit` may lower. No large one
-/// wants opening before `no_cascade_before`.
+/// Visits each bucket that could need attention by `limit`, which `visit` may lower. The caller
+/// knows that no large bucket needs to cascade before `no_cascade_before`.
 template <class Visit>
 void Wheel::for_each_that_may_come_before(const Instant& limit, Instant no_cascade_before,
                                           const Visit& visit) const noexcept {
@@ -73,7 +73,7 @@ void Wheel::for_each_that_may_come_before(const Instant& limit, Instant no_casca
   });
 }
 
-// Of two that start together the coarser comes first, as it may hold something earlier.
+// Of two buckets that start together the coarser comes first, as it may hold an earlier timer.
 std::optional<Wheel::BucketId> Wheel::find_first() noexcept {
   std::optional<BucketId> first;
   for_each_level([&](BucketId id) {

@@ -18,13 +18,18 @@ namespace belfry::detail {
 /// A hierarchical timing wheel: it parks a timer in O(1) until the timer is nearly due.
 ///
 /// A timer goes to the finest level that reaches its deadline from the cursor. Buckets are 16 us
-/// wide on level 0, then 2 ms, 268 ms, 34 s and so on. When a bucket is opened, its timers move
-/// to finer levels or to the heap. Deadlines are never rounded, and the wheel does not tick: each
-/// bucket remembers when its first timer needs attention.
+/// wide on level 0, then 2 ms, 268 ms, 34 s and so on. The wheel does not tick: each bucket
+/// remembers when its first timer needs attention.
 ///
-/// A bucket of more than a slice is *large*, and asks to be opened ahead of its start, by the time
-/// that its timers will take. A level reaches across two buckets of the next, which leaves room for
-/// that; for more room the cursor runs ahead of the clock.
+/// The wheel cascades because deadlines are never rounded, and runs must start in exact order. A
+/// bucket does not sort its timers, so it cannot simply fire them all. As its time nears they move
+/// to finer levels, and at last to the heap. A 30 s timeout, for example, starts in a bucket 268 ms
+/// wide. Most timeouts are cancelled long before they would move, and so never pay for sorting.
+///
+/// A bucket with more timers than one batch can move is *large*. To cascade it at its start would
+/// make them late, so it cascades earlier, by the time that they will take. A level reaches across
+/// two buckets of the next, which leaves room for that; for more room the cursor runs ahead of the
+/// clock.
 class Wheel {
  public:
   static constexpr unsigned finest_shift = 14;
@@ -36,7 +41,7 @@ class Wheel {
     [[nodiscard]] constexpr Duration width() const noexcept {
       return Duration{std::int64_t{1} << shift(level)};
     }
-    /// Nothing in it is earlier.
+    /// No deadline in the bucket is earlier than this.
     [[nodiscard]] Instant start() const noexcept { return Instant{Duration{tick << shift(level)}}; }
 
     unsigned level;
@@ -45,7 +50,7 @@ class Wheel {
 
   struct alignas(cache_line) Bucket {
     [[nodiscard]] bool large() const noexcept { return list.size() > steps_per_batch; }
-    /// As Wakeup::of, for the whole bucket.
+    /// Does for the whole bucket what Wakeup::of does for one timer.
     [[nodiscard]] Wakeup wakeup(Instant last_busy) const noexcept {
       const Duration slack = latest_wakeup.time() - first_shared;
       return std::min(latest_wakeup, Wakeup::unless_busy(first_shared, last_busy + slack));
@@ -56,7 +61,7 @@ class Wheel {
     Wakeup latest_wakeup;
     Instant first_shared;  // the first deadline of a timer that shares wake-ups
     bool sorted;           // its timers arrived in order
-    bool cascading;        // and not yet emptied
+    bool cascading;        // it has begun to cascade, and is not yet empty
   };
 
   explicit Wheel(const Nodes& nodes) noexcept : nodes_(nodes) {}
@@ -67,15 +72,15 @@ class Wheel {
   [[nodiscard]] bool empty() const noexcept { return size_ == 0; }
   [[nodiscard]] Bucket& operator[](BucketId id) const noexcept { return buckets_[position(id)]; }
 
-  /// Moves the cursor up to `time`, but not past the start of a bucket. It goes back if all are
-  /// empty.
+  /// Moves the cursor up to `time`, but not past the start of an occupied bucket. The cursor can go
+  /// back only if the wheel is empty.
   void move_cursor_to(Instant time) noexcept {
     if (empty()) earliest_start_ = Instant::max();
     const Instant aligned = BucketId{0, tick(std::min(time, earliest_start_), 0)}.start();
     cursor_ = empty() ? aligned : std::max(cursor_, aligned);
   }
 
-  /// False if the cursor has passed its deadline, or there is no memory for the buckets.
+  /// Returns false if the cursor has passed the deadline, or there is no memory for the buckets.
   [[nodiscard]] bool insert(NodeRef timer) noexcept {
     const Instant deadline = timer.node->deadline();
     if (deadline < cursor_ || (buckets_ == nullptr && !allocate())) return false;
@@ -104,8 +109,8 @@ class Wheel {
       vacate(id);
   }
 
-  /// Takes a bucket's first timers, and calls `visit(NodeRef)` for each. That may file them again.
-  /// A large bucket that has been opened wants attention until it is small.
+  /// Takes a bucket's first timers, and calls `visit(NodeRef)` for each, which may insert them
+  /// again. A large bucket that has begun to cascade needs attention until it is small.
   template <class Visit>
   void cascade(BucketId id, std::uint32_t count, const Visit& visit) noexcept {
     Bucket& bucket = (*this)[id];
@@ -124,8 +129,8 @@ class Wheel {
     return first && first->start() <= time ? first : std::nullopt;
   }
 
-  /// The bucket to open next, if a large one wants opening by `now`. The cursor moves as far as
-  /// that needs.
+  /// Returns the bucket to cascade next, if a large one needs to cascade by `now`. The cursor moves
+  /// as far as that requires.
   [[nodiscard]] std::optional<BucketId> advance_for_large(Instant now) noexcept {
     return may_want_cascade_by(now) ? find_large(now) : std::nullopt;
   }
@@ -137,7 +142,8 @@ class Wheel {
     return earliest_cascade_ <= now;
   }
 
-  /// A time that is no later than any wake, if finding a better one would take more than a slice.
+  /// Returns a time that is no later than any wake-up, if finding a better one would take more than
+  /// a batch.
   [[nodiscard]] std::optional<Instant> first_cascade() const noexcept {
     const bool comes_first = earliest_cascade_ < earliest_start_ && first_to_cascade_ != nullptr &&
                              first_to_cascade_->large();
@@ -156,14 +162,14 @@ class Wheel {
     Wakeup wakeup = Wakeup::none();
     std::optional<BucketId> bucket;
   };
-  /// Only what comes before `limit` is looked for. For `last_busy`, see wakeup.hpp.
+  /// Looks only for a wake-up that comes before `limit`. For `last_busy`, see wakeup.hpp.
   [[nodiscard]] Soonest soonest(Wakeup limit, Instant last_busy) const noexcept;
 
  private:
   static constexpr std::uint32_t words_per_level = level_size / 64;
   static constexpr std::size_t bytes = sizeof(Bucket) * levels * level_size;
 
-  /// What one timer is allowed for each move on its way down: a few times what it usually takes.
+  /// The time allowed for moving one timer down one level: a few times what it usually takes.
   static constexpr Duration time_per_move{64};
   static constexpr Duration time_to_cascade(std::uint32_t timers, unsigned level) noexcept {
     return time_per_move * timers * (std::min(level, 3U) + 2);
@@ -179,7 +185,7 @@ class Wheel {
     return id.level * level_size + static_cast<std::uint32_t>(id.tick % level_size);
   }
 
-  /// Of a large bucket.
+  /// The time at which a large bucket must begin to cascade.
   [[nodiscard]] Instant cascade_time(BucketId id) const noexcept {
     const Bucket& bucket = (*this)[id];
     const std::uint32_t size =
@@ -187,7 +193,8 @@ class Wheel {
     return bucket.cascading ? epoch : plus(id.start(), -time_to_cascade(size, id.level));
   }
 
-  /// On the finest level that reaches the deadline. The distance tells that to within one.
+  /// Finds the bucket on the finest level that reaches the deadline. The distance from the cursor
+  /// gives that level, or the one below it.
   [[nodiscard]] BucketId bucket_for(Instant deadline) const noexcept {
     const std::uint64_t distance = tick(deadline, 0) - tick(cursor_, 0);
     auto level =
@@ -198,14 +205,14 @@ class Wheel {
     return {level, tick(deadline, level)};
   }
 
-  /// A timer whose deadline is after the bucket's latest wake cannot change when that needs
-  /// attention.
+  /// Brings a bucket's wake-up forward for a new timer. The caller skips this if the deadline is
+  /// after the bucket's latest wake-up, as such a timer cannot change it.
   static void note_wakeup(Bucket& bucket, const Node& node) noexcept {
     bucket.latest_wakeup = std::min(bucket.latest_wakeup, Wakeup::latest(node));
     if (node.traits().shares_wakeups())
       bucket.first_shared = std::min(bucket.first_shared, node.deadline());
   }
-  /// To save work, the time is brought forward in steps of this many timers.
+  /// To save work, a bucket's cascade time is brought forward once for this many timers.
   static constexpr std::uint32_t cascade_step = seam::tiny_budgets ? 1 : 16;
   void note_cascade_time(BucketId id, const Bucket& bucket) noexcept {
     if (bucket.list.size() % cascade_step != 1 % cascade_step) [[likely]]
@@ -226,9 +233,9 @@ class Wheel {
   template <class Visit>
   void for_each_that_may_come_before(const Instant& limit, Instant no_cascade_before,
                                      const Visit& visit) const noexcept;
-  /// Also makes `earliest_start_` exact.
+  /// Finds the bucket that starts first, and makes `earliest_start_` exact.
   std::optional<BucketId> find_first() noexcept;
-  /// Also makes `earliest_cascade_` exact.
+  /// Finds the large bucket that must cascade first, and makes `earliest_cascade_` exact.
   std::optional<BucketId> find_first_to_cascade() noexcept;
   [[nodiscard]] std::optional<BucketId> find_large(Instant now) noexcept;
 
@@ -236,12 +243,12 @@ class Wheel {
   Bucket* buckets_ = nullptr;  // made on first use
   std::uint32_t size_ = 0;
   std::uint32_t occupied_words_ = 0;
-  /// The start of a finest bucket, and never past the start of an occupied one.
+  /// The cursor is at the start of a finest bucket, and never past the start of an occupied one.
   Instant cursor_ = epoch;
-  // No bucket starts, and no large one wants opening, before these.
+  // No bucket starts, and no large one needs to cascade, before these times.
   Instant earliest_start_ = Instant::max();
   Instant earliest_cascade_ = Instant::max();
-  /// The large bucket that was last found to want opening first. It may have shrunk since.
+  /// The large bucket that was last found to need cascading first. It may have shrunk since.
   const Bucket* first_to_cascade_ = nullptr;
   std::array<std::uint64_t, std::size_t{levels} * words_per_level> occupied_{};
 };
