@@ -117,6 +117,47 @@ TEST(stop_for, ReturnsWhenNothingIsStuck) {
 }
 }  // namespace stop_for
 
+namespace expiring_cache {
+TEST(expiring_cache, OfAMillionKeysOnlyThoseInUseOutlastTenMinutes) {
+  constexpr int keys = 1'000'000;
+  belfry::VirtualTimers timers;
+  Cache cache(timers);
+  for (int key = 0; key < keys; ++key) cache.put(key, "old");
+  timers.advance(10min - 1ns);
+  EXPECT_EQ(cache.get(1), "old");
+  cache.put(2, "new");
+  EXPECT_EQ(timers.size(), std::size_t{keys});
+
+  EXPECT_EQ(timers.advance(1ns), std::size_t{keys} - 2);
+  EXPECT_EQ(cache.get(0), std::nullopt);
+  EXPECT_EQ(cache.get(1), "old");
+  EXPECT_EQ(cache.get(2), "new");
+
+  EXPECT_EQ(timers.advance(10min), 2U);
+  EXPECT_EQ(cache.get(1), std::nullopt);
+}
+
+TEST(expiring_cache, AKeyThatHasExpiredCanBePutAgain) {
+  belfry::VirtualTimers timers;
+  Cache cache(timers);
+  cache.put(1, "old");
+  timers.advance(10min);
+  cache.put(1, "new");
+  timers.advance(9min);
+  EXPECT_EQ(cache.get(1), "new");
+}
+
+TEST(expiring_cache, ItsTimersEndWithIt) {
+  belfry::VirtualTimers timers;
+  {
+    Cache cache(timers);
+    cache.put(1, "value");
+    EXPECT_EQ(timers.size(), 1U);
+  }
+  EXPECT_EQ(timers.size(), 0U);
+}
+}  // namespace expiring_cache
+
 namespace trim {
 TEST(trim, GivesBackMostOfASpike) {
   constexpr std::size_t spike = 100'000;
