@@ -101,7 +101,7 @@ namespace {
 
 using Wait = detail::Group::Wait;
 
-// A member's destructor may destroy the handle, so this has its own reference.
+// A member's destructor may destroy the handle, so this has its own shared_ptr.
 // NOLINTNEXTLINE(performance-unnecessary-value-param)
 std::size_t close_group(std::shared_ptr<detail::Group> group, Wait wait) noexcept {
   return group ? group->close(wait) : 0;

@@ -37,7 +37,7 @@ std::shared_ptr<detail::TimersCalendar> own_calendar(const detail::TimerSpec& sp
   return std::make_shared<detail::TimersCalendar>(*spec.extras->calendar);
 }
 
-/// Calls `add()`, unless the scope of the plan's executor has ended: see executor_scope.cpp.
+/// Calls `add()`, unless the scope of the spec's executor has ended: see executor_scope.cpp.
 template <class Add>
 TimerId add_in_scope(detail::Engine& engine, const detail::TimerSpec& spec, const Add& add) {
   if (!spec.has_scope()) [[likely]]

@@ -20,7 +20,7 @@ void detail::throw_invalid_argument(const char* name, const char* fault) {
 Scheduler::Scheduler(const Options& options, detail::TimeSource time)
     : engine_(new detail::Engine(options, time)) {}
 
-// The engine is freed by whoever releases the last hold on it.
+// The engine is freed by whoever releases the last reference to it.
 Scheduler::~Scheduler() {
   if (engine_->in_forked_child()) {
     detail::os::abandon({engine_->threads, engine_});

@@ -10,7 +10,7 @@
 namespace belfry {
 namespace {
 
-/// More than any coroutine that reads the result will ask for, once it has been told of a stop.
+/// A coroutine that heeds the result of a sleep will not ask for this many more after a stop.
 constexpr unsigned most_refused_sleeps = 1000;
 
 /// Whether this thread is going round a loop that ignores the stop, and so holds that stop up.
@@ -33,7 +33,8 @@ bool ignores_the_stop(detail::Engine& engine) noexcept {
 /// destroyed. The slot lets only one thread do either, which makes the resume exactly once.
 class Sleep::Resumer {
  public:
-  /// On the stack of await_suspend, which must not touch the Sleep once the timer is published.
+  /// This lives on the stack of await_suspend, which must not touch the Sleep once the timer is
+  /// published.
   struct Source {
     Sleep* sleep;
     std::coroutine_handle<> coroutine;

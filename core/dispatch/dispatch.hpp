@@ -1,6 +1,6 @@
 #pragma once
 
-// The one place, for every driver, that hands a due run to anything but the worker pool.
+// Every driver uses this to dispatch a due run to anything but the worker pool.
 
 #include <belfry/task.hpp>
 #include <memory>
@@ -27,8 +27,8 @@ inline std::optional<Task> take_as_task(EngineGuard& guard, TimerQueue& timer_qu
 /// Runs the timer on this thread, or gives it to its own Executor, and says whether that was done.
 /// It was not if the timer has changed meanwhile.
 ///
-/// `leave_timer_queue()` is called between the last use of the agenda and any user code. After
-/// std::bad_alloc the run is still in the agenda.
+/// `leave_timer_queue()` is called between the last use of the timer queue and any user code. After
+/// std::bad_alloc the run is still in the timer queue.
 template <class LeaveTimerQueue>
 bool dispatch(EngineGuard& guard, TimerQueue& timer_queue, TimerQueue::Candidate& timer,
               const LeaveTimerQueue& leave_timer_queue) {

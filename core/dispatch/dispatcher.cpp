@@ -14,7 +14,8 @@ Progress Dispatcher::dispatch_due(EngineGuard& guard) {
     if (ran_user_code_ && (timer_queue_.may_have_due(priority) || reader_.is_overdue(priority)))
       return Progress::unfinished;
 
-    // While runs that are filed wait to be handed out, no command can be more urgent than they are.
+    // While the timer queue still has due runs from the last batch, no command can be more urgent
+    // than they are.
     Budget budget;
     if (!cut_short_[priority]) reader_.read_overdue(priority, budget);
     if (pool_ != nullptr && pool_->refill(timer_queue_, priority) == Progress::unfinished)

@@ -12,8 +12,9 @@
 
 namespace belfry::detail {
 
-/// Hands out a TimerService's due runs. Those with no Executor of their own go to Options::executor
-/// if there is one, or else to the pool if there is one; or they run on the timer thread.
+/// Dispatches a TimerService's due runs. Those with no Executor of their own go to
+/// Options::executor if there is one, or else to the pool if there is one; or they run on the timer
+/// thread.
 class Dispatcher {
  public:
   Dispatcher(Engine& engine, TimerQueue& timer_queue, CommandReader& reader, WorkerPool* pool,
@@ -24,9 +25,9 @@ class Dispatcher {
         pool_(pool),
         executor_(std::move(executor)) {}
 
-  /// Hands out up to a slice of each priority's due runs, and goes on to a lower priority only when
-  /// nothing higher is left. It is unfinished if more may be due. After std::bad_alloc nothing is
-  /// lost.
+  /// Dispatches up to a batch of each priority's due runs, and goes on to a lower priority only
+  /// when nothing higher is left. It is unfinished if more may be due. After std::bad_alloc nothing
+  /// is lost.
   [[nodiscard]] Progress dispatch_due(EngineGuard& guard);
 
  private:
@@ -40,7 +41,7 @@ class Dispatcher {
   WorkerPool* pool_;
   std::function<void(Task)> executor_;
   bool ran_user_code_ = false;     // since the clocks were read
-  PerPriority<bool> cut_short_{};  // the last slice left filed runs that are due
+  PerPriority<bool> cut_short_{};  // the last batch left due runs in the timer queue
 };
 
 }  // namespace belfry::detail

@@ -24,8 +24,9 @@ bool EarlyWake::anticipate(Wakeup& wakeup, Instant now) noexcept {
   return true;
 }
 
-/// False if the timer thread has to wait for this time itself. A timer with slack of its own is
-/// left alone, and so is one with jitter, as a recall would draw that anew.
+/// Sets aside the first run that is due by `time`, to be offered to a worker. Returns false if the
+/// timer thread has to wait for this time itself. A timer with slack of its own is left alone, and
+/// so is one with jitter, as a recall would draw that anew.
 bool EarlyWake::set_aside(Instant time) noexcept {
   PerClock<Instant> until{time, epoch, epoch};
   Budget budget;
@@ -41,7 +42,7 @@ bool EarlyWake::set_aside(Instant time) noexcept {
   return true;
 }
 
-/// True only if a slice of work shows that no other deadline is this early, on any clock.
+/// Returns true only if one batch of work shows that no other deadline is this early, on any clock.
 bool EarlyWake::comes_first(Instant deadline) noexcept {
   const When when{deadline.time_since_epoch(), ClockKind::steady, false};
   const bool others = !engine_.clocks.steady_only();
@@ -78,7 +79,7 @@ void EarlyWake::learn(Instant woke) noexcept {
     lead_for(anticipated_).observe(anticipated_.time() - woke);
 }
 
-// If the claim is stale, whoever changed the state sends any command that is needed.
+// If the ready run is stale, whoever changed the state sends any command that is needed.
 void EarlyWake::recall() noexcept {
   if (!set_aside_) return;
   const ReadyRun ready = std::exchange(set_aside_, {});
@@ -87,14 +88,14 @@ void EarlyWake::recall() noexcept {
   }
 }
 
-// A newer offer may overwrite the deadline between the two reads. That is harmless: a claim starts
-// a timer only if it is Due with that very deadline, and the wait is for that deadline.
+// A newer offer may overwrite the deadline between the two reads. That is harmless: a ready run
+// starts a timer only if it is Due with that very deadline, and the wait is for that deadline.
 [[gnu::noinline]] ReadyRun EarlyWake::take_offer() noexcept {
   const ReadyRun ready{offered_key_.exchange(TimerKey::none, std::memory_order_acquire),
                        offered_deadline_.load(std::memory_order_relaxed)};
   if (!ready) return {};
 
-  // An offer holds for one sleep. By the next, the run may be Due again, and behind another.
+  // An offer is valid for one sleep. By the next, the run may be Due again, and behind another.
   Waker& waker = engine_.waker;
   const Waker::Sleep sleep = offered_sleep_.load(std::memory_order_relaxed);
   const auto is_valid = [&](Instant now) {
@@ -105,7 +106,8 @@ void EarlyWake::recall() noexcept {
   for (; now < ready.deadline && is_valid(now); now = engine_.clocks.now(ClockKind::steady))
     seam::spin();
 
-  // The marks are read first: the timer thread takes them only once it is awake.
+  // The timer thread resets the earliest queued deadlines only once it is awake. So they are read
+  // before the last check that it still sleeps.
   const PerClock<Instant> earliest_queued = engine_.commands.earliest_queued();
   const auto is_ahead = [&](ClockKind clock) {
     return earliest_queued[clock] == never || earliest_queued[clock] > engine_.clocks.now(clock);

@@ -7,7 +7,7 @@
 // Without a pool that is the timer thread, which simply goes round its loop. With a pool, it makes
 // the timer Due ahead of its deadline, *offers* it to a worker, and goes back to sleep. The worker
 // starts the run at the deadline, unless something may have to run first: the timer thread has been
-// rung, or a command with an earlier deadline waits. The timer thread then recalls the offer.
+// woken, or a command with an earlier deadline waits. The timer thread then recalls the offer.
 
 #include <algorithm>
 #include <atomic>
@@ -19,17 +19,18 @@
 
 namespace belfry::detail {
 
-/// It follows a quantile of the time that waking takes: each late arrival raises it and each early
-/// one lowers it, and it settles where the two balance. Relaxed: a lost update costs one sample.
+/// How far ahead of a deadline to wake. It follows a quantile of the time that waking takes: each
+/// late arrival raises it and each early one lowers it, and it settles where the two balance. It is
+/// relaxed, as a lost update costs only one sample.
 class Lead {
  public:
   struct Tuning {
     Duration first, raise, lower, cap;
   };
-  /// Early one time in three, so there is seldom anything to spin for.
+  /// This is early one time in three, so there is seldom anything to spin for.
   static constexpr Tuning default_tuning{std::chrono::microseconds{15}, Duration{500},
                                          Duration{1000}, std::chrono::microseconds{100}};
-  /// Early nine times in ten.
+  /// This is early nine times in ten.
   static constexpr Tuning precise{std::chrono::microseconds{80}, Duration{4500}, Duration{500},
                                   std::chrono::microseconds{200}};
 
@@ -59,9 +60,11 @@ class EarlyWake {
   // ---- The timer thread, in this order for each sleep ----
 
   /// Deals with a `wakeup` that is less than a lead away: sets its run aside for a worker, and
-  /// updates `wakeup`. False if the timer thread should go round instead of sleeping.
+  /// updates `wakeup`. Returns false if the timer thread should start another iteration instead of
+  /// sleeping.
   [[nodiscard]] bool anticipate(Wakeup& wakeup, Instant now) noexcept;
-  /// Makes the offer, if there is one, and gives the time to wake for this steady alarm.
+  /// Makes the offer, if there is one. Returns when to wake on the steady clock, which is
+  /// `wakeup_time` or a lead before it.
   [[nodiscard]] Instant begin_sleep(Wakeup wakeup, Instant wakeup_time, Instant now) noexcept;
   void learn(Instant woke) noexcept;
   /// Takes back a run that was set aside and has not started.
@@ -77,7 +80,7 @@ class EarlyWake {
 
   // ---- A worker ----
 
-  /// Takes an offer, and gives it at its deadline if it still holds then.
+  /// Takes an offer, waits for its deadline, and returns it if it is still valid then.
   [[nodiscard]] ReadyRun await_offer() noexcept {
     if (offered_key_.load(std::memory_order_seq_cst) == TimerKey::none) return {};
     return take_offer();

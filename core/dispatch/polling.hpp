@@ -49,7 +49,7 @@ class Polling {
     return found;
   }
 
-  /// Call this after a sleep that new work has ended. True if that begins a trial.
+  /// Call this after a sleep that new work has ended. Returns true if that begins a trial.
   bool note_sleep(Duration length) noexcept {
     if (length > brief_sleep || is_on() || !allowed_.load(std::memory_order_relaxed)) return false;
     const unsigned sleeps = brief_sleeps_.load(std::memory_order_relaxed) + 1;

@@ -1,8 +1,9 @@
 #pragma once
 
-// One bounded queue of due runs for each priority. The timer thread pushes and workers pop, one run
-// at a time, so a worker that blocks holds nothing but its own run. What does not fit stays listed
-// in the agenda, where a cancel unlinks it, so stuck workers cannot make memory grow.
+// There is one bounded queue of ready runs for each priority. The timer thread pushes and workers
+// pop, one run at a time, so a worker that blocks delays nothing but its own run. What does not fit
+// stays in the timer queue's backlog, where a cancel unlinks it, so stuck workers cannot make
+// memory grow.
 
 #include <algorithm>
 #include <array>
@@ -33,10 +34,13 @@ class RunQueues {
 
   // ---- The timer thread ----
 
-  /// A queue that has filled has room again when it is half empty, which is when a worker rings.
+  /// A queue that has filled has room again when it is half empty, which is when a worker wakes the
+  /// timer thread.
   ///
-  /// Reading the head acquires the pops, after which their entries may be overwritten. It is half
-  /// of a handshake too, against the alarm, for a worker that rings for more.
+  /// Reading the head acquires the pops, after which their entries may be overwritten. It is also
+  /// half of a handshake: a worker pops and then reads the wake-up time, and the timer thread
+  /// publishes that time and then reads the head. So the timer thread cannot sleep through a
+  /// refill.
   [[nodiscard]] bool has_room(Priority priority) noexcept {
     const auto queue = static_cast<std::size_t>(priority);
     Pusher& pusher = pushers_[queue];
@@ -47,7 +51,7 @@ class RunQueues {
     return true;
   }
 
-  /// After has_room. Workers see it once it is published.
+  /// Call this only if `has_room`. Workers see the run once it is published.
   void push(Priority priority, ReadyRun run) noexcept {
     const auto queue = static_cast<std::size_t>(priority);
     assert(pushers_[queue].tail != pushers_[queue].limit);
@@ -55,8 +59,9 @@ class RunQueues {
     ++pushers_[queue].tail;
   }
 
-  /// `more` says that further runs of this priority are due. True if workers have news. Writing the
-  /// tail releases the entries, and is half of the handshake against the count of sleepers.
+  /// Shows the pushed runs to workers, and returns true if anything is new to them. `more` says
+  /// that further runs of this priority are due. Writing the tail releases the entries, and is half
+  /// of the handshake against the count of sleepers.
   bool publish(Priority priority, bool more) noexcept {
     const auto queue = static_cast<std::size_t>(priority);
     const std::uint64_t word = pushers_[queue].tail * 2 + (more ? 1 : 0);
@@ -108,20 +113,21 @@ class RunQueues {
 
   struct Popped {
     ReadyRun run;
-    bool wants_refill = false;  // the queue is half empty, and the agenda has more for it
+    bool wants_refill = false;  // the queue is half empty, and more runs are due
     // Where it was, and how many runs were behind it.
     std::size_t queue = 0;
     std::uint64_t position = 0;
     std::uint64_t behind = 0;
   };
 
-  /// Only a hint: the timer that was this far behind a run, or none.
+  /// Returns the timer that was this far behind a run, or none. It is only a hint, for prefetching.
   [[nodiscard]] TimerKey peek(const Popped& popped, std::uint64_t distance) noexcept {
     if (distance > popped.behind) return TimerKey::none;
     return entry(popped.queue, popped.position + distance).read_key();
   }
 
-  /// The first run of the highest priority. There is none if that is still in the agenda.
+  /// Pops the first run of the highest priority. There is none if that run is still in the timer
+  /// queue.
   ///
   /// Queues are published from the highest priority down and read from the lowest up, so whoever
   /// sees a run also sees the more urgent ones that came due with it.
@@ -151,8 +157,8 @@ class RunQueues {
   }
 
  private:
-  /// The tail and the head order it. It is atomic, as a `peek`, or a pop that will lose, may read a
-  /// later run here. The key then releases the memory of that run's slot.
+  /// The tail and the head order the accesses to an entry. It is atomic, as a `peek`, or a pop that
+  /// will lose, may read a later run here. The key then releases the memory of that run's slot.
   struct Entry {
     void write(ReadyRun run) noexcept {
       key.store(run.key, std::memory_order_release);
@@ -195,7 +201,7 @@ class RunQueues {
 
   std::size_t capacity_;
   std::vector<Entry> entries_;
-  /// Twice the count of pushes, plus one if the agenda has more of this priority.
+  /// Each tail is twice the count of pushes, plus one if more runs of its priority are due.
   alignas(cache_line) std::array<seam::Atomic<std::uint64_t>, priority_count> tails_;
   seam::Atomic<bool> only_normal_{true};  // until another queue is published
   alignas(cache_line) std::array<seam::Atomic<std::uint64_t>, priority_count> heads_;

@@ -12,7 +12,7 @@ BELFRY_HOT [[gnu::noinline]] void run_task(Engine& engine, TimerKey key, Ticket 
                                            RunKind kind) noexcept {
   EngineGuard guard(engine, EngineGuard::AtEntry{});
   if (!guard) return;
-  guard.thread_state().release_reference();  // the Task's; the call has its own
+  guard.thread_state().release_reference();  // the Task's; the guard has its own
   const SlotIndex index = index_of(key);
   engine.storage.tasks_near(index).fetch_sub(1, std::memory_order_relaxed);
   const auto is_valid = [&](State state) {

@@ -8,8 +8,8 @@
 
 namespace belfry::detail {
 
-/// What the copies of a Task share. It is made blank, as that may fail, before a run is taken for
-/// it. Until it is called or dropped, it holds the engine.
+/// What the copies of a Task share. Allocating it may fail, so it is made blank before a run is
+/// taken for it. It has a reference to the engine until it is called or dropped.
 class TaskState {
  public:
   TaskState() noexcept = default;

@@ -112,7 +112,7 @@ void WorkerPool::sleep(std::uint32_t news) noexcept {
   polling_.note_sleep(read_system_clock(ClockKind::steady) - start);
 }
 
-/// One Call serves until the queues are empty.
+/// One EngineGuard serves for all the runs, until the queues are empty.
 BELFRY_HOT [[gnu::noinline]] void WorkerPool::work_from(ReadyRun first,
                                                         EarlyWake& early_wake) noexcept {
   EngineGuard guard(engine_);

@@ -29,8 +29,8 @@ class Service : public std::enable_shared_from_this<Service> {
   /// If a thread cannot start, the others are gone before this throws.
   void start(os::Inherit inherit);
 
-  /// Joins the threads, unless the steady clock reaches `limit` first, or this is inside the
-  /// scheduler. False if timers are left then.
+  /// Stops the scheduler and joins the threads, unless the steady clock reaches `limit` first, or
+  /// the caller is inside the scheduler. Returns false if timers are left then.
   bool stop(Stop mode, Instant limit = never) noexcept;
 
   /// Lets go of the threads that no stop has joined, when no later one will.

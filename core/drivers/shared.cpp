@@ -11,7 +11,8 @@
 
 namespace belfry {
 
-/// The one in use is never destroyed, so that static destructors can call it.
+/// The service behind shared(). The one in use is never destroyed, so that static destructors can
+/// call it.
 class detail::SharedService final : public TimerService {
  public:
   explicit SharedService(SharedService* parents)
@@ -48,8 +49,8 @@ namespace {
 
 using detail::SharedService;
 
-// No lock and no guarded static, as a fork could catch either held. The exchange that installs a
-// service releases its construction to every load.
+// There is no lock and no guarded static, as a fork could catch either held. The exchange that
+// installs a service releases its construction to every load.
 constinit std::atomic<SharedService*> current{nullptr};
 
 void stop_at_exit() {

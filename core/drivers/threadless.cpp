@@ -21,7 +21,7 @@ void Threadless::shut_down(const std::shared_ptr<Threadless>& driver) noexcept {
   if (driver->engine_->in_forked_child()) os::abandon(driver);
 }
 
-// The lock is let go after every few slices, so that the loop is not held up.
+// The lock is released after every few batches, so that the loop is not held up.
 bool Threadless::catch_up() noexcept {
   constexpr std::size_t steps_at_once = seam::tiny_budgets ? steps_per_batch : 8 * steps_per_batch;
   const DrainRequests::Request request = reader_.requests.make();

@@ -14,7 +14,7 @@
 
 namespace belfry::detail {
 
-/// Whoever has this lock plays the timer thread.
+/// Whoever has this lock acts as the timer thread.
 class TimerQueueLock {
  public:
   explicit TimerQueueLock(TimerQueue& timer_queue) noexcept : owner_(timer_queue.owner) {
@@ -35,13 +35,13 @@ class TimerQueueLock {
   Owner& owner_;
 };
 
-/// What TimerLoop and VirtualTimers share: their caller plays the timer thread. A call that runs
-/// callbacks keeps a reference to this, as a callback may destroy the scheduler.
+/// What TimerLoop and VirtualTimers share: their caller acts as the timer thread. A call that runs
+/// callbacks keeps a shared_ptr to this, as a callback may destroy the scheduler.
 class Threadless : public Driver {
  public:
   Threadless(Engine& engine, const Options& options);
 
-  /// For the scheduler's destructor.
+  /// The scheduler's destructor calls this to cancel every timer and wait for it to end.
   static void shut_down(const std::shared_ptr<Threadless>& driver) noexcept;
 
   bool catch_up() noexcept override;
@@ -60,8 +60,8 @@ class Threadless : public Driver {
   Correction correction_;
   TimerQueue timer_queue_;
   CommandReader reader_;
-  /// With no thread to ask, trim and stats use the agenda themselves, from any thread. So it has a
-  /// lock, which is never held over user code. No producer needs it.
+  /// With no thread to ask, trim and stats use the timer queue themselves, from any thread. So it
+  /// has a lock, which is never held over user code. No producer needs it.
   TimerQueueLock timer_queue_lock_{timer_queue_};
 };
 

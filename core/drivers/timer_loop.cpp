@@ -13,9 +13,9 @@
 namespace belfry {
 namespace detail {
 
-/// A *turn* is one call of run_due or take_due. Between turns the host is the sleeping timer thread
-/// of waker.hpp, and `fd` is what wakes it. Until somebody asks for that descriptor nobody can
-/// be waiting on it, so it is left alone.
+/// A *turn* is one call of run_due or take_due. Between turns the host's event loop is the sleeping
+/// timer thread of commands/waker.hpp, and `fd` is what wakes it. Until somebody asks for that
+/// descriptor nobody can be waiting on it, so it is left alone.
 class Loop final : public Threadless, public std::enable_shared_from_this<Loop> {
  public:
   Loop(Engine& engine, const Options& options) : Threadless(engine, options) {
@@ -36,7 +36,7 @@ class Loop final : public Threadless, public std::enable_shared_from_this<Loop> 
     return poller_->fd();
   }
 
-  /// Hands out up to `max` of the runs that are due at the call, and returns the number for
+  /// Dispatches up to `max` of the runs that are due at the call, and returns the number for
   /// run_due. With `out`, it does the same for take_due.
   BELFRY_HOT std::size_t turn(std::size_t max, std::vector<Task>* out) {
     std::shared_ptr<Loop> self;  // taken only before user code, which may destroy the loop
@@ -83,7 +83,7 @@ class Loop final : public Threadless, public std::enable_shared_from_this<Loop> 
   }
 
  private:
-  /// The commands that one call files. A turn without a `max` also files all that may be due.
+  /// The most commands that one call reads. A turn without a `max` also reads all that may be due.
   static constexpr std::size_t commands_in_a_call = 3072;
   /// What run_due may spend for each run that it is allowed: enough for a timer's way down the
   /// wheel.
@@ -143,8 +143,8 @@ class Loop final : public Threadless, public std::enable_shared_from_this<Loop> 
     }
   }
 
-  /// A callback that calls the loop may have filed a timer that has run in this turn, and is due
-  /// again. No timer may run twice in a turn, so the turn ends there.
+  /// A callback that calls the loop may have put back in the timer queue a timer that has run in
+  /// this turn, and is due again. No timer may run twice in a turn, so the turn ends there.
   [[nodiscard]] bool is_overtaken(const Turn& turn, const PerClock<Instant>& start) const noexcept {
     const auto was_read = [&](ClockKind on) { return reader_.earliest_read[on] <= start[on]; };
     return turn.number != turns_ || was_read(ClockKind::steady) || was_read(ClockKind::wall) ||
@@ -159,7 +159,8 @@ class Loop final : public Threadless, public std::enable_shared_from_this<Loop> 
         reader_.announce_sleep(timer_queue_.exact_wakeup_times(Budget()), Duration::zero());
     const auto is_due = [&](ClockKind clock) { return wakeup_times[clock] <= now[clock]; };
     const bool due = commands == Progress::unfinished || std::ranges::any_of(all_clocks, is_due);
-    // A timerfd that is armed in the past is readable only a moment later; a ring is at once.
+    // A timerfd that is armed in the past is readable only a moment later, but a wake-up makes the
+    // descriptor readable at once.
     if (due) {
       engine_->waker.wake_now();
     } else {

@@ -50,7 +50,8 @@ bool Service::stop(Stop mode, Instant limit) noexcept {
   return true;
 }
 
-/// False if the steady clock reaches `limit` first. The last thread to finish wakes this one.
+/// Returns false if the steady clock reaches `limit` first. The last thread to finish wakes this
+/// one.
 bool Service::await_threads(Instant limit) noexcept {
   for (std::uint32_t left = threads_at_work_; left != 0; left = threads_at_work_) {
     const Instant now = read_system_clock(ClockKind::steady);
@@ -91,7 +92,8 @@ void Service::call_start_hook(const std::string& name) noexcept {
   invoke_reporting_errors(*engine_, TimerKey::none, [&] { options_.on_thread_start(name); });
 }
 
-/// After the hook, which may have pinned the thread: do the threads have two CPUs among them?
+/// Allows spinning if the threads have two CPUs among them. It comes after the start hook, which
+/// may have pinned the thread to one.
 void Service::consider_spinning() noexcept {
   if (!options_.wake_early) return;
   const os::Affinity cpus = os::thread_affinity();

@@ -10,14 +10,14 @@
 namespace belfry::detail {
 namespace {
 
-/// However much is due, one round in this many files other commands too. Otherwise cancels
+/// However much is due, one iteration in this many reads the other commands too. Otherwise cancels
 /// would never be seen.
 constexpr unsigned iterations_between_reads = seam::tiny_budgets ? 2 : 16;
 
-/// How long to leave a hand-out that has no memory, or after a stop, no room.
+/// How long to wait before retrying a dispatch that had no memory or, after a stop, no room.
 constexpr std::chrono::milliseconds retry_delay{1};
 
-/// A timer thread that has not been round for this long is taken to be stuck in a callback.
+/// A timer thread that begins no iteration for this long is taken to be stuck in a callback.
 constexpr std::chrono::seconds stuck_after{1};
 
 /// How long after a rest the timer thread still counts as keeping up.
@@ -94,8 +94,8 @@ Progress TimerThread::read_commands() noexcept {
   return reader_.read_some(budget);
 }
 
-/// Nobody rings meanwhile, as this thread counts as awake. So a wall or boot timer, a stop and a
-/// trim wait until the poll is over.
+/// Producers send no wake-up during a poll, as this thread counts as awake. So a wall or boot
+/// timer, a stop and a trim wait until the poll is over.
 bool TimerThread::poll_for_work() noexcept {
   if (!polling_.is_on()) return false;
   return polling_.poll(timer_queue_.wakeup(ClockKind::steady).time(), [this](Instant time) {
@@ -104,14 +104,16 @@ bool TimerThread::poll_for_work() noexcept {
   });
 }
 
-// Whatever a ring can announce is checked again after the alarms are published: see waker.hpp.
+// Until the wake-up times are published, nobody wakes this thread. So whatever it could be woken
+// for is checked again after that: see commands/waker.hpp.
 void TimerThread::sleep() noexcept {
   const Instant start = now();
   rested_at_.set(start);
   Wakeup wakeup = timer_queue_.wakeup(ClockKind::steady);
   if (wakeup.time() > start && early_wake_.anticipate(wakeup, start)) {
-    // The last ring's reason is kept even if that timer is gone by now. Otherwise a stream of
-    // timers that are cancelled at once would find no alarm set, and ring for each.
+    // The time that the last wake-up was for is kept even if that timer is gone by now. Otherwise a
+    // stream of timers that are cancelled at once would find no wake-up time set, and each would
+    // wake this thread.
     const Instant reason = engine_.waker.take_reason();
     const Duration longest_lead = Lead::precise.cap;
     PerClock<Instant> wakeup_times = reader_.announce_sleep(
@@ -131,8 +133,9 @@ void TimerThread::sleep() noexcept {
   early_wake_.recall();
 }
 
-// A sleep that lasts until its alarm is no reason to poll: the work would have come no sooner. The
-// worker's trial begins with this thread's, as each may find work in time only if the other polls.
+// A sleep that lasts until its wake-up time is no reason to poll: the work would have come no
+// sooner. The worker's trial begins with this thread's, as each may find work in time only if the
+// other polls.
 void TimerThread::wait(Instant start, Instant wakeup_time) noexcept {
   poller_->wait();
   const Instant woke = now();
@@ -143,7 +146,8 @@ void TimerThread::wait(Instant start, Instant wakeup_time) noexcept {
   if (const EngineGuard guard(engine_); guard) guard.thread_state().counters.wakeups.add();
 }
 
-/// For Stop::run_due. The clocks stand still at the stop, so nothing else comes due.
+/// Dispatches the runs that Stop::run_due spares. It uses the clock readings of the stop, so
+/// nothing else comes due.
 void TimerThread::dispatch_spared_runs() noexcept {
   while (engine_.stop_state.stage() == StopState::Stage::reading_clocks) seam::back_off();
   if (engine_.stop_state.stage() != StopState::Stage::running_due) return;
@@ -158,7 +162,8 @@ void TimerThread::dispatch_spared_runs() noexcept {
   cancel_all_but_spared_runs(engine_);
 }
 
-// From user code on the timer thread itself, the agenda is at rest, and nobody else could do it.
+// User code on the timer thread itself may call this. Nobody else could read the commands then, and
+// the timer queue is at rest, so it reads them itself.
 bool TimerThread::catch_up() noexcept {
   const DrainRequests::Request request = reader_.requests.make();
   if (thread_.load(std::memory_order_relaxed) == &engine_.library.this_thread()) {

@@ -20,15 +20,15 @@
 
 namespace belfry::detail {
 
-/// The loop of a TimerService's timer thread. In each *round* it hands out what is due, files
-/// commands, and sleeps. It does one slice of each job, and starts the round again if that job has
-/// more.
+/// The loop of a TimerService's timer thread. In each iteration it dispatches what is due, reads
+/// commands, and sleeps. It does one batch of each job, and starts a new iteration if that job has
+/// more, so that no job delays a due run for long.
 class TimerThread final : public Driver {
  public:
   /// It has a pool, an executor or neither.
   TimerThread(Engine& engine, WorkerPool* pool, std::function<void(Task)> executor = nullptr);
 
-  /// Returns after a stop, when all that it spares has been handed out.
+  /// Returns after a stop, once all the runs that the stop spares have been dispatched.
   void run() noexcept;
 
   /// Lets it and its workers wake early, and poll before they sleep.

@@ -18,7 +18,7 @@ namespace {
 /// however many there are to make up, they come to an end.
 class RoundCounter {
  public:
-  /// Before each run. `fresh` timers have just come due at this very instant.
+  /// Call this before each run. `fresh` timers have just come due at this very instant.
   void count(Instant now, std::size_t fresh, const Engine& engine) {
     if (now != instant_) *this = RoundCounter(now);
     next_round_ += fresh;

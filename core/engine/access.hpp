@@ -9,7 +9,7 @@
 
 namespace belfry::detail {
 
-/// A number that no other scheduler of this process has had, unlike an address.
+/// Identifies a scheduler. Unlike an address, the number is never reused within the process.
 enum class Serial : std::uint64_t { none = 0 };
 
 /// The core's way into the private parts of the public value types.

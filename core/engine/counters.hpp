@@ -12,7 +12,7 @@
 
 namespace belfry::detail {
 
-/// A figure that one thread writes and any may read. A write releases and a read acquires, so that
+/// A counter that one thread writes and any may read. A write releases and a read acquires, so that
 /// whoever counts a timer as ended comes after that timer's last use of the error hook.
 template <class T>
 class SingleWriterAtomic {
@@ -52,7 +52,7 @@ class Lateness {
     if (lateness > max_.get()) max_.set(lateness);
   }
 
-  /// For a thread that has no memory for a share of its own.
+  /// Counts straight into the total, for a thread that has no memory for a share of its own.
   static void count_in(Histogram& total, Duration lateness) noexcept {
     ++total.buckets_[log_scale::step_of(lateness)];
     total.sum_ = std::min(total.sum_ + lateness, forever);

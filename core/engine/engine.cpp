@@ -37,7 +37,7 @@ TimerId refuse_in_child(Engine& engine) noexcept {
   return {};
 }
 
-// A forked child has no records, and never frees an engine that it has inherited.
+// A forked child has no thread states, and never frees an engine that it has inherited.
 [[gnu::noinline]] EngineRef::EngineRef(Engine& engine) noexcept : engine_(&engine) {
   if (ThreadState* const thread_state = EngineGuard::find_thread_state_at_entry(engine)) {
     thread_state->take_reference();

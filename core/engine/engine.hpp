@@ -22,23 +22,23 @@
 
 namespace belfry::detail {
 
-/// What any thread may ask of whatever plays the timer thread.
+/// The requests that any thread may make of the timer thread, or of whatever acts as one.
 class Driver {
  public:
-  /// Returns once every command sent before the call is filed, and spare ordering memory is freed.
-  /// False if the timer thread is stuck.
+  /// Returns once every command sent before the call has been read, and the timer queue has freed
+  /// its unused memory. Returns false if the timer thread is stuck.
   [[nodiscard]] virtual bool catch_up() noexcept = 0;
 
   /// Shows each priority's runs that wait for a worker, oldest first, until `accept` takes one.
-  /// True only if no run is overdue but those, the ones behind them, and Tasks.
+  /// Returns true only if the only overdue runs are those, the ones behind them, and Tasks.
   [[nodiscard]] virtual bool show_overdue(const std::function<bool(ReadyRun)>& accept) noexcept = 0;
 
  protected:
   ~Driver() = default;
 };
 
-/// What the threads that use one scheduler share. It has no thread, no descriptor and no behaviour
-/// of its own: each thing that can be done to a timer is a function in timer/.
+/// The state that all the threads of one scheduler share. It has no thread, no descriptor and no
+/// behaviour of its own: each thing that can be done to a timer is a function in operations/.
 ///
 /// It may outlast its scheduler, as thread_registry.hpp explains. Every call then finds its timer
 /// ended.
@@ -90,7 +90,7 @@ struct Engine {
   std::atomic<bool> has_made_tasks{false};
   /// The thread that last pinned a timer. Relaxed: only that thread cares.
   seam::Atomic<ThreadId> pinner{ThreadId::none};
-  /// The count of forks in the last process that refuse_in_child has spoken in.
+  /// The fork count of the last process in which refuse_in_child printed its warning.
   std::atomic<unsigned> forks_when_refused{library.forks_at_birth};
   const std::shared_ptr<ThreadRegistry> threads;
 };
@@ -99,7 +99,8 @@ struct Engine {
 /// daemon that made its scheduler before it forked would otherwise just see no timer run.
 [[gnu::cold, gnu::noinline]] TimerId refuse_in_child(Engine& engine) noexcept;
 
-/// Gives back the memory of free slots and blocks that are in no thread's cache. Counts the bytes.
+/// Gives back the memory of the free slots and blocks that are in no thread's cache, and returns
+/// the number of bytes.
 std::size_t trim(Engine& engine) noexcept;
 
 }  // namespace belfry::detail

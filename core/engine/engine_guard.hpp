@@ -7,16 +7,17 @@
 
 namespace belfry::detail {
 
-/// A thread's stay inside the engine. It finds the thread's record, and holds the engine: see
-/// thread_registry.hpp. Calls on one thread nest only through `call_user_code`, as the spare record
-/// cannot be taken twice.
+/// Every call into the engine makes one of these. It finds the calling thread's state, and takes a
+/// reference so that the engine is not freed during the call: see thread_registry.hpp. Guards on
+/// one thread nest only through `call_user_code`, as the fallback thread state cannot be taken
+/// twice.
 class EngineGuard {
  public:
   explicit EngineGuard(Engine& called) noexcept
       : EngineGuard(called, called.library.find_thread_state(called)) {}
 
-  /// The same, for a function that has run no user code yet: see find_thread_state_at_entry. It
-  /// takes a twelfth off a coarse cancel and add.
+  /// A faster constructor for a function that has run no user code yet: see
+  /// find_thread_state_at_entry. It takes a twelfth off a coarse cancel and add.
   struct AtEntry {};
   EngineGuard(Engine& called, AtEntry /*tag*/) noexcept
       : EngineGuard(called, find_thread_state_at_entry(called)) {}
@@ -30,10 +31,10 @@ class EngineGuard {
     thread_state_->leave();
   }
 
-  /// False in a forked child, where a call must do nothing.
+  /// A guard tests as false in a forked child, where a call must do nothing.
   explicit operator bool() const noexcept { return thread_state_ != nullptr; }
 
-  /// It may be another record after `call_user_code`.
+  /// Do not keep the result across `call_user_code`, which may come back on another thread.
   [[nodiscard]] ThreadState& thread_state() const noexcept {
     assert(thread_state_->thread == engine.library.this_thread().id);
     return *thread_state_;
@@ -41,7 +42,8 @@ class EngineGuard {
   [[nodiscard]] ThreadId thread() const noexcept { return thread_state_->thread; }
 
   /// Runs user code, or a wait. User code may destroy the scheduler, fork, or switch stacks and
-  /// come back on another thread. `body` must not throw. False if this is now a forked child.
+  /// come back on another thread, so the thread state is looked up again afterwards. `body` must
+  /// not throw. Returns false if this is now a forked child.
   template <class Body>
   bool call_user_code(const Body& body) noexcept {
     if (thread_state_->is_fallback) [[unlikely]]
@@ -54,8 +56,8 @@ class EngineGuard {
     return true;
   }
 
-  /// Passes a copy to `body(Call&)`, which is not inlined. This one can then stay in registers,
-  /// which takes a twelfth off a cancel and an add.
+  /// Passes a copy to `body(EngineGuard&)`, which is not inlined. This guard can then stay in
+  /// registers, which takes a twelfth off a cancel and an add.
   template <class Body>
   void with_copy(const Body& body) noexcept {
     EngineGuard copy(*this, std::exchange(thread_state_, nullptr));

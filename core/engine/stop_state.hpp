@@ -1,13 +1,14 @@
 #pragma once
 
-// The stop's handshake. A stop closes the gate, and then sweeps the slots and cancels their timers.
-// An add may publish its timer just behind that sweep. So it reads the gate afterwards, and cancels
-// the timer itself if the gate is closed. All of this is sequentially consistent, so no timer
-// escapes both.
+// No timer may outlive a stop, even one whose add races it. A stop first sets the stop state, and
+// then sweeps the slots and cancels their timers. An add may publish its timer just behind that
+// sweep. So it reads the stop state afterwards, and cancels the timer itself if a stop has been
+// requested. All of this is sequentially consistent, so no timer escapes both.
 //
 // Stop::run_due spares the runs that are due. A move, a disarm or the start of a run could turn
-// such a timer into one that must not be spared, so these read the gate in the same way. A quiet
-// postponement does not: the timer thread sweeps once more, when it has handed out the spared runs.
+// such a timer into one that must not be spared, so these read the stop state in the same way. A
+// postponement that sends no command does not read it. To catch those, the timer thread sweeps once
+// more after it has dispatched the spared runs.
 
 #include <atomic>
 #include <belfry/policy.hpp>
@@ -25,7 +26,8 @@ class StopState {
   [[nodiscard]] Stage stage() const noexcept { return stage_.load(std::memory_order_seq_cst); }
   [[nodiscard]] bool requested() const noexcept { return stage() != Stage::not_requested; }
 
-  /// The first call fixes the mode and what counts as due, and is the only one to give true.
+  /// Requests the stop. Only the first call returns true, and it fixes the mode and what counts as
+  /// due.
   [[nodiscard]] bool request(Stop mode, const Clocks& clocks) noexcept {
     Stage seen = Stage::not_requested;
     const Stage next = mode == Stop::run_due ? Stage::reading_clocks : Stage::cancelling;
@@ -48,7 +50,8 @@ class StopState {
     return seen == Stage::running_due ? due <= cutoff_[clock] : seen != Stage::cancelling;
   }
 
-  /// The readings that say what was due at the stop, for one who has seen Stage::running_due.
+  /// The clock readings that say what was due at the stop. Only a thread that has seen
+  /// Stage::running_due may read them.
   [[nodiscard]] const PerClock<Instant>& cutoff() const noexcept { return cutoff_; }
 
  private:

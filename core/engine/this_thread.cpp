@@ -18,7 +18,7 @@
 
 namespace belfry::detail {
 
-/// A thread's record in each scheduler that it has called. They keep no engine alive.
+/// A thread's state in each scheduler that it has called. These keep no engine alive.
 struct Registrations {
   std::unordered_map<Serial, std::shared_ptr<ThreadState>> thread_states;
   std::size_t prune_at = 0;
@@ -44,8 +44,9 @@ void enter_forked_child() noexcept {
   os::restore_signal_mask();
 }
 
-/// Gives the error, if any. Threads that race here may each register the handler, which only counts
-/// a fork twice. A guarded static would do worse: a fork could catch its guard locked.
+/// Registers the fork handler, and returns the error number or zero. Threads that race here may
+/// each register it, which only counts a fork twice. A guarded static would do worse: a fork could
+/// catch its guard locked.
 int watch_for_forks() noexcept {
   static constinit std::atomic<bool> watching{false};
   if (watching) return 0;
@@ -54,8 +55,9 @@ int watch_for_forks() noexcept {
   return error;
 }
 
-// A copy may print lines without ever making a scheduler, and pthread_atfork waits for a fork that
-// is under way. So it is tried at load. After a failure, the first scheduler tries again.
+// The handler is registered at load, because a copy of the library may print lines without ever
+// making a scheduler, and pthread_atfork waits for a fork that is under way. After a failure, the
+// first scheduler tries again.
 [[gnu::constructor(101)]] void watch_for_forks_from_load() noexcept { watch_for_forks(); }
 
 void watch_for_exits() {
@@ -82,7 +84,7 @@ Serial new_serial() noexcept {
   return Serial{scramble(reinterpret_cast<std::uintptr_t>(&count)) / 2 + before + 1};
 }
 
-/// True if the record is of no more use. It is null if there was no memory for it.
+/// Returns true if the thread state is of no more use. It is null if there was no memory for it.
 bool unregister_if_obsolete(ThreadState* thread_state) noexcept {
   if (thread_state == nullptr) return true;
   if (!thread_state->registry.obsolete()) return false;
@@ -90,7 +92,7 @@ bool unregister_if_obsolete(ThreadState* thread_state) noexcept {
   return true;
 }
 
-/// Records of engines that are gone are dropped each time the table has doubled. That takes a
+/// The thread states of freed engines are dropped each time the table has doubled. That takes a
 /// lock, so it is left to a thread's first call on a scheduler.
 ThreadState& find_or_register(ThisThread& thread, Engine& engine) {
   if (thread.registrations == nullptr) {

@@ -20,7 +20,8 @@ struct Registrations;
 
 /// It starts out zeroed, and has no destructor, so that thread_local destructors can use timers.
 struct ThisThread {
-  /// Gives up all of this thread's records. It runs when the thread exits.
+  /// Unregisters this thread from every scheduler that it has called. It runs when the thread
+  /// exits.
   void unregister_everywhere() noexcept;
 
   Serial recent_scheduler;
@@ -32,7 +33,9 @@ struct ThisThread {
   ThreadId id;
   /// The TimerService whose own thread this is.
   Serial owner;
-  /// Sleeps refused since this thread last began to run or to end a timer, and its count of those.
+  /// These detect a coroutine that ignores a stop: see api/sleep.cpp. The first counts the sleeps
+  /// refused since this thread last ran or ended a timer, and the second counts those runs and
+  /// ends.
   unsigned refused_sleeps;
   std::uint64_t runs_and_ends;
 };
@@ -49,8 +52,8 @@ struct Library {
     return forks->load(std::memory_order_relaxed) != forks_at_birth;
   }
 
-  /// This thread's record in an engine, or the spare if there is no memory for one. It is null in a
-  /// forked child. The caller ends its use with ThreadState::leave.
+  /// Returns this thread's state in an engine, or the fallback if there is no memory for one. It is
+  /// null in a forked child. The caller ends its use with ThreadState::leave.
   ThreadState* (*find_thread_state)(Engine& engine) noexcept;
   ThisThread& (*this_thread)() noexcept;
   Serial (*new_serial)() noexcept;

@@ -35,8 +35,8 @@ ThreadState& ThreadRegistry::register_thread() {
   auto thread_state = std::make_unique<ThreadState>(*this);
   thread_state->added_before = latest_add_.load(std::memory_order_relaxed);
   thread_state->counters.added.set(thread_state->added_before);
-  // Adding the record and reading the stage are sequentially consistent, as are `close`'s write and
-  // its walk. So one of the two sets its flag.
+  // Adding the thread state and reading the stage are sequentially consistent, as are `close`'s
+  // write and its walk. So at least one of the two sets the new thread state's flag.
   ThreadState& added = thread_states_.add(std::move(thread_state));
   if (stage_.load(std::memory_order_seq_cst) != Stage::open) {
     added.must_check_references.store(true, std::memory_order_relaxed);
@@ -44,15 +44,17 @@ ThreadState& ThreadRegistry::register_thread() {
   return added;
 }
 
-// In a forked child the lock may be held for ever.
+// A forked child does nothing, as a thread that it did not inherit may have held the lock.
 void ThreadRegistry::unregister_thread(ThreadState& thread_state) noexcept {
   if (library_.inherited()) return;
-  // This part may take a while, so it only keeps the engine from being freed, and lets readers in.
+  // This part may take a while. A shared lock keeps the engine from being freed, and lets readers
+  // in.
   if (const std::shared_lock lock(lock_); engine_ != nullptr) {
     engine_->storage.flush(thread_state.caches);
     engine_->commands.remove_sender(thread_state.sender);
   }
-  // A service has only a few threads, and a run that changed threads may still write this record.
+  // The state of a service's own thread is kept, because a run that changed threads may still write
+  // it. A service has only a few threads, so this costs little.
   if (thread_state.own_thread) return;
   const std::lock_guard lock(lock_);
   sum_releases(thread_state);
@@ -110,23 +112,24 @@ void ThreadRegistry::sum_takes(ThreadState& thread_state) noexcept {
   references_ += static_cast<std::int64_t>(taken - std::exchange(thread_state.takes_summed, taken));
 }
 
-// The releases are read first. Each acquires every hold that was taken before it, so a hold that
-// has passed from one thread to another is not missed.
+// A reference may be taken on one thread and released on another, and a sum that had the release
+// without the take would be too low. So the releases are read first. Each of those reads acquires
+// every take that came before the release.
 void ThreadRegistry::sum_all_references() noexcept {
   walk([this](ThreadState& thread_state) { sum_releases(thread_state); });
   walk([this](ThreadState& thread_state) { sum_takes(thread_state); });
 }
 
-// A sum above zero can be trusted: each release that it lacks is followed by a visit here, by the
-// end of that thread's call. Any other sum must be made again, as taking a hold causes no visit.
+// A sum above zero can be trusted: a thread whose release it lacks will come here by the end of its
+// call. Any other sum must be made again, as a thread that takes a reference does not report it.
 bool ThreadRegistry::is_referenced() noexcept {
   if (references_ > 0) return true;
   sum_all_references();
   return references_ > 0 || fallback_in_use_.load(std::memory_order_acquire);
 }
 
-/// Frees the engine if nothing holds it, and says whether it is gone. The hook's destructor is user
-/// code, so it runs with the lock released.
+/// Frees the engine if it is unreferenced, and says whether it is gone. The error hook's destructor
+/// is user code, so it runs with the lock released.
 bool ThreadRegistry::free_if_unreferenced(std::unique_lock<SharedSpinLock> lock) noexcept {
   if (engine_ == nullptr) return true;
   const Stage stage = stage_.load(std::memory_order_relaxed);

@@ -2,20 +2,21 @@
 
 // The threads that call one scheduler, and the rule for when its engine may be freed.
 //
-// The engine is freed when its scheduler is gone and nothing holds it. Every call holds it, and so
-// does every handle, Task and driver. One shared count of holds would be a line that all producers
-// write. So each thread counts, in its own record, the holds that it has taken and the holds that
-// it has released, and nobody adds them up while the scheduler lives.
+// The engine is freed when its scheduler is gone and nothing refers to it. Every call has a
+// reference, and so does every handle, Task and driver. One shared reference count would be a cache
+// line that all producers write. So each thread counts, in its own thread state, the references
+// that it has taken and those that it has released, and nobody adds them up while the scheduler
+// lives.
 //
-// The scheduler's destructor sets `must_check_references` in every record, and then adds them up. A
-// thread that releases a hold reads that flag afterwards, and adds them up too if it is set. The
-// one that gets zero frees the engine. Each side writes and then reads, so both need a fence. The
-// destructor pays for both with seam::fence_all_threads, and a call needs none. The sum is kept
-// from then on, so a thread adds only its own change to it, and visits the other records only if
-// that leaves none.
+// The scheduler's destructor sets `must_check_references` in every thread state, and then adds them
+// up. A thread that releases a reference reads that flag afterwards, and adds them up too if it is
+// set. The one that gets zero frees the engine. Each side writes and then reads, so both need a
+// fence. The destructor pays for both with seam::fence_all_threads, and a call needs none. The sum
+// is kept from then on, so a thread adds only its own change to it, and visits the other thread
+// states only if that leaves none.
 //
-// A thread that exits adds its counts to the totals and frees its record. So whatever visits the
-// records costs as much as there are threads now, however many there have been.
+// A thread that exits adds its counts to the totals and frees its thread state. So whatever visits
+// the thread states costs as much as there are threads now, however many there have been.
 
 #include <atomic>
 #include <belfry/stats.hpp>
@@ -42,11 +43,11 @@ class ThreadRegistry;
 struct alignas(cache_line) ThreadState {
   explicit ThreadState(ThreadRegistry& all) noexcept : registry(all) {}
 
-  /// The engine is held already, and the release of that hold publishes this one.
+  /// The engine is referenced already, and the release of that reference publishes this one.
   void take_reference() noexcept { seam::increment(references_taken); }
-  /// Releases all that was done under the hold to the thread that frees the engine.
+  /// Releases all that was done under the reference to the thread that frees the engine.
   void release_reference() noexcept { seam::increment(references_released); }
-  /// The last thing that a thread does with its record. It may free the engine.
+  /// A call ends its use of the thread state with this. It may free the engine.
   inline void leave() noexcept;
   inline void count_run(Duration late) noexcept;
   [[nodiscard]] LocalQueue::Permit* permit() noexcept {
@@ -55,7 +56,7 @@ struct alignas(cache_line) ThreadState {
 
   seam::Atomic<std::uint64_t> references_taken{0};
   seam::Atomic<std::uint64_t> references_released{0};
-  seam::Atomic<bool> must_check_references{false};  // the scheduler is gone, or this is the spare
+  seam::Atomic<bool> must_check_references{false};  // the scheduler is gone, or `is_fallback`
   bool is_fallback = false;                         // see ThreadRegistry::take_fallback
   ThreadId thread = ThreadId::none;
   Caches caches;
@@ -73,7 +74,7 @@ struct alignas(cache_line) ThreadState {
 
   /// Where `counters.added` began: see ThreadRegistry::register_thread.
   std::uint64_t added_before = 0;
-  /// How many of this record's holds are in the sum that Callers keeps, under its lock.
+  /// How many of this thread's takes and releases are in the registry's sum. Its lock guards them.
   std::uint64_t takes_summed = 0;
   std::uint64_t releases_summed = 0;
   ThreadState* next = nullptr;
@@ -81,31 +82,31 @@ struct alignas(cache_line) ThreadState {
   ThreadRegistry& registry;
 };
 
-/// This registry is owned by the engine and by each thread in it. So a thread can still look at
-/// its record after it has released its last hold.
+/// The engine and each registered thread own the registry together. So a thread can still look at
+/// its state after it has released its last reference to the engine.
 class ThreadRegistry : public std::enable_shared_from_this<ThreadRegistry> {
  public:
   explicit ThreadRegistry(Engine& engine);
 
-  /// Gives a thread a record until it exits. Throws std::bad_alloc.
+  /// Gives a thread a state of its own until it exits. Throws std::bad_alloc.
   [[nodiscard]] ThreadState& register_thread();
-  /// The record must not be used afterwards.
+  /// The thread state must not be used afterwards.
   void unregister_thread(ThreadState& thread_state) noexcept;
 
-  /// For a thread that has no memory for a record. One thread at a time has the spare, and gives
-  /// it back with ThreadState::leave. Meanwhile the spare counts as a hold.
+  /// Lends the fallback thread state to a thread that has no memory for its own. One thread at a
+  /// time has it, and gives it back with ThreadState::leave. Meanwhile it counts as a reference.
   [[nodiscard]] ThreadState& take_fallback() noexcept;
 
-  /// By the scheduler's destructor.
+  /// The scheduler's destructor calls this. The last reference to go then frees the engine.
   void close() noexcept;
   [[gnu::cold, gnu::noinline]] void leave_and_check_references(ThreadState& thread_state) noexcept;
-  /// Whether the engine has been freed. Relaxed: it only lets a thread forget its record.
+  /// Whether the engine has been freed. Relaxed: it only lets a thread drop its thread state.
   [[nodiscard]] bool obsolete() const noexcept { return obsolete_.load(std::memory_order_relaxed); }
 
   [[gnu::cold, gnu::noinline]] void count_first_run(ThreadState& thread_state,
                                                     Duration lateness) noexcept;
 
-  /// No thread can exit meanwhile, so `visit` must be brief.
+  /// Visits each thread state. No thread can exit meanwhile, so `visit` must be quick.
   template <class Visit>
   void for_each(const Visit& visit) const {
     const std::shared_lock lock(lock_);
@@ -131,27 +132,28 @@ class ThreadRegistry : public std::enable_shared_from_this<ThreadRegistry> {
   bool free_if_unreferenced(std::unique_lock<SharedSpinLock> lock) noexcept;
 
   /// A service that a callback destroys is still `closed` while its threads finish. Once they have,
-  /// an engine that only handles hold is `retired`: it lets go of its hook and its spare memory.
+  /// an engine that only handles refer to is `retired`: it lets go of its error hook and its unused
+  /// memory.
   enum class Stage : std::uint8_t { open, closed, retiring, retired };
 
   const Library library_;
   ConcurrentList<ThreadState> thread_states_;
   ThreadState& fallback_;
-  seam::Atomic<bool> fallback_in_use_{
-      false};  // released to give the spare back, acquired to take it
+  /// Taking the fallback acquires this, and giving it back releases it.
+  seam::Atomic<bool> fallback_in_use_{false};
   std::atomic<bool> obsolete_{false};
   /// The highest count of adds that a thread has left behind. Relaxed: it matters only to a thread
   /// that starts after that exit.
   std::atomic<std::uint64_t> latest_add_{0};
 
   seam::Atomic<Stage> stage_{Stage::open};  // changes only under the lock
-  /// Guards what follows, and the removal of records.
+  /// Guards the members below, and the removal of thread states.
   mutable SharedSpinLock lock_;
   Engine* engine_;
-  /// The holds taken less those released, as far as they are summed. It may be negative.
+  /// The references taken less those released, as far as they are summed. It may be negative.
   std::int64_t references_ = 0;
-  /// The counts of the threads that have exited, and the runs of those with no memory for their
-  /// own.
+  /// The counts of threads that have exited, and the lateness of runs on threads that had no memory
+  /// for a histogram of their own.
   std::unique_ptr<Stats> totals_;
 };
 
@@ -163,7 +165,8 @@ inline void ThreadState::count_run(Duration late) noexcept {
   own->count(late);
 }
 
-// Relaxed, and with only the compiler held back: see the top of this file.
+// The release of a reference must come before the read of the flag. Only the compiler is restrained
+// here, and the read is relaxed, as `close` fences for both sides: see the top of this file.
 inline void ThreadState::leave() noexcept {
   std::atomic_signal_fence(std::memory_order_seq_cst);
   if (must_check_references.load(std::memory_order_relaxed)) [[unlikely]]

@@ -5,7 +5,8 @@
 
 namespace belfry::detail {
 
-/// Options::max_timers. Without a limit nothing is counted. Relaxed: it guards nothing but itself.
+/// Enforces Options::max_timers. Without a limit nothing is counted. The count is relaxed, as it
+/// guards no other data.
 class TimerLimit {
  public:
   explicit TimerLimit(std::size_t limit) noexcept : limit_(limit) {}

@@ -8,9 +8,9 @@
 namespace belfry::detail {
 namespace {
 
-// The command that unfiles a timer is sent before its slot is freed. So once the timer thread has
-// caught up, it has let go of the nodes of the pages that are held here, and will not come back to
-// them.
+// The command that removes a timer from the timer queue is sent before its slot is freed. So once
+// the timer thread has caught up, it has let go of the nodes of the pages that are held here, and
+// will not come back to them.
 //
 // While the pages are held, adders have to grow the pool. So the timer thread is first asked with
 // nothing held: that finds out if it is stuck, and leaves it little to do the second time.

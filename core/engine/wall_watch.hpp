@@ -8,16 +8,17 @@
 
 namespace belfry::detail {
 
-/// Notices a correction, as a fall in how far the wall clock is ahead of the boot clock.
+/// Detects a correction, which is the wall clock being set far back. It shows as a fall in how far
+/// the wall clock is ahead of the boot clock.
 class WallWatch {
  public:
   explicit WallWatch(const Clocks& clocks) noexcept
       : offset_(offset_of(clocks, clocks.now(ClockKind::wall)).count()) {}
 
   /// Call this after setting a deadline from a wall-clock reading. The clock may have jumped
-  /// forward and back while the timer thread slept, so that only the caller saw the jump. True if
-  /// the timer thread should be woken to look. It is sequentially consistent, so that the sweep
-  /// which this causes finds the new deadline.
+  /// forward and back while the timer thread slept, so that only the caller saw the jump. Returns
+  /// true if the timer thread should be woken to look. It is sequentially consistent, so that the
+  /// sweep which this causes finds the new deadline.
   [[nodiscard]] bool note(Duration offset) noexcept {
     Duration::rep seen = offset_.load(std::memory_order_seq_cst);
     while (offset - Duration{seen} > largest_adjustment) {
@@ -29,8 +30,8 @@ class WallWatch {
     return false;
   }
 
-  /// By the timer thread, with new readings: whether there has been a correction since the last
-  /// call. An offset that differs only by the error of reading is not worth a write.
+  /// The timer thread calls this with new readings, to learn whether there has been a correction
+  /// since the last call. An offset that differs only by the error of reading is not worth a write.
   [[nodiscard]] bool corrected(const Clocks& clocks, const PerClock<Instant>& now) noexcept {
     const Duration offset = now[ClockKind::wall] - now[ClockKind::boot];
     const Duration change = offset - Duration{offset_.load(std::memory_order_seq_cst)};

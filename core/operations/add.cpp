@@ -1,6 +1,6 @@
-// An add takes a slot, fills it, publishes it and tells the timer thread. From the moment it is
+// An add takes a slot, fills it, publishes it and notifies the timer thread. From the moment it is
 // published the timer may run and end, and its callback may destroy the Schedule or the scheduler.
-// So what follows uses only the add's own copies, and its Call holds the engine.
+// So the later steps use only the add's own copies, and its EngineGuard keeps the engine alive.
 
 #include "operations/add.hpp"
 
@@ -90,7 +90,7 @@ auto take_block(Pool<Block, Index>& pool, typename Pool<Block, Index>::Cache& ca
   return block;
 }
 
-/// For an add that fails. The address is null if it had not taken that element yet.
+/// Returns an element to its pool when an add fails. The address is null if none was taken yet.
 template <class T, class Index>
 [[gnu::cold, gnu::noinline]] void give_back(Pool<T, Index>& pool,
                                             typename Pool<T, Index>::Cache& cache, T* address,
@@ -161,8 +161,8 @@ Extras& fill_extras(const AddRequest<SomeExtras>& request, const Snapshot& timer
                                     std::move(spec.group), timer.key(), blocks.extras.index};
 }
 
-/// For an interval of more than 39 hours. A cell that is not in use can be contested only by a slow
-/// set_interval for an earlier timer, and by each of those once.
+/// Stores an interval of more than 39 hours. The loop ends, because a cell that is not in use can
+/// be contested only by a slow set_interval for an earlier timer, and by each of those once.
 [[gnu::cold, gnu::noinline]] IntervalCell store_long_interval(Snapshot timer,
                                                               Duration interval) noexcept {
   if (const std::optional<std::int64_t> packed = pack_interval(interval)) {
@@ -214,7 +214,8 @@ Instant set_first_run(const AddRequest<SomeExtras>& request, Snapshot& timer) no
   return now;
 }
 
-/// A timer that its group refuses is published idle, so that it cannot run. False if so.
+/// Publishes the timer, and returns false if its group refuses it. A refused timer is published
+/// idle, so that it cannot run before the add cancels it.
 bool publish(EngineGuard& guard, Snapshot& timer, Extras* extras) noexcept {
   const auto publish_now = [&] { timer.slot.publish(timer.state, timer.traits); };
   if (extras == nullptr || !extras->group) {

@@ -8,8 +8,9 @@
 
 namespace belfry::detail {
 
-/// Adds any timer; belfry/detail/timer_spec.hpp has the specialised forms. It moves from the plan.
-/// `calendar` is the timer's own copy of the plan's, if that has one.
+/// Adds any timer, and moves from `spec`. The specialised forms are in
+/// belfry/detail/timer_spec.hpp. `calendar` is the timer's own copy of the spec's calendar, if
+/// there is one.
 TimerId add(Engine& engine, TimerSpec& spec, CallableSource callable, AtLimit at_limit,
             std::shared_ptr<TimersCalendar> calendar = nullptr);
 

@@ -34,7 +34,8 @@ bool awaits_answer(const Snapshot& timer) noexcept {
          state.origin() == Origin::schedule && state.deadline() >= never;
 }
 
-/// For a calendar that has no more times. It fails if the timer has been moved meanwhile.
+/// Ends the timer, or disarms a Timer, when its calendar has no more times. It fails if the timer
+/// has been moved meanwhile.
 bool try_run_out(Snapshot& timer) noexcept {
   EngineGuard guard(timer.engine);
   if (!guard) return true;
@@ -83,7 +84,7 @@ class Arming {
   }
 
  private:
-  /// False if another thread is asking the calendar.
+  /// Returns false if another thread is asking the calendar.
   bool try_ask(Instant now) {
     wall_offset_ = WallWatch::offset_of(engine_->clocks, now);
     bool own_calendar = false;

@@ -1,8 +1,8 @@
 #pragma once
 
-// Asking a timer's calendar for its next time, once the timer has been added. Three threads may
-// want to: its runner, the timer thread after a correction of the clock, and a caller of
-// Timer::arm. All of this runs user code: see EngineGuard::call_user_code.
+// These functions ask a timer's calendar for its next time, once the timer has been added. Three
+// threads may want to: its runner, the timer thread after a correction of the clock, and a caller
+// of Timer::arm. All of this runs user code: see EngineGuard::call_user_code.
 
 #include <memory>
 #include <optional>
@@ -29,7 +29,7 @@ struct Answer {
 /// Whether the next run is where the timer's own schedule put it, and is not due.
 [[nodiscard]] bool is_on_schedule(const Snapshot& timer, Instant now) noexcept;
 
-/// One attempt to put the next run at this point of the timer's own schedule.
+/// Makes one attempt to put the next run at this point of the timer's own schedule.
 [[nodiscard]] bool try_move_on_schedule(Snapshot& timer, Instant point, Instant now) noexcept;
 
 /// Gives a timer that `is_on_schedule` its calendar's first time after `now`, unless another thread
@@ -37,7 +37,7 @@ struct Answer {
 void reschedule_by_calendar(Snapshot& timer, TimersCalendar& calendar, ThreadId thread,
                             Instant now) noexcept;
 
-/// Timer::arm with no argument. The calendar is null once the timer has ended.
+/// Implements Timer::arm with no argument. The calendar is null once the timer has ended.
 bool arm_by_calendar(Engine& engine, TimerKey key, const std::shared_ptr<TimersCalendar>& calendar);
 
 }  // namespace belfry::detail

@@ -1,5 +1,7 @@
-// Taking runs away. A cancel and a disarm race the start of a run for the same state, so exactly
-// one side wins, and what they return is what that state was.
+// A cancel or a disarm races the start of a run, and its result must say who won. Both sides
+// compare-and-swap the same state, so exactly one succeeds. Say a timer is Due. If the cancel makes
+// it Ending first, the worker's swap fails and the callback never starts. If the worker makes it
+// Running first, the cancel's swap fails, and it looks again and finds the run under way or over.
 
 #include "operations/cancel.hpp"
 
@@ -37,7 +39,7 @@ inline CancelResult cancel_in(EngineGuard& guard, TimerKey key) noexcept {
   return CancelResult::gone;
 }
 
-/// One attempt at a disarm. It gives nothing if it has lost a race.
+/// Makes one attempt at a disarm, and returns nothing if it has lost a race.
 inline std::optional<CancelResult> try_disarm(EngineGuard& guard, Snapshot& timer,
                                               TimerKey key) noexcept {
   const State seen = timer.state;
@@ -89,8 +91,9 @@ BELFRY_HOT CancelResult disarm(Engine& engine, TimerKey key) noexcept {
   }
 }
 
-// A Timer gets a new ticket each time that it is handed out, and that is only after its last run
-// and submit. So the ticket that goes with the disarmed state names what must be waited for.
+// The wait must not extend to a later run, if another thread arms the Timer again. A Timer gets a
+// new ticket each time that it is dispatched, and that is only after its previous run and submit.
+// So the ticket that goes with the disarmed state names what must be waited for.
 CancelResult disarm_and_wait(Engine& engine, TimerKey key) noexcept {
   EngineGuard guard(engine);
   if (!guard) return CancelResult::gone;

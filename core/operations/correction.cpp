@@ -41,7 +41,7 @@ Progress Correction::sweep() noexcept {
     Snapshot timer(engine_, index, slot);
     if (timer.traits.clock() == ClockKind::wall && timer.state.live()) {
       const Instant now = timer.now();
-      guard.call_user_code([&] { correct_grid(timer, now); });  // a move makes a Call of its own
+      guard.call_user_code([&] { correct_grid(timer, now); });  // a move makes its own guard
       correct_calendar(guard, timer, now);
     }
     budget.spend();

@@ -4,21 +4,21 @@
 
 namespace belfry::detail {
 
-/// The timer thread's answer to a wall clock that is set far back: a sweep, in slices, that gives
-/// calendar and skip_missed timers deadlines from the new present.
+/// When the wall clock is set far back, calendar and skip_missed timers would wait far too long. So
+/// the timer thread sweeps the slots, in batches, and gives them deadlines from the new present.
 class Correction {
  public:
   explicit Correction(Engine& engine) noexcept : engine_(engine) {}
 
-  /// Looks for a correction. True if there is sweeping to do.
+  /// Looks for a correction, and returns true if there is sweeping to do.
   bool check() noexcept { return !engine_.clocks.steady_only() && check(engine_.clocks.now()); }
-  /// The same with readings from Clocks::read_those_in_use, which the caller has just made.
+  /// Does the same with readings that the caller has just made with Clocks::read_those_in_use.
   bool check(const PerClock<Instant>& now) noexcept {
     if (now[ClockKind::boot] == epoch || sweeping_) return false;
     if (engine_.wall_watch.corrected(engine_.clocks, now)) next_ = SlotIndex{first_index};
     return unfinished();
   }
-  /// After a look that said true: a slice of the sweep, which runs user code.
+  /// Sweeps one batch of slots, which runs user code. Call it after `check` has returned true.
   Progress sweep() noexcept;
 
  private:

@@ -1,6 +1,7 @@
 #pragma once
 
-// The end of a timer, by the one thread that made it Ending.
+// These functions end a timer. Only the one thread that made it Ending, or ran its last run, calls
+// them.
 
 #include <cassert>
 #include <cstdint>
@@ -18,7 +19,7 @@ void end_with_extras(EngineGuard& guard, SlotIndex index, Slot& slot, Block& blo
 /// The part of that which must wait until the timer is not pinned.
 void end_unpinned(EngineGuard& guard, SlotIndex index, Slot& slot, Block& block) noexcept;
 
-/// From here on the slot may hold another timer.
+/// Frees the slot, which may hold another timer from here on.
 inline void free_slot(EngineGuard& guard, SlotIndex index, Slot& slot, State ending) noexcept {
   const State free = ending.freed();
   slot.transition_uncontested(free);
@@ -33,7 +34,8 @@ inline void destroy_callable(EngineGuard& guard, Slot& slot, const CallableOps& 
     guard.engine.storage.blocks.give(guard.thread_state().caches.blocks, slot.callable_block());
 }
 
-/// The counts come first, so that a capture's destructor finds them right.
+/// Counts the timer as ended, destroys what it owns and frees its slot. The counts come first, so
+/// that a capture's destructor finds them right.
 inline void end(EngineGuard& guard, const Snapshot& timer, Outcome outcome) noexcept {
   Counters& counters = guard.thread_state().counters;
   assert(timer.state.is(Phase::ending) || timer.state.has(Flag::last));
@@ -64,7 +66,7 @@ inline void end(EngineGuard& guard, const Snapshot& timer, Outcome outcome) noex
 // the calendar and the slot itself to the timer thread, and says so with Flag::left_to_pinner.
 // Whichever of the two comes last frees the slot.
 
-/// Gives the flag to set in that transition.
+/// Notes this thread as the pinner, and returns the flag to set in that transition.
 inline Flag about_to_pin(const EngineGuard& guard) noexcept {
   guard.engine.pinner.store(guard.thread(), std::memory_order_relaxed);
   return Flag::pinned;

@@ -11,7 +11,7 @@ Group::~Group() {
   if (EngineGuard guard(*engine_); guard) unlink_leavers(guard);
 }
 
-// In a forked child the lock may be held for ever.
+// A forked child does not lock, as a thread that it did not inherit may have held the lock.
 std::size_t Group::size() noexcept {
   if (engine_->in_forked_child()) return 0;
   const std::lock_guard lock(lock_);

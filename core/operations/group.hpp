@@ -1,6 +1,6 @@
 #pragma once
 
-// A TimerGroup's members, in a list through their side blocks, under a lock.
+// A TimerGroup's members form a list through their side blocks, which a lock guards.
 //
 // A timer joins and is published under the lock, so a close either finds it live or makes the join
 // fail. It leaves when all else of it is gone, so a wait can find it for as long as there is
@@ -21,7 +21,7 @@
 
 namespace belfry::detail {
 
-/// Its handle, its schedules and its members own it together.
+/// The TimerGroup, its schedules and its members own this together.
 class Group {
  public:
   explicit Group(Engine& engine) noexcept : engine_(engine) {}
@@ -29,7 +29,7 @@ class Group {
   Group& operator=(const Group&) = delete;
   ~Group();
 
-  /// Relaxed: only `join` decides.
+  /// The read is relaxed, since it is only a hint unless it is made under the lock, as `join` does.
   [[nodiscard]] bool seems_closed() const noexcept {
     return closed_.load(std::memory_order_relaxed);
   }
@@ -49,7 +49,7 @@ class Group {
     return true;
   }
 
-  /// False if the group has kept the side block, and will give it back later.
+  /// Removes a member. Returns false if the group has kept the side block, to give it back later.
   [[nodiscard]] bool leave(Extras& leaver) noexcept;
 
   enum class Wait : bool { no, yes };

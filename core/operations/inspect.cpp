@@ -11,8 +11,8 @@
 namespace belfry::detail {
 namespace {
 
-/// How long the longest run on a service's own thread has lasted: of that timer or, given none,
-/// any.
+/// How long the longest run in progress on a service's own threads has lasted. Given a timer, it
+/// looks only at that timer's run.
 Duration running_for(const Engine& engine, std::optional<TimerKey> timer) noexcept {
   const Instant now = engine.clocks.now(ClockKind::steady);
   Duration longest{};
@@ -24,8 +24,8 @@ Duration running_for(const Engine& engine, std::optional<TimerKey> timer) noexce
   return longest;
 }
 
-/// How long a timer's run has waited, or zero. One that is not handed out counts only once its
-/// slack is used up.
+/// How long a timer's run has waited, or zero. A run that has not been dispatched counts only once
+/// its slack is used up.
 Duration overdue(const Snapshot& timer, const PerClock<Instant>& now) noexcept {
   if (!timer.state.waiting() && !timer.state.is(Phase::due)) return {};
   const Duration waited = now[timer.clock()] - timer.state.deadline();
@@ -34,8 +34,8 @@ Duration overdue(const Snapshot& timer, const PerClock<Instant>& now) noexcept {
   return waited > slack && timer.is_current() ? waited : Duration::zero();
 }
 
-/// While the timer thread keeps up, what is overdue is at the front of the pool's queues, or is a
-/// Task. Empty if it may be elsewhere.
+/// While the timer thread keeps up, every overdue run is in the pool's queues or is a Task, so the
+/// oldest is quick to find. Returns nothing if it may be elsewhere.
 std::optional<Duration> oldest_dispatched(Engine& engine, Driver& driver) noexcept {
   const PerClock<Instant> now = engine.clocks.read_those_in_use();
   Duration oldest{};
@@ -56,8 +56,8 @@ std::optional<Duration> oldest_dispatched(Engine& engine, Driver& driver) noexce
   return oldest;
 }
 
-// The slots know even what a stuck timer thread does not. A healthy service soon catches up, which
-// ends the search.
+// A stuck timer thread does not know what is overdue, so this searches the slots. A healthy service
+// soon catches up, which ends the search.
 Duration oldest_due(Engine& engine) noexcept {
   constexpr std::uint32_t slots_between_checks = 4096;
   const std::shared_ptr<Driver> driver = engine.driver.lock();

@@ -1,6 +1,7 @@
 #pragma once
 
-// What callers can see of timers. None of it costs an add or a cancel anything: it reads the slots.
+// These functions show timers to callers. They read the slots, so an add or a cancel pays nothing
+// for them.
 
 #include <belfry/stats.hpp>
 #include <belfry/timer_info.hpp>

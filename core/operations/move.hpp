@@ -15,22 +15,23 @@ bool set_interval(Engine& engine, TimerId id, Duration interval, From from);
 bool arm_after(Engine& engine, TimerKey key, Duration delay) noexcept;
 bool arm_at(Engine& engine, TimerKey key, When when) noexcept;
 bool arm_within(Engine& engine, TimerKey key, Duration delay) noexcept;
-/// Timer::arm with no argument, if the interval is all that the Schedule says of the first run.
+/// Implements Timer::arm with no argument, if the Schedule gives only an interval for the first
+/// run.
 bool arm_after_interval(Engine& engine, TimerKey key) noexcept;
-/// The same if the Schedule's `first` run is at a time point.
+/// Does the same if the Schedule's `first` run is at a time point.
 bool arm_as_scheduled(Engine& engine, TimerKey key, When first) noexcept;
-/// Tick::again on a Timer.
+/// Implements Tick::again on a Timer.
 bool arm_from_run(Engine& engine, TimerKey key, When when) noexcept;
 
 /// Whether the snapshot is of this timer, which may still get another run.
 [[nodiscard]] bool may_be_armed(const Snapshot& timer, TimerKey key) noexcept;
 
-/// One attempt to leave the run ahead where it is. `kept` is the snapshot's state, perhaps with
-/// more flags.
+/// Makes one attempt to leave the run ahead where it is. `kept` is the snapshot's state, perhaps
+/// with more flags.
 [[nodiscard]] bool try_keep(Snapshot& timer, State kept) noexcept;
 
-/// One attempt at a move from the snapshot's state to `next`. `now` is a recent reading of the
-/// new deadline's clock. It makes a Call of its own if it needs one.
+/// Makes one attempt at a move from the snapshot's state to `next`. `now` is a recent reading of
+/// the new deadline's clock. It makes its own EngineGuard if it needs one.
 bool try_move(Snapshot& timer, State next, Instant now) noexcept;
 
 }  // namespace belfry::detail

@@ -1,10 +1,11 @@
 #pragma once
 
-// Telling the timer thread that a slot has changed.
+// These functions notify the timer thread that a slot has changed.
 //
-// A thread relies only on what another has finished. It may use a command that is already in the
-// queue (slot.hpp), but it always lowers the mark and reads the alarm for its own deadline. So a
-// thread that is frozen in here holds up only the change that it made itself.
+// Any thread may be frozen halfway, so a thread relies only on what another has finished. It may
+// reuse a command that is already in the queue (slot/slot.hpp), but it always lowers the earliest
+// queued deadline and reads the wake-up time for its own deadline. So a thread that is frozen in
+// here delays only the change that it made itself.
 
 #include "engine/engine_guard.hpp"
 #include "operations/snapshot.hpp"
@@ -13,7 +14,8 @@
 
 namespace belfry::detail {
 
-/// Gives the urgency of the command, or none if it went by the local queue and needs no mark.
+/// Sends a command, and returns its queue class. It returns none if the command went by the local
+/// queue, for which no earliest queued deadline is kept.
 BELFRY_HOT [[gnu::noinline]] inline QueueClasses send_command(Engine& engine, Sender& sender,
                                                               SlotIndex index, Slot& slot,
                                                               QueueClass queue_class) noexcept {
@@ -41,12 +43,13 @@ inline QueueClasses ensure_command(EngineGuard& guard, const Snapshot& timer,
   return send_command(guard.engine, guard.thread_state().sender, timer.index, timer.slot, wanted);
 }
 
-/// For a timer that has no run ahead any more. Nothing is urgent about that.
+/// Call this when a timer no longer has a run ahead. That is not urgent, so it sets no deadline for
+/// the timer thread.
 inline void notify_of_removal(EngineGuard& guard, const Snapshot& timer) noexcept {
   ensure_command(guard, timer, queue_class_of(timer.traits.priority()));
 }
 
-/// For a timer that is Armed with a deadline. `now` is any recent reading of its clock.
+/// Call this when a timer is Armed with a new deadline. `now` is any recent reading of its clock.
 inline void notify_of_deadline(EngineGuard& guard, const Snapshot& timer, Instant now) noexcept {
   assert(timer.state.waiting());
   const Instant deadline = timer.state.deadline();

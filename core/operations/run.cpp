@@ -19,8 +19,9 @@ State with_next_run(const Snapshot& timer, std::optional<Instant> next) noexcept
   return timer.traits.has(Trait::reusable) ? seen.disarmed() : seen.made_last();
 }
 
-/// The next time after the present, and after the run's own. But if the run's time is far in the
-/// future, the clock has been corrected since, and it only must not be repeated.
+/// Asks the calendar for its first time after both the present and the run's own time. If the run's
+/// time is far in the future, the clock has been corrected since, so the question starts from the
+/// present, and that time only must not be repeated.
 std::optional<Instant> ask_after_run(const Snapshot& timer, Instant point,
                                      Duration jitter_delay) noexcept {
   const Instant now = timer.now();
@@ -35,7 +36,7 @@ std::optional<Instant> ask_after_run(const Snapshot& timer, Instant point,
 
 }  // namespace
 
-// A move meanwhile sets the next run in the schedule's place.
+// If another thread moves the timer meanwhile, that move sets the next run instead of the schedule.
 [[gnu::noinline]] void set_next_run(Engine& engine, TimerKey key, Instant point,
                                     Duration jitter_delay) noexcept {
   Snapshot timer(engine, index_of(key));

@@ -28,8 +28,8 @@ namespace belfry::detail {
 void set_next_run(Engine& engine, TimerKey key, Instant point, Duration jitter_delay) noexcept;
 
 enum class RunKind : std::uint8_t {
-  call,             // of a run that was handed out
-  call_and_insert,  // by the timer thread, which files the next run itself if that is `registered`
+  call,             // of a run that was dispatched
+  call_and_insert,  // by the timer thread, which inserts the next run itself if `registered`
   skip,             // of a Task that was dropped
 };
 
@@ -141,7 +141,8 @@ class Run {
 
   // ---- The call ----
 
-  /// Calls the callback, unless its guard has expired. False if this is now a forked child.
+  /// Calls the callback, unless its lifetime guard has expired. Returns false if this is now a
+  /// forked child.
   [[nodiscard]] bool invoke() noexcept {
     Block* const block = timer_.slot.block();
     if (block == nullptr || !has_had_an_owner(block->extras().lifetime_guard)) [[likely]]
@@ -152,9 +153,9 @@ class Run {
     return true;
   }
 
-  // A run on a service's own thread is shown to stats() and inspect. A Task that is called from a
-  // callback nests. Such a thread's record lives as long as the engine, so it can be written
-  // whichever thread the run ends on.
+  // A run on a service's own thread is shown to stats() and inspect. If a callback calls a Task,
+  // only the outer run is shown. Such a thread's state lives as long as the engine, so it can be
+  // written whichever thread the run ends on.
   template <class Afterwards>
   [[nodiscard]] bool call_back(const Afterwards& afterwards) noexcept {
     const Traits traits = timer_.traits;
@@ -234,8 +235,8 @@ class Run {
       timer_.state = timer_.state.ending(guard_.thread());
       timer_.slot.transition_uncontested(timer_.state);
     }
-    // Its node may still be filed: for the next run of a repeating timer, or among the runs that
-    // are held back, if a claim from before a move has started this one.
+    // Its node may still be in the timer queue: for the next run of a periodic timer, or in the
+    // backlog, if a ready run from before a move has started this one.
     if ((may_run_again && timer_.traits.is_periodic()) || timer_.state.has(Flag::moved))
         [[unlikely]]
       notify_of_removal(guard_, timer_);
@@ -251,7 +252,7 @@ class Run {
   Duration lateness_{};
   std::uint64_t count_ = 1;
 
-  // Only for a timer that recurs.
+  // These are used only for a timer that may run again.
   RepeatState* repeat_state_ = nullptr;
   Instant point_;            // of its schedule, that this run stands for
   Duration jitter_delay_{};  // the part of its start's delay that came from jitter
@@ -260,8 +261,8 @@ class Run {
 };
 
 /// Starts the timer's run, trying for as long as `is_valid(state)`. Then it calls
-/// `started(snapshot)`, which comes before any user code, and then the callback. False if there was
-/// no call.
+/// `started(snapshot)`, which comes before any user code, and then the callback. Returns false if
+/// the callback was not called.
 ///
 /// `reached` is a reading of the timer's clock, if the caller has one. The run counts as starting
 /// no earlier.

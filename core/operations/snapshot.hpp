@@ -8,15 +8,16 @@
 
 namespace belfry::detail {
 
-/// A slot as one thread saw it. All that is read through it is that timer's only if the state is
-/// still the same afterwards, which `try_transition` or `is_current` proves: see slot.hpp.
-/// Otherwise the values are harmless nonsense.
+/// A slot as one thread saw it. The slot may pass to another timer at any moment, so what is read
+/// through a snapshot is this timer's only if the state is still the same afterwards.
+/// `try_transition` or `is_current` proves that: see slot/slot.hpp. Otherwise the values are
+/// harmless nonsense.
 struct Snapshot {
   Snapshot(Engine& owner, SlotIndex number, Slot& home) noexcept
       : engine(owner), index(number), slot(home), state(home.state()), traits(home.traits()) {}
   Snapshot(Engine& owner, SlotIndex number) noexcept
       : Snapshot(owner, number, owner.storage.slots[number]) {}
-  /// For a state that this thread has just set.
+  /// Takes a state that this thread already has, instead of reading the slot.
   Snapshot(Engine& owner, SlotIndex number, Slot& home, State set, Traits fixed) noexcept
       : engine(owner), index(number), slot(home), state(set), traits(fixed) {}
 
@@ -57,7 +58,7 @@ struct Snapshot {
       return unpack_interval(slot.first_interval());
     return engine.storage.intervals[index].read(state.interval_cell());
   }
-  /// The interval of a timer that repeats. Even as nonsense it is safe to divide by.
+  /// The interval of a periodic timer. It is safe to divide by, even if the snapshot is stale.
   [[nodiscard]] Duration period() const noexcept { return std::max(interval(), Duration{1}); }
 
   /// The jitter that is part of the state's deadline.
@@ -66,7 +67,7 @@ struct Snapshot {
       return Duration::zero();
     return draw(engine, index, state);
   }
-  /// The state's deadline without that.
+  /// The state's deadline without its jitter.
   [[nodiscard]] Instant point() const noexcept {
     if (!traits.has(Trait::jitter) || state.deadline() >= never) [[likely]]
       return state.deadline();
@@ -83,8 +84,8 @@ struct Snapshot {
     return {run.clock, with_jitter(run.deadline), run.origin};
   }
 
-  /// For a timer with a grid: the deadline after the one in the state, if that run starts on time.
-  /// A late start can only make it later. It is `never` if it cannot be told yet.
+  /// The deadline after the one in the state, if that run starts on time. A late start can only
+  /// make it later. It is `never` if the timer has no grid, or if it cannot be known yet.
   [[nodiscard]] Instant following_deadline() const noexcept {
     if (!traits.has_grid() || state.origin() == Origin::past_time) return never;
     return with_jitter(plus(point(), period()));

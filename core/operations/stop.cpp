@@ -43,7 +43,8 @@ void cancel_all(Engine& engine) noexcept {
   if (engine.threads->live_timers() != 0) sweep(engine, [](const Snapshot&) { return false; });
 }
 
-// If each of many callbacks or destructors calls stop, the hint spares each a search.
+// Many callbacks or destructors may each call stop. Trying this thread's latest timer first saves
+// each of them a search of all the slots.
 bool is_inside(Engine& engine) noexcept {
   const EngineGuard guard(engine);
   if (!guard || engine.library.this_thread().owner == engine.serial) return true;

@@ -10,7 +10,8 @@ namespace belfry::detail {
 /// anything.
 void stop(Engine& engine, Stop mode) noexcept;
 
-/// For the timer thread, when it has handed out the spared runs: cancels every timer but those.
+/// Cancels every timer but those whose runs the stop spares. The timer thread calls it once it has
+/// dispatched those runs.
 void cancel_all_but_spared_runs(Engine& engine) noexcept;
 /// Cancels those too, once nothing is left to run them.
 void cancel_all(Engine& engine) noexcept;
@@ -18,8 +19,8 @@ void cancel_all(Engine& engine) noexcept;
 /// Whether this thread is one of the scheduler's own, or is inside any of its timers.
 [[nodiscard]] bool is_inside(Engine& engine) noexcept;
 
-/// After a stop, waits until every slot is free. False at `limit` on the system's steady clock, and
-/// at once from inside the scheduler.
+/// After a stop, waits until every slot is free. Returns false at `limit` on the system's steady
+/// clock, and at once if it is called from inside the scheduler.
 bool wait_for_all(Engine& engine, Instant limit = never) noexcept;
 
 }  // namespace belfry::detail

@@ -1,6 +1,7 @@
 #pragma once
 
-// Waiting for a timer's run or its end. engine/waiters.hpp has the handshake that wakes a waiter.
+// These functions wait for a timer's run or its end. The handshake that wakes a waiter is in
+// engine/waiters.hpp.
 
 #include <functional>
 

@@ -181,7 +181,7 @@ class [[nodiscard]] BELFRY_API Schedule {
 
   [[nodiscard]] Schedule copy() const { return *this; }
 
-  /// With the first branches, the compiler never builds the plan of `after(delay).run(f)`.
+  /// With the first branches, the compiler never builds the spec of `after(delay).run(f)`.
   template <class Self, class F, class... Args>
   [[gnu::always_inline]] static TimerId add(Self&& self, detail::AtLimit at_limit, F& callback,
                                             Args&... args) {
@@ -200,7 +200,7 @@ class [[nodiscard]] BELFRY_API Schedule {
     };
     return detail::with_source(add_from, callback, args...);
   }
-  /// It moves from the plan.
+  /// It moves from the spec.
   [[nodiscard]] Timer add_idle(detail::CallableSource source);
 
   detail::Engine* engine_;

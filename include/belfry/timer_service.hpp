@@ -17,7 +17,7 @@ class SharedService;
 ///
 /// Idle, it makes no wake-ups. Its threads block the signals that its creator blocks, and all
 /// asynchronous ones but for SIGPROF. It holds five descriptors, all close-on-exec. In a forked
-/// child it is inert: stopped, empty and safe to destroy, and its callables are neither run nor
+/// child it is stopped, empty and safe to destroy, and its callables are neither run nor
 /// destroyed there.
 class BELFRY_API TimerService : public Scheduler {
  public:

@@ -92,7 +92,7 @@ struct OnHeap {
   static constexpr CallableOps ops{construct, invoke, destroy, name_of<Named>};
 };
 
-/// True for null pointers, and for wrappers such as std::function that test as false.
+/// Returns true for null pointers, and for wrappers such as std::function that test as false.
 template <class F>
 bool is_empty(const F& callback) {
   constexpr bool pointer = std::is_pointer_v<F> || std::is_member_pointer_v<F>;

@@ -7,8 +7,9 @@ namespace belfry::detail {
 
 struct Engine;
 
-/// Keeps an engine's memory valid, for a handle or a Task that may outlive its scheduler. Taking
-/// and releasing one writes only the calling thread's own record.
+/// A counted reference that keeps an engine's memory valid, for a handle that may outlive its
+/// scheduler. Taking and releasing one writes only the calling thread's own state, so threads do
+/// not contend: see core/engine/thread_registry.hpp.
 class BELFRY_API EngineRef {
  public:
   EngineRef() noexcept = default;

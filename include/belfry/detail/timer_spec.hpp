@@ -101,7 +101,7 @@ struct TimerSpec {
     has_first = true;
   }
 
-  /// Whether `first` and `traits` say it all.
+  /// Whether `first` and `traits` describe the timer completely.
   [[nodiscard]] bool is_simple_one_shot() const noexcept {
     return !extras && traits.is_simple_one_shot();
   }
@@ -124,18 +124,18 @@ struct TimerSpec {
   OptionalExtras extras;
 };
 
-// These are all the same add, specialised for what the caller knows. None reads the plan once the
+// These are all the same add, specialised for what the caller knows. None reads the spec once the
 // timer can run, so a callback may destroy it.
 
 [[nodiscard]] BELFRY_API TimerId add_after(Engine& engine, Duration delay, CallableSource callable);
 [[nodiscard]] BELFRY_API TimerId add_simple_one_shot(Engine& engine, When first, Traits traits,
                                                      CallableSource callable);
-/// For a plan that `is_timeout`. The first copies what the timer keeps, and the second moves it.
+/// These take a spec that `is_timeout`. The first copies what the timer keeps; the second moves it.
 [[nodiscard]] BELFRY_API TimerId add_timeout(Engine& engine, const TimerSpec& spec,
                                              CallableSource callable, AtLimit at_limit);
 [[nodiscard]] BELFRY_API TimerId add_timeout(Engine& engine, TimerSpec&& spec,
                                              CallableSource callable, AtLimit at_limit);
-/// For any plan.
+/// This takes any spec.
 [[nodiscard]] BELFRY_API TimerId add_from_spec(Engine& engine, TimerSpec spec,
                                                CallableSource callable, AtLimit at_limit);
 

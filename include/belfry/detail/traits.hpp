@@ -24,7 +24,7 @@ enum class Trait : std::uint32_t {
 
 /// What is fixed for a timer's life, in one word. A Schedule builds it, and the slot keeps it.
 ///
-///     sequence:39  slack:10  rhythm:3  route:2  Trait:6  clock:2  priority:2
+///     sequence:39  slack:10  RepeatMode:3  DispatchTarget:2  Trait:6  clock:2  priority:2
 class Traits {
  public:
   [[nodiscard]] constexpr Priority priority() const noexcept { return Priority(get<0, 2>()); }
@@ -67,8 +67,8 @@ class Traits {
   [[nodiscard]] constexpr bool is_simple_one_shot() const noexcept {
     return !may_run_again() && !has(Trait::jitter);
   }
-  /// Whether it may wait a little to share a wake-up: it has no raised priority, slack or
-  /// precise().
+  /// Whether it may wait a little to share a wake-up. It may unless it has a raised priority, slack
+  /// of its own or precise().
   [[nodiscard]] constexpr bool shares_wakeups() const noexcept {
     return priority() <= Priority::normal && !has(Trait::precise) && !has(Trait::own_slack);
   }
