@@ -32,7 +32,7 @@ double cpu_a_tick(belfry::Scheduler& timers) {
   return per(watch.cpu(), fired.runs());
 }
 
-/// Each run posts the next, so each costs the timer thread a whole round.
+/// Each run posts the next, so each costs the timer thread a whole iteration.
 double cpu_a_post(benchmark::State& state, Belfry& peer) {
   PostChain{}(state, peer);
   return state.counters["cpu_ns"];

@@ -22,7 +22,7 @@ void add_churn() {
   add_for<BelfryGroup, BelfryGroupNew, BelfryScoped, BelfryTimer, LibeventCoarse>(alone, Churn{1});
   add_for<BelfryHolding, AsioHolding, LibeventHolding, LockedMapHolding>({"churn_holding", 1},
                                                                          Churn{1});
-  // So many in flight that the timer thread has filed each before it is cancelled.
+  // So many in flight that the timer thread has inserted each before it is cancelled.
   add_for_all({"churn_filed", 1}, Churn{1, 65'536});
   add_for_all({"churn_crossed", 2}, CrossChurn{});
 }

@@ -81,7 +81,7 @@ Operations round_robin(Operation operation) {
     return static_cast<Operations>(times);
   };
   perform(4 * in_flight);
-  std::this_thread::sleep_for(100ms);  // The timer thread files what the warm-up sent.
+  std::this_thread::sleep_for(100ms);  // The timer thread reads what the warm-up sent.
   return counted([&] { return perform(200'000); });
 }
 

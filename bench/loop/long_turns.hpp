@@ -173,7 +173,7 @@ struct Backlog {
       loop.start(last, 0s);
     });
     constexpr auto markers = static_cast<std::int64_t>(Flood::producers);
-    // The loop has filed everything once it is willing to sleep.
+    // The loop has inserted every timer once it is willing to sleep.
     turns.until([&] { return turns.take() != 0 && marker.runs() == markers; });
     turns.report(state);
     require(state, marker.runs() == markers && fired.runs() == 0);

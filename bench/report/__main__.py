@@ -6,18 +6,34 @@ import sys
 from pathlib import Path
 
 import plots
+import published
 import tables
 from results import Results
 
 
-def paste(made, page):
-    """Replaces what stands between <!-- table NAME --> and <!-- end --> for each table."""
-    text = page.read_text()
-    for name, table in made.items():
-        place = rf"(<!-- table {name} -->\n).*?(<!-- end -->)"
-        text = re.sub(place, rf"\1\n{table}\n\n\2", text, flags=re.DOTALL)
-    page.write_text(text)
+def paste(results, page):
+    """Replaces what stands between each <!-- table NAME --> and its <!-- end -->."""
+
+    def filled(place):
+        name = place["name"]
+        if name not in published.BY_NAME:
+            sys.exit(f"report: {page} names the table {name}, which published.py does not have")
+        table = published.BY_NAME[name](results).markdown()
+        if table is None:
+            sys.exit(f"report: the run has no figure for the table {name} of {page}")
+        return f"<!-- table {name} -->\n\n{table}\n\n<!-- end -->"
+
+    places = re.compile(r"<!-- table (?P<name>\w+) -->.*?<!-- end -->", re.DOTALL)
+    page.write_text(places.sub(filled, page.read_text()))
     print(f"Wrote {page}")
+
+
+def print_tables(results):
+    print("\nRatio is the best peer's figure over Belfry's. In brackets: the range of the passes.")
+    if results.scale != 1:
+        print(f"The workloads ran at {results.scale:g} of their size, so the figures mean little.")
+    texts = (table(results).markdown() for table in tables.ALL)
+    print("", *filter(None, texts), "", sep="\n\n")
 
 
 def parse_arguments():
@@ -31,7 +47,7 @@ def parse_arguments():
         action="append",
         default=[],
         metavar="PAGE",
-        help="a page to take the tables that it names; the plots go beside the first page",
+        help="fill the tables that this page names, and print none; the plots go beside the first",
     )
     return parser.parse_args()
 
@@ -45,15 +61,11 @@ def main():
     if arguments.into and (results.scale != 1 or results.failures):
         sys.exit("report: --into needs a run at full size in which nothing failed")
 
-    print("\nRatio is the best peer's figure over Belfry's. In brackets: the range of the passes.")
-    if results.scale != 1:
-        print(f"The workloads ran at {results.scale:g} of their size, so the figures mean little.")
-    made = tables.make(results)
-    texts = {name: text for name, table in made.items() if (text := table.markdown())}
-    print("", *texts.values(), "", sep="\n\n")
+    if not arguments.into:
+        print_tables(results)
     plots.save(results, (arguments.into or arguments.json)[0].parent)
     for page in arguments.into:
-        paste(texts, page)
+        paste(results, page)
     if results.failures:
         sys.exit("\n".join(f"report: failed: {failure}" for failure in results.failures))
 

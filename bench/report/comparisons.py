@@ -5,9 +5,6 @@ from dataclasses import dataclass, replace
 from table import figure, number, ratio
 
 MILLION = 1_000_000
-# A pause of fewer microseconds of CPU time cannot be told from the cost of measuring it, or from
-# an interrupt.
-SHORTEST_PAUSE = 100
 
 PEER_TITLES = {
     "asio": "Asio",
@@ -49,30 +46,25 @@ class Comparison:
         self.theirs = {peer: value for peer, value in measured.items() if value is not None}
         self.best = min(self.theirs, key=self.theirs.get, default=None)
 
-    def sides(self):
-        """The best peer's figure and Belfry's, or None if they cannot be compared."""
-        if self.ours is None or self.best is None:
-            return None
-        sides = (self.theirs[self.best], self.ours)
-        if not self.row.is_pause:
-            return sides if min(sides) > 0 else None
-        if max(sides) < SHORTEST_PAUSE:
-            return None
-        return tuple(max(side, SHORTEST_PAUSE) for side in sides)
-
     def lead(self):
-        sides = self.sides()
-        return sides[0] / sides[1] if sides else None
+        """The best peer's figure over Belfry's, or None if they cannot be compared."""
+        if self.ours is None or self.best is None or min(self.ours, self.theirs[self.best]) <= 0:
+            return None
+        return self.theirs[self.best] / self.ours
 
-    def cells(self):
+    def cells(self, with_ranges=True):
         """Belfry, the best peer and the ratio."""
+
+        def written(value):
+            return figure(value if with_ranges else float(value), self.row.unit)
+
         if self.ours is None:
             return ["", "", ""]
-        ours = figure(self.ours, self.row.unit)
         if self.best is None:
-            return [ours, "", ""]
-        best = f"{figure(self.theirs[self.best], self.row.unit)}, {PEER_TITLES[self.best]}"
-        return [ours, best, ratio(*self.sides()) if self.sides() else ""]
+            return [written(self.ours), "none was run", ""]
+        best = self.theirs[self.best]
+        peer = f"{written(best)}, {PEER_TITLES[self.best]}"
+        return [written(self.ours), peer, ratio(best, self.ours)]
 
     def other_peers(self):
         others = (peer for peer in self.theirs if peer != self.best)
@@ -219,3 +211,4 @@ LONG_TURNS = [
 
 ALL = CHURNS + PUSH_BACKS + OPTIONS + RUNS + REPEATS + CHAINS + AT_RATES + LATENESS + WAITS
 ALL += TURNS + PAUSES + LONG_TURNS
+BY_TITLE = {row.title: row for row in ALL}

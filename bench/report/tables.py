@@ -1,4 +1,4 @@
-"""What each table shows. A row is left out if a filter left it no figure."""
+"""The tables that the report prints. A row is left out if a filter left it no figure."""
 
 import random
 from statistics import median, quantiles
@@ -34,12 +34,6 @@ def lost(results):
     return sorted((one for one in every if one.lead() and one.lead() < 1), key=Comparison.lead)
 
 
-def headline(results):
-    rows = [[row.title, *Comparison(results, row).cells()] for row in comparisons.HEADLINE]
-    rows += [[f"Belfry's worst row: {one.row.title}", *one.cells()] for one in lost(results)[:1]]
-    return Table(["Lower is better", *COMPARED], rows)
-
-
 def losses(results):
     rows = ([one.row.title, *one.cells()] for one in lost(results))
     return Table(["Where Belfry loses", *COMPARED], rows)
@@ -53,35 +47,44 @@ def interval(statistic, rounds):
 
 
 def with_interval(statistic, rounds):
+    """A cell, which is empty if nothing was measured."""
+    if not rounds:
+        return ""
     low, high = interval(statistic, rounds)
     return f"{figure(statistic(rounds))} ({figure(low)} to {figure(high)})"
 
 
+SERVER_WAYS = {
+    "none": "No timeouts",
+    "asio": "Asio, two timers",
+    "belfry": "Belfry, two timers",
+    "asio_stored": "Asio, one stored deadline",
+    "belfry_arm": "Belfry, one `arm`",
+}
+
+
+def server_rounds(results, way, counter):
+    return results.each("server/64", "all", f"{way}_{counter}")
+
+
+def server_cpu(results, way):
+    """Two cells: the CPU of a call, and how much of that the timeouts add."""
+    ours, bare = (server_rounds(results, who, "cpu_ns") for who in (way, "none"))
+    added = [cpu - none for cpu, none in zip(ours, bare)]
+    return [with_interval(median, ours), "" if way == "none" else with_interval(median, added)]
+
+
+SERVER_HEAD = ["An RPC server, median (95% interval)", "CPU a call, ns", "Added by timeouts, ns"]
+
+
 def server(results):
-    def each(counter):
-        return [results.each("server/64", "all", f"{way}_{counter}") for way in ways]
+    def row(way, title):
+        calls = with_interval(median, server_rounds(results, way, "calls"))
+        counted = instructions.each_operation(results, "server_in_turns/64", way)
+        return [title, *server_cpu(results, way), calls, figure(counted)]
 
-    def row(title, counter):
-        return [title, *(with_interval(median, values) for values in each(counter))]
-
-    def counted(way):
-        return figure(instructions.each_operation(results, "server_in_turns/64", way))
-
-    ways = ["none", "asio", "belfry", "asio_stored", "belfry_arm"]
-    added = [[cpu - none for cpu in others] for none, *others in zip(*each("cpu_ns"))]
-    if not added:
-        return None
-    costs = [with_interval(median, way) for way in zip(*added)]
-    return Table(
-        ["An RPC server, median (95% interval)", "No timeouts", "asio::steady_timer", "Belfry"]
-        + ["Asio, one stored deadline", "Belfry, one arm"],
-        [
-            row("calls a second", "calls"),
-            row("CPU a call, ns", "cpu_ns"),
-            ["CPU that the timeouts add, ns", "", *costs],
-            ["instructions a call", *map(counted, ways)],
-        ],
-    )
+    rows = (row(*way) for way in SERVER_WAYS.items())
+    return Table([*SERVER_HEAD, "Calls a second", "Instructions a call"], rows)
 
 
 def asio_timers(results):
@@ -106,8 +109,8 @@ def asio_timers(results):
         row("an expiry among 20,000 timers of 500 ms", "asio_beats/20000"),
         row("bytes for a timer that waits", "asio_bytes/1", counter="bytes"),
     ]
-    head = ["ns of CPU on an io_context", "steady_timer", "AsioTimer", "Cost", "On a service", "Cost"]
-    return Table(head, rows)
+    head = ["steady_timer", "AsioTimer", "Cost", "On a service", "Cost"]
+    return Table(["ns of CPU on an io_context", *head], rows)
 
 
 def asio_limits(results):
@@ -243,7 +246,7 @@ def capacity(results):
     rows = [
         ("Cancel and add beside 10 million", "churn_beside_10m/1", "belfry", "wall_ns", "ns"),
         ("Add and fire a timer among 10 million", "fire_10m/1", "belfry", "wall_ns", "ns"),
-        ("The timer thread's CPU to take in a timer", "thread_drain/1", "belfry", thread, "ns"),
+        ("The timer thread's CPU to insert a timer", "thread_drain/1", "belfry", thread, "ns"),
         ("The same, and to fire it", "thread_fire/1", "belfry", thread, "ns"),
         ("CPU of an idle service", "at_rest/1", "belfry", "cpu_percent", "%"),
     ]
@@ -251,14 +254,27 @@ def capacity(results):
 
 
 def floors(results):
+    """What the machine takes with no library, beside the same work through Belfry."""
+
+    def row(title, floor, ours, counter="wall_ns", unit="ns"):
+        least, taken = (results.median(*who, counter) for who in (floor, ours))
+        return [title, figure(least, unit), figure(taken, unit), ratio(taken, least)]
+
+    churning = "churn/1"
     rows = [
-        ("A clock read", "floor/1", "clock", "wall_ns", "ns"),
-        ("That, a 16-byte swap and a locked store", "floor/1", "churn_clock", "wall_ns", "ns"),
-        ("The same with the cycle counter", "floor/1", "churn_cycles", "wall_ns", "ns"),
-        ("A turn of `epoll_wait` alone", "turn/1", "floor", "wall_ns", "ns"),
-        ("Median lateness of a bare timerfd", "idle/1", "floor", "p50", "µs"),
+        row("Cancel and add", ("floor/1", "churn_clock"), (churning, "belfry")),
+        row("The same with `coarse`", ("floor/1", "churn_cycles"), (churning, "belfry_coarse")),
+        row("Push back by `reset`", ("floor/1", "clock"), ("postpone/1", "belfry")),
+        row("A loop's turn, polling `fd()`", ("turn/1", "floor"), ("turn/1", "belfry_fd")),
+        row(
+            "Median lateness with `wake_early = false`",
+            ("idle/1", "floor"),
+            ("idle/1", "belfry_not_early"),
+            counter="p50",
+            unit="µs",
+        ),
     ]
-    return listed(results, "The machine's floor", rows)
+    return Table(["Work", "Floor", "Belfry", "Over the floor"], rows)
 
 
 def memory(results):
@@ -269,10 +285,10 @@ def memory(results):
     return Table(
         ["Bytes a pending timer", "Belfry", *map(PEER_TITLES.get, UNPOOLED)],
         [
-            row("a one-shot", "belfry", UNPOOLED),
-            row("with a callable of 64 bytes", "belfry_large"),
-            row("repeating, once it has run", "belfry_repeating"),
-            row("a Timer with via, in a group, and its handle", "belfry_group_timer"),
+            row("A one-shot", "belfry", UNPOOLED),
+            row("With a callable of 64 bytes", "belfry_large"),
+            row("Repeating, once it has run", "belfry_repeating"),
+            row("A `Timer` with `via`, in a group, and its handle", "belfry_group_timer"),
         ],
     )
 
@@ -300,13 +316,7 @@ def leftovers(results):
     )
 
 
-ALL = [headline, churn, push_backs, options, runs, kinds_of_run, repeats, chains, rates, lateness]
+ALL = [churn, push_backs, options, runs, kinds_of_run, repeats, chains, rates, lateness]
 ALL += [waits, turns, idle_turns, pauses, long_turns, server, asio_timers, asio_limits]
 ALL += [memory, capacity]
 ALL += [leftovers, floors, losses]
-
-
-def make(results):
-    """Each table, by its name."""
-    tables = {table.__name__: table(results) for table in ALL}
-    return {name: table for name, table in tables.items() if table}
