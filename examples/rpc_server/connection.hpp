@@ -101,7 +101,11 @@ class Connection : public std::enable_shared_from_this<Connection> {
     if (sending_.empty()) return;
     asio::async_write(socket_, asio::buffer(sending_),
                       [self = shared_from_this()](asio::error_code error, std::size_t /*size*/) {
-                        error ? self->close() : self->flush();
+                        if (error) {
+                          self->close();
+                        } else {
+                          self->flush();
+                        }
                       });
   }
 

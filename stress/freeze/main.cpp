@@ -69,7 +69,13 @@ class FreezeCheck {
     grow_storage();
     while (!done_) {
       freezer.arm(random);
-      while (!Freezer::fired()) random.one_in(4) ? use_a_timer(random) : use_an_id(random);
+      while (!Freezer::fired()) {
+        if (random.one_in(4)) {
+          use_a_timer(random);
+        } else {
+          use_an_id(random);
+        }
+      }
     }
   }
 

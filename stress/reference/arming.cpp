@@ -86,7 +86,11 @@ belfry::Executor Lockstep::any_executor(Draw& draw) {
       HeldTask held{std::move(task), model_.hand_over(serial)};
       compare_clocks();
       if (random.one_in(2)) return held_.push_back(std::move(held));
-      random.one_in(3) ? drop_task(held) : call_task(held);
+      if (random.one_in(3)) {
+        drop_task(held);
+      } else {
+        call_task(held);
+      }
     });
   };
 }

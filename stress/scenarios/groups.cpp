@@ -143,7 +143,11 @@ std::uint64_t destroy_under_adds(Round& round, belfry::Scheduler& timers) {
   on_threads(round.threads, round.random, [&](unsigned /*index*/, Random& own) {
     while (const auto ticket = tickets.take()) {
       Secluded& group = groups[ticket->timer];
-      ticket->call == 1 ? group.end(own) : group.add();
+      if (ticket->call == 1) {
+        group.end(own);
+      } else {
+        group.add();
+      }
     }
   });
   std::uint64_t members = 0;

@@ -31,19 +31,42 @@ class Atomic {
   constexpr Atomic() noexcept = default;
   constexpr Atomic(T value) noexcept : value_(value) {}
 
-  [[nodiscard]] T load(Order order) const noexcept { return Step{}, value_.load(order); }
-  void store(T value, Order order) noexcept { Step{}, value_.store(value, order); }
-  T exchange(T value, Order order) noexcept { return Step{}, value_.exchange(value, order); }
-  T fetch_add(T value, Order order) noexcept { return Step{}, value_.fetch_add(value, order); }
-  T fetch_sub(T value, Order order) noexcept { return Step{}, value_.fetch_sub(value, order); }
-  T fetch_or(T value, Order order) noexcept { return Step{}, value_.fetch_or(value, order); }
-  T fetch_and(T value, Order order) noexcept { return Step{}, value_.fetch_and(value, order); }
+  [[nodiscard]] T load(Order order) const noexcept {
+    const Step step;
+    return value_.load(order);
+  }
+  void store(T value, Order order) noexcept {
+    const Step step;
+    value_.store(value, order);
+  }
+  T exchange(T value, Order order) noexcept {
+    const Step step;
+    return value_.exchange(value, order);
+  }
+  T fetch_add(T value, Order order) noexcept {
+    const Step step;
+    return value_.fetch_add(value, order);
+  }
+  T fetch_sub(T value, Order order) noexcept {
+    const Step step;
+    return value_.fetch_sub(value, order);
+  }
+  T fetch_or(T value, Order order) noexcept {
+    const Step step;
+    return value_.fetch_or(value, order);
+  }
+  T fetch_and(T value, Order order) noexcept {
+    const Step step;
+    return value_.fetch_and(value, order);
+  }
 
   bool compare_exchange_strong(T& expected, T value, Order success, Order failure) noexcept {
-    return Step{}, value_.compare_exchange_strong(expected, value, success, failure);
+    const Step step;
+    return value_.compare_exchange_strong(expected, value, success, failure);
   }
   bool compare_exchange_weak(T& expected, T value, Order success, Order failure) noexcept {
-    return Step{}, value_.compare_exchange_weak(expected, value, success, failure);
+    const Step step;
+    return value_.compare_exchange_weak(expected, value, success, failure);
   }
 
  private:
@@ -52,11 +75,21 @@ class Atomic {
 
 class AtomicPair {
  public:
-  [[nodiscard]] Pair load() const noexcept { return Step{}, value_.load(); }
-  [[nodiscard]] std::uint64_t load_high() const noexcept { return Step{}, value_.load_high(); }
-  void store(Pair value, std::memory_order order) noexcept { Step{}, value_.store(value, order); }
+  [[nodiscard]] Pair load() const noexcept {
+    const Step step;
+    return value_.load();
+  }
+  [[nodiscard]] std::uint64_t load_high() const noexcept {
+    const Step step;
+    return value_.load_high();
+  }
+  void store(Pair value, std::memory_order order) noexcept {
+    const Step step;
+    value_.store(value, order);
+  }
   [[nodiscard]] bool compare_exchange(Pair expected, Pair value) noexcept {
-    return Step{}, value_.compare_exchange(expected, value);
+    const Step step;
+    return value_.compare_exchange(expected, value);
   }
 
  private:
@@ -64,7 +97,8 @@ class AtomicPair {
 };
 
 inline void wait(Atomic<std::uint32_t>& word, std::uint32_t expected) noexcept {
-  Step{}, os::futex_wait(&word, expected);
+  const Step step;
+  os::futex_wait(&word, expected);
 }
 inline void wait_for(Atomic<std::uint32_t>& word, std::uint32_t expected,
                      std::chrono::nanoseconds timeout) noexcept {
@@ -72,7 +106,8 @@ inline void wait_for(Atomic<std::uint32_t>& word, std::uint32_t expected,
   os::futex_wait_for(&word, expected, timeout);
 }
 inline void wake(Atomic<std::uint32_t>& word, int threads) noexcept {
-  Step{}, os::futex_wake(&word, threads);
+  const Step step;
+  os::futex_wake(&word, threads);
 }
 
 inline void increment(Atomic<std::uint64_t>& count) noexcept {
@@ -89,7 +124,10 @@ inline Cycles cycles_within(std::chrono::microseconds time) noexcept {
 }
 
 inline void fence() noexcept { os::fence(); }
-inline void fence_all_threads() noexcept { Step{}, os::fence_all_threads(); }
+inline void fence_all_threads() noexcept {
+  const Step step;
+  os::fence_all_threads();
+}
 
 inline void back_off(std::chrono::nanoseconds length = os::brief_nap) noexcept { os::nap(length); }
 inline void spin() noexcept {}

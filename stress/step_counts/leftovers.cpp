@@ -61,8 +61,12 @@ Steps post_on_a_service(std::ptrdiff_t threads, Then then) {
   std::vector<Steps> sleeps;
   const auto post = [&] {
     sleeps.push_back(steps_so_far());
-    if (sleeps.size() == turns_to_settle) return ended.count_down(), false;
-    return timers->post([] {}), true;
+    if (sleeps.size() == turns_to_settle) {
+      ended.count_down();
+      return false;
+    }
+    timers->post([] {});
+    return true;
   };
   belfry::Options options{.workers = 0, .wake_early = false};
   options.on_thread_start = [&](std::string_view /*name*/) {

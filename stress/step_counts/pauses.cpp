@@ -74,9 +74,14 @@ class WatchedService {
   }
 
   bool go_on() {
-    if (++sleeps_ <= 2) return (sleeps_ == 1 ? load_.add : load_.change)(*crowd_), true;
+    if (++sleeps_ <= 2) {
+      const auto& stage = sleeps_ == 1 ? load_.add : load_.change;
+      stage(*crowd_);
+      return true;
+    }
     if (const std::optional<Duration> wait = time_to_wakeup(clock_)) {
-      return jump(clock_, std::max(*wait, 0ns)), true;
+      jump(clock_, std::max(*wait, 0ns));
+      return true;
     }
     EXPECT_TRUE(stuck_workers_ != 0 || timers_.size() == 1) << "the whole crowd has had its turn";
     beat();

@@ -114,7 +114,11 @@ TEST_F(FromMutty, RunThenSleepUntilTheNextTimer) {
     for (int timeout = 0; timeout >= 0; timeout = loop.timeout_ms()) {
       let_time_pass(timeout * 1ms);
       std::vector<Task> tasks;
-      take ? loop.take_due(tasks) : loop.run_due();
+      if (take) {
+        loop.take_due(tasks);
+      } else {
+        loop.run_due();
+      }
       for (const Task& task : tasks) task();
     }
   }

@@ -129,7 +129,10 @@ void pin_against_run_cancel_and_wait() {
   const belfry::Schedule first = choose(2) == 0 ? loop.after(0s) : loop.after(0s).every(1h);
   const auto id = first.via(std::move(submit)).run(timer.callback());
   const auto once_submitted = [&](auto body) {
-    return [&, body] { submitted.wait_for(1), body(); };
+    return [&, body] {
+      submitted.wait_for(1);
+      body();
+    };
   };
   together([&] { loop.run_due(); }, once_submitted([&] { handed(); }), once_submitted([&] {
              loop.cancel(id);

@@ -84,7 +84,11 @@ void moves_against_hand_out_and_run() {
   Count taken;
   together(
       [&] {
-        choose(2) == 0 ? loop.take_due(tasks) : loop.run_due();
+        if (choose(2) == 0) {
+          loop.take_due(tasks);
+        } else {
+          loop.run_due();
+        }
         taken.add();
         use_filed_point(loop);
       },

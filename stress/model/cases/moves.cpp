@@ -102,7 +102,10 @@ class Recorded {
 
   void arm(Duration delay) {
     record([&] { return timer_.arm(delay); },
-           [delay](Timing& timing, Duration now) { return timing.replace(now + delay), true; });
+           [delay](Timing& timing, Duration now) {
+             timing.replace(now + delay);
+             return true;
+           });
   }
 
   void arm() {

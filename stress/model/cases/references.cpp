@@ -97,7 +97,13 @@ void task_against_destruction() {
         loop.reset();
         require(timer.destroyed(), "the destructor ends the timer, or waits for its run");
       },
-      [&] { choose(2) == 0 ? (*task)() : task.reset(); });
+      [&] {
+        if (choose(2) == 0) {
+          (*task)();
+        } else {
+          task.reset();
+        }
+      });
 }
 
 TEST(EngineRef, TaskAgainstDestruction) { check_at_random<task_against_destruction>(1000); }
@@ -116,7 +122,11 @@ void handles_against_destruction() {
     early.arm(1h);
     enrolled.add();
     early.arm(1min);
-    choose(2) == 0 ? early.disarm() : early.disarm_and_wait();
+    if (choose(2) == 0) {
+      early.disarm();
+    } else {
+      early.disarm_and_wait();
+    }
     early = {};
     require(first.destroyed(), "a handle waits for its timer, whoever ends it");
     destroyed.wait_for(1);

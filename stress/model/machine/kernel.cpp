@@ -69,7 +69,10 @@ void let_naps_take_time() { kernel().naps_take_time = true; }
 
 void step_wall_clock(Duration step) {
   kernel().start[ClockKind::wall] += step;
-  if (kernel().watches_wall) kernel().woken = true, kernel().wakeup_times[ClockKind::wall] = never;
+  if (kernel().watches_wall) {
+    kernel().woken = true;
+    kernel().wakeup_times[ClockKind::wall] = never;
+  }
   unpark(&kernel(), 1);
 }
 

@@ -78,7 +78,11 @@ TEST_F(Yielding, TwoTasksMayEndInTheOrderTheyBeganAndTheLoopEndsCleanly) {
     second.resume();
     EXPECT_EQ(deaths.exchange(0), 2);
     EXPECT_EQ(loop->size(), 0U);
-    from_another_thread ? on_threads(1, [&](int /*thread*/) { loop.reset(); }) : loop.reset();
+    if (from_another_thread) {
+      on_threads(1, [&](int /*thread*/) { loop.reset(); });
+    } else {
+      loop.reset();
+    }
   }
 }
 

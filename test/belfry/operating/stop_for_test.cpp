@@ -69,7 +69,13 @@ TEST(StopFor, ALaterStopOrTheDestructorWaitsForWhatIsLeft) {
     auto timers = std::make_unique<TimerService>();
     block_a_worker(*timers, gate);
     EXPECT_FALSE(timers->stop_for(1ms));
-    const BlockingCall stopper([&] { destroy ? timers.reset() : timers->stop(); });
+    const BlockingCall stopper([&] {
+      if (destroy) {
+        timers.reset();
+      } else {
+        timers->stop();
+      }
+    });
     EXPECT_TRUE(stopper.blocks());
     gate.open();
   }
