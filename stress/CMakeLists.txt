@@ -40,7 +40,8 @@ endfunction()
 # The oracles. They leave the choice of library to the program.
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
 add_library(stress_support STATIC ${support_sources})
-target_include_directories(stress_support PUBLIC . "${PROJECT_SOURCE_DIR}/include")
+target_include_directories(stress_support PUBLIC . "${PROJECT_SOURCE_DIR}/include"
+                                                 "${PROJECT_SOURCE_DIR}") # for test/support
 belfry_compile_together(stress_support)
 
 # The library again, calling stress::between_steps around each atomic operation.

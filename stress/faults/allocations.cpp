@@ -14,8 +14,8 @@
 
 #include "faults/faults.hpp"
 #include "faults/injection.hpp"
-#include "support/detached.hpp"
 #include "support/tally.hpp"
+#include "test/support/coroutine.hpp"
 
 namespace stress {
 namespace {
@@ -34,7 +34,8 @@ bool attempt(const Body& body) {
   }
 }
 
-Detached nap(belfry::Scheduler& timers, [[maybe_unused]] Tally::Callback alive_until_resumed) {
+belfry::test::Coroutine nap(belfry::Scheduler& timers,
+                            [[maybe_unused]] Tally::Callback alive_until_resumed) {
   try {
     co_await timers.sleep_for(10us);
   } catch (const std::bad_alloc&) {

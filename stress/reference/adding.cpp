@@ -223,7 +223,7 @@ void Lockstep::make_timer(Draw& draw) {
   });
 }
 
-Detached Lockstep::sleep(Duration delay) {
+belfry::test::Coroutine Lockstep::sleep(Duration delay) {
   Model::Spec spec;
   spec.first = model_.after(steady, delay);
   const Serial serial = model_.add(spec);

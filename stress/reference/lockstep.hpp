@@ -10,8 +10,8 @@
 
 #include "reference/model.hpp"
 #include "reference/step.hpp"
-#include "support/detached.hpp"
 #include "support/random.hpp"
+#include "test/support/coroutine.hpp"
 
 namespace stress {
 
@@ -119,7 +119,7 @@ class Lockstep {
   template <class Call>
   void admit(const Model::Spec& spec, Entry& entry, Draw& draw, const Call& call);
   [[nodiscard]] bool full() const { return max_timers_ != 0 && model_.size() == max_timers_; }
-  Detached sleep(Duration delay);
+  belfry::test::Coroutine sleep(Duration delay);
   void run(Serial serial, belfry::Tick& tick, Draw& draw, std::uint64_t last_run);
   void again(Serial serial, belfry::Tick& tick, Draw& draw);
 

@@ -7,9 +7,9 @@
 #include <vector>
 
 #include "scenarios/round.hpp"
-#include "support/detached.hpp"
 #include "support/tally.hpp"
 #include "support/threads.hpp"
+#include "test/support/coroutine.hpp"
 
 namespace stress {
 namespace {
@@ -30,7 +30,7 @@ belfry::Sleep any_sleep(belfry::Scheduler& timers, Duration delay, std::stop_tok
 }
 
 /// Its last sleep is far off, so only a stop ends it. A second resume would use a freed frame.
-Detached sleep_until_stopped(Sleepers& all, std::stop_token token, Random random) {
+belfry::test::Coroutine sleep_until_stopped(Sleepers& all, std::stop_token token, Random random) {
   bool elapsed = true;
   for (int naps = random.below(6); elapsed; --naps) {
     const Duration delay = naps == 0 ? far_off : random.up_to(random.pick<Duration>({0us, 100us}));
@@ -47,7 +47,7 @@ Detached sleep_until_stopped(Sleepers& all, std::stop_token token, Random random
   require(all.unfinished-- != 0, "a coroutine is resumed once");
 }
 
-Detached sleep_until_destroyed(belfry::Scheduler& timers) {
+belfry::test::Coroutine sleep_until_destroyed(belfry::Scheduler& timers) {
   co_await timers.sleep_for(far_off);
   fail("a coroutine that was destroyed in its sleep is not resumed");
 }

@@ -8,9 +8,9 @@
 #include <vector>
 
 #include "scenarios/round.hpp"
-#include "support/detached.hpp"
 #include "support/tally.hpp"
 #include "support/threads.hpp"
+#include "test/support/coroutine.hpp"
 
 namespace stress {
 namespace {
@@ -19,8 +19,9 @@ using namespace std::chrono_literals;
 
 constexpr const char* promise = "a stop request ends its timer, and delays no other";
 
-Detached sleep_until_requested(belfry::Scheduler& timers, std::stop_token token,
-                               [[maybe_unused]] Tally::Callback alive_until_resumed) {
+belfry::test::Coroutine sleep_until_requested(
+    belfry::Scheduler& timers, std::stop_token token,
+    [[maybe_unused]] Tally::Callback alive_until_resumed) {
   belfry::Sleep sleep = timers.sleep_for(far_off, token);
   const bool elapsed = co_await sleep;
   require(!elapsed, "a sleep that was stopped gives false");

@@ -4,7 +4,8 @@
 
 namespace stress {
 
-/// What this process holds, from /proc.
+/// What this process holds, from /proc. Resident memory includes mapped files here, as the kernel
+/// keeps a peak only of that total.
 std::size_t resident_bytes();
 std::size_t peak_resident_bytes();
 std::size_t mapped_bytes();

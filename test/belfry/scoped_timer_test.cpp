@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "support/captures.hpp"
-#include "support/drivers.hpp"
+#include "support/each_driver.hpp"
 #include "support/service.hpp"
 #include "support/virtual_time.hpp"
 
@@ -91,9 +91,10 @@ TEST(ScopedOnAService, CancelDoesNotWaitButTheDestructorAndAssignmentDo) {
   }
 }
 
-TYPED_TEST(EveryDriver, AHandleMayOutliveItsScheduler) {
+TEST_P(EveryDriver, AHandleMayOutliveItsScheduler) {
   Count deaths = 0;
-  TypeParam driver;
+  const auto made = make_driver();
+  Driver& driver = *made;
   ScopedTimer cancelled = driver.timers().after(1h).run_scoped([mortal = Mortal(deaths)] {});
   const ScopedTimer dropped = driver.timers().after(1h).run_scoped([mortal = Mortal(deaths)] {});
   driver.destroy();
@@ -101,10 +102,11 @@ TYPED_TEST(EveryDriver, AHandleMayOutliveItsScheduler) {
   EXPECT_EQ(cancelled.cancel(), CancelResult::gone);
 }
 
-TYPED_TEST(EveryDriver, ACallbackMayDropItsOwnHandle) {
+TEST_P(EveryDriver, ACallbackMayDropItsOwnHandle) {
   int runs = 0;
   ScopedTimer handle;
-  TypeParam driver;
+  const auto made = make_driver();
+  Driver& driver = *made;
   driver.as_callback([&] {
     handle = driver.timers().every(1ms).run_scoped([&] {
       handle = {};
@@ -115,7 +117,7 @@ TYPED_TEST(EveryDriver, ACallbackMayDropItsOwnHandle) {
   EXPECT_EQ(runs, 1);
 }
 
-TYPED_TEST(EveryDriver, AnOwnerMayDieWhereItsTimerRunsWhileHoldingItsHandle) {
+TEST_P(EveryDriver, AnOwnerMayDieWhereItsTimerRunsWhileHoldingItsHandle) {
   struct Owner {
     explicit Owner(Count& deaths) : mortal(deaths) {}
     Mortal mortal;
@@ -123,7 +125,8 @@ TYPED_TEST(EveryDriver, AnOwnerMayDieWhereItsTimerRunsWhileHoldingItsHandle) {
   };
   Count deaths = 0;
   auto guarded = std::make_shared<Owner>(deaths);
-  TypeParam driver;
+  const auto made = make_driver();
+  Driver& driver = *made;
   Scheduler& timers = driver.timers();
   driver.as_callback([&] {
     guarded->timer = timers.every(1ms).guard(guarded).run_scoped([&] { guarded.reset(); });

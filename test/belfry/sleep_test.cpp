@@ -7,7 +7,7 @@
 
 #include "support/captures.hpp"
 #include "support/coroutine.hpp"
-#include "support/drivers.hpp"
+#include "support/each_driver.hpp"
 #include "support/proc.hpp"
 #include "support/virtual_time.hpp"
 #include "support/waiting.hpp"
@@ -108,10 +108,11 @@ TEST(SleepingAtTheLimit, ThrowsIntoTheCoroutine) {
   EXPECT_TRUE(refused);
 }
 
-TYPED_TEST(EveryDriver, ASleepLoopRunsUntilTheSchedulerGoes) {
+TEST_P(EveryDriver, ASleepLoopRunsUntilTheSchedulerGoes) {
   Count sleeps = 0;
   Count ended = 0;
-  TypeParam driver;
+  const auto made = make_driver();
+  Driver& driver = *made;
   count_sleeps(driver.timers(), 1ms, sleeps, ended);
   count_sleeps(driver.timers(), 1h, sleeps, ended);
   driver.run_until([&] { return sleeps >= 3; });

@@ -2,7 +2,7 @@
 #include <memory>
 #include <stop_token>
 
-#include "support/drivers.hpp"
+#include "support/each_driver.hpp"
 #include "support/virtual_time.hpp"
 #include "support/waiting.hpp"
 
@@ -49,8 +49,9 @@ TEST_F(Statistics, EveryOtherEndCancelsIt) {
   EXPECT_EQ(stats.lateness.count(), 1U);
 }
 
-TYPED_TEST(EveryDriver, CountsIncludeThreadsThatHaveGone) {
-  TypeParam driver;
+TEST_P(EveryDriver, CountsIncludeThreadsThatHaveGone) {
+  const auto made = make_driver();
+  Driver& driver = *made;
   Scheduler& timers = driver.timers();
   for (int wave = 0; wave < 2; ++wave) {
     on_threads(4, [&](int /*thread*/) {

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "support/captures.hpp"
-#include "support/drivers.hpp"
+#include "support/each_driver.hpp"
 #include "support/virtual_time.hpp"
 
 namespace belfry::test {
@@ -53,9 +53,10 @@ TEST(RealClocks, NowReadsTheClockThatItIsAskedFor) {
 }
 
 // One at a time, so that no clock's alarm can stand in for another's.
-TYPED_TEST(EveryDriver, EachClockExpiresUnaidedAndNeverEarly) {
+TEST_P(EveryDriver, EachClockExpiresUnaidedAndNeverEarly) {
   Count runs = 0;
-  TypeParam driver;
+  const auto made = make_driver();
+  Driver& driver = *made;
   for (const auto add : {add_on_clock<Clock>, add_on_clock<WallClock>, add_on_clock<BootClock>}) {
     runs = 0;
     add(driver.timers(), runs);
@@ -64,10 +65,11 @@ TYPED_TEST(EveryDriver, EachClockExpiresUnaidedAndNeverEarly) {
   }
 }
 
-TYPED_TEST(EveryDriver, OddDelaysUnderAMillisecondAreNeverEarly) {
+TEST_P(EveryDriver, OddDelaysUnderAMillisecondAreNeverEarly) {
   Count runs = 0;
   Count early = 0;
-  TypeParam driver;
+  const auto made = make_driver();
+  Driver& driver = *made;
   Scheduler& timers = driver.timers();
   for (int i = 0; i < 10'000; ++i) {
     const Duration delay(i * 7919 % 999'983 | 1);
@@ -82,9 +84,10 @@ TYPED_TEST(EveryDriver, OddDelaysUnderAMillisecondAreNeverEarly) {
   EXPECT_EQ(early, 0);
 }
 
-TYPED_TEST(EveryDriver, ZeroAndPastDeadlinesRunOnceOnAnIdleScheduler) {
+TEST_P(EveryDriver, ZeroAndPastDeadlinesRunOnceOnAnIdleScheduler) {
   Count runs = 0;
-  TypeParam driver;
+  const auto made = make_driver();
+  Driver& driver = *made;
   Scheduler& timers = driver.timers();
   for (const Schedule& past :
        {timers.after(0s), timers.after(-1s), timers.after(-infinite), timers.after(Duration::min()),
@@ -97,10 +100,11 @@ TYPED_TEST(EveryDriver, ZeroAndPastDeadlinesRunOnceOnAnIdleScheduler) {
   }
 }
 
-TYPED_TEST(EveryDriver, NeverDoesNotOverflow) {
+TEST_P(EveryDriver, NeverDoesNotOverflow) {
   using std::chrono::hours;
   Count runs = 0;
-  TypeParam driver;
+  const auto made = make_driver();
+  Driver& driver = *made;
   Scheduler& timers = driver.timers();
   const std::vector<TimerId> never{
       timers.run_after(Duration::max(), forbidden),

@@ -5,7 +5,7 @@
 #include <type_traits>
 #include <unordered_set>
 
-#include "support/drivers.hpp"
+#include "support/each_driver.hpp"
 #include "support/virtual_time.hpp"
 
 namespace belfry::test {
@@ -42,8 +42,9 @@ TEST_F(Ids, AreDistinctAndHashApart) {
   EXPECT_GT(hashes.size(), 990U);
 }
 
-TYPED_TEST(EveryDriver, AnEmptyIdNamesNoTimer) {
-  TypeParam driver;
+TEST_P(EveryDriver, AnEmptyIdNamesNoTimer) {
+  const auto made = make_driver();
+  Driver& driver = *made;
   expect_to_name_no_timer(driver.timers(), TimerId{});
   driver.timers().run_after(1h, forbidden);
   expect_to_name_no_timer(driver.timers(), TimerId{});

@@ -3,14 +3,13 @@
 #include <pthread.h>
 
 #include <memory>
-#include <optional>
 #include <stdexcept>
 #include <stop_token>
 #include <vector>
 
 #include "process/child.hpp"
 #include "support/captures.hpp"
-#include "support/drivers.hpp"
+#include "support/each_driver.hpp"
 #include "support/proc.hpp"
 #include "support/service.hpp"
 
@@ -71,19 +70,20 @@ void wait_while_cancelled(Gate& gate, std::function<void()> wait) {
   gate.open();
 }
 
-TYPED_TEST(EveryDriver, ConstructionAndDestructionAreNoCancellationPoints) {
+TEST_P(EveryDriver, ConstructionAndDestructionAreNoCancellationPoints) {
   isolated([] {
-    std::optional<TypeParam> driver;
-    while_cancelled([&] { driver.emplace(); });
+    std::unique_ptr<Driver> driver;
+    while_cancelled([&] { driver = make_driver(); });
     driver->timers().run_after(1h, forbidden);
     driver->run_for(0s);
     while_cancelled([&] { driver.reset(); });
   });
 }
 
-TYPED_TEST(EveryDriver, AddsMovesAndCancelsAreNoCancellationPoints) {
+TEST_P(EveryDriver, AddsMovesAndCancelsAreNoCancellationPoints) {
   isolated([] {
-    TypeParam driver;
+    const auto made = make_driver();
+    Driver& driver = *made;
     Scheduler& timers = driver.timers();
     const std::stop_source source;
     TimerId id;
@@ -107,9 +107,10 @@ TYPED_TEST(EveryDriver, AddsMovesAndCancelsAreNoCancellationPoints) {
   });
 }
 
-TYPED_TEST(EveryDriver, HandlesInspectionAndTrimmingAreNoCancellationPoints) {
+TEST_P(EveryDriver, HandlesInspectionAndTrimmingAreNoCancellationPoints) {
   isolated([] {
-    TypeParam driver;
+    const auto made = make_driver();
+    Driver& driver = *made;
     Scheduler& timers = driver.timers();
     TimerGroup group(timers);
     Timer timer;

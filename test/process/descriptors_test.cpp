@@ -7,7 +7,7 @@
 
 #include "process/child.hpp"
 #include "support/captures.hpp"
-#include "support/drivers.hpp"
+#include "support/each_driver.hpp"
 #include "support/proc.hpp"
 
 namespace belfry::test {
@@ -54,9 +54,10 @@ TEST(Descriptors, TooFewToSpareIsASystemErrorThatNamesTheCallAndLeaksNothing) {
   }
 }
 
-TYPED_TEST(EveryDriver, ItsDescriptorsAreCloseOnExecFixedInNumberAndClosed) {
+TEST_P(EveryDriver, ItsDescriptorsAreCloseOnExecFixedInNumberAndClosed) {
   const std::set<int> before = open_descriptors();
-  TypeParam driver;
+  const auto made = make_driver();
+  Driver& driver = *made;
   const std::set<int> idle = open_descriptors();
   for (const int fd : idle) {
     EXPECT_TRUE(before.contains(fd) || (fcntl(fd, F_GETFD) & FD_CLOEXEC) != 0) << fd;
@@ -72,14 +73,15 @@ TYPED_TEST(EveryDriver, ItsDescriptorsAreCloseOnExecFixedInNumberAndClosed) {
   EXPECT_EQ(open_descriptors(), before);
 }
 
-TYPED_TEST(EveryDriver, LeavesTheNumbersOfClosedStandardStreamsAlone) {
+TEST_P(EveryDriver, LeavesTheNumbersOfClosedStandardStreamsAlone) {
   EXPECT_TRUE(succeeds_in_a_child([] {
     const int null = open("/dev/null", O_RDWR);
     const int output = dup(STDOUT_FILENO);
     const std::set<int> before = open_descriptors();
     constexpr std::array streams{STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO};
     for (const int stream : streams) close(stream);
-    TypeParam driver;
+    const auto made = make_driver();
+    Driver& driver = *made;
     int taken = 0;
     for (const int stream : streams) {
       if (fcntl(stream, F_GETFD) >= 0) ++taken;

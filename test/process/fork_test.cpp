@@ -6,7 +6,7 @@
 #include "process/child.hpp"
 #include "process/messages/sink.hpp"
 #include "support/captures.hpp"
-#include "support/drivers.hpp"
+#include "support/each_driver.hpp"
 #include "support/proc.hpp"
 #include "support/service.hpp"
 
@@ -22,11 +22,12 @@ void expect_to_be_inert(Scheduler& timers, TimerId inherited) {
   EXPECT_EQ(timers.cancel_and_wait(inherited), CancelResult::gone);
 }
 
-TYPED_TEST(EveryDriver, IsInertInAForkedChildAndUnharmedInTheParent) {
+TEST_P(EveryDriver, IsInertInAForkedChildAndUnharmedInTheParent) {
   Count runs = 0;
   Count deaths = 0;
   const std::stop_source source;
-  TypeParam driver;
+  const auto made = make_driver();
+  Driver& driver = *made;
   Scheduler& timers = driver.timers();
   ScopedTimer handle =
       timers.after(1h).stop_on(source.get_token()).run_scoped([&, mortal = Mortal(deaths)] {
@@ -49,8 +50,9 @@ TYPED_TEST(EveryDriver, IsInertInAForkedChildAndUnharmedInTheParent) {
   EXPECT_EQ(runs, 1);
 }
 
-TYPED_TEST(EveryDriver, SaysOnceInEachForkedChildThatItRefusesAdds) {
-  TypeParam driver;
+TEST_P(EveryDriver, SaysOnceInEachForkedChildThatItRefusesAdds) {
+  const auto made = make_driver();
+  Driver& driver = *made;
   driver.run_for(0s);
   await_sleep_of_threads();
   const auto expect_one_line = [&] {

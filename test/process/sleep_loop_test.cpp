@@ -8,7 +8,7 @@
 #include "process/child.hpp"
 #include "support/captures.hpp"
 #include "support/coroutine.hpp"
-#include "support/drivers.hpp"
+#include "support/each_driver.hpp"
 
 namespace belfry::test {
 namespace {
@@ -37,8 +37,9 @@ struct Sleeper {
 
 constexpr int endless = std::numeric_limits<int>::max();
 
-TYPED_TEST(EveryDriver, AStopLeavesAnEndlessSleepLoopSuspended) {
-  TypeParam driver;
+TEST_P(EveryDriver, AStopLeavesAnEndlessSleepLoopSuspended) {
+  const auto made = make_driver();
+  Driver& driver = *made;
   Sleeper sleeper;
   const Coroutine loop = sleeper.sleep_regardless(driver.timers(), endless);
   driver.destroy();
@@ -47,8 +48,9 @@ TYPED_TEST(EveryDriver, AStopLeavesAnEndlessSleepLoopSuspended) {
   loop.handle.destroy();
 }
 
-TYPED_TEST(EveryDriver, AStopLetsEveryLoopThatEndsByItselfFinish) {
-  TypeParam driver;
+TEST_P(EveryDriver, AStopLetsEveryLoopThatEndsByItselfFinish) {
+  const auto made = make_driver();
+  Driver& driver = *made;
   std::vector<Sleeper> attentive(crowd);
   std::vector<Sleeper> bounded(3);
   for (Sleeper& sleeper : attentive) sleeper.sleep_until_refused(driver.timers());

@@ -7,7 +7,7 @@
 #include <csignal>
 
 #include "process/child.hpp"
-#include "support/drivers.hpp"
+#include "support/each_driver.hpp"
 
 namespace belfry::test {
 namespace {
@@ -31,21 +31,20 @@ void expect_one_line_and_an_abort(const std::function<void()>& body) {
   EXPECT_EXIT(in_the_child(), testing::KilledBySignal(SIGABRT), "^belfry: [^\n]+\n$");
 }
 
-template <class AnyDriver>
-void expect_an_abort_from_callback(void (*callback)()) {
+void expect_an_abort_from_callback(DriverKind kind, void (*callback)()) {
   expect_one_line_and_an_abort([=] {
-    AnyDriver driver;
-    driver.timers().post(callback);
-    driver.run_all();
+    const auto driver = kind.make({});
+    driver->timers().post(callback);
+    driver->run_all();
   });
 }
 
-TYPED_TEST(EveryDriver, PthreadExitInACallbackAbortsWithOneLine) {
-  expect_an_abort_from_callback<TypeParam>(exit_thread);
+TEST_P(EveryDriver, PthreadExitInACallbackAbortsWithOneLine) {
+  expect_an_abort_from_callback(GetParam(), exit_thread);
 }
 
-TYPED_TEST(EveryDriver, AForeignExceptionFromACallbackAbortsWithOneLine) {
-  expect_an_abort_from_callback<TypeParam>(throw_foreign_exception);
+TEST_P(EveryDriver, AForeignExceptionFromACallbackAbortsWithOneLine) {
+  expect_an_abort_from_callback(GetParam(), throw_foreign_exception);
 }
 
 TEST(Unwinding, OutOfAHookOrAnExecutorAbortsWithOneLine) {

@@ -1,11 +1,11 @@
 #pragma once
 
-// The typed suite EveryDriver, and one way to make time pass on each of the three drivers. Each
+// One way to make time pass on each of the three drivers. Each
 // runs one callback at a time, so the order of runs is the order of their starts.
 
 #include <functional>
 #include <memory>
-#include <string>
+#include <utility>
 
 #include "support/testing.hpp"
 
@@ -72,18 +72,5 @@ class VirtualDriver : public Driver {
  private:
   void step() override;
 };
-
-struct DriverNames {
-  template <class T>
-  // NOLINTNEXTLINE(readability-identifier-naming): GoogleTest's name
-  static std::string GetName(int /*index*/) {
-    return T::name;
-  }
-};
-
-template <class T>
-class EveryDriver : public testing::Test {};
-using AllDrivers = testing::Types<ServiceDriver, LoopDriver, VirtualDriver>;
-TYPED_TEST_SUITE(EveryDriver, AllDrivers, DriverNames);
 
 }  // namespace belfry::test

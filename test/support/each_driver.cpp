@@ -20,6 +20,10 @@ std::vector<DriverKind> driver_kinds() {
           kind_of_driver<VirtualDriver>()};
 }
 
+BELFRY_ON_EACH_DRIVER(EveryDriver);
+// Every test program links this file, and some have no test in this suite.
+GTEST_ALLOW_UNINSTANTIATED_PARAMETERIZED_TEST(EveryDriver);
+
 void OnEachDriver::TearDown() {
   driver.reset();
   EXPECT_EQ(take_errors(), Strings{});
@@ -30,7 +34,7 @@ void OnEachDriver::restart(Options options) {
     const std::lock_guard lock(errors_mutex_);
     errors_.push_back(message_of(error));
   };
-  driver = GetParam().make(std::move(options));
+  driver = make_driver(std::move(options));
 }
 
 void OnEachDriver::await_runs(int count) {

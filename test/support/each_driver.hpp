@@ -1,13 +1,13 @@
 #pragma once
 
-// A fixture whose tests run on each of the three drivers. The driver is a value here, so a test
-// compiles once, where one of EveryDriver compiles three times.
+// Runs a test on each of the three drivers. The driver is a value, so the test compiles only once.
 
 #include <functional>
 #include <memory>
 #include <mutex>
 #include <ostream>
 #include <thread>
+#include <utility>
 #include <vector>
 
 #include "support/captures.hpp"
@@ -25,7 +25,17 @@ inline std::ostream& operator<<(std::ostream& out, DriverKind kind) { return out
 
 std::vector<DriverKind> driver_kinds();
 
-class OnEachDriver : public testing::TestWithParam<DriverKind> {
+/// The fixture that runs a case on each driver. It starts none itself, so that a test can choose
+/// when and in which process its scheduler lives. TEST_P(EveryDriver, ...) works in any file.
+class EveryDriver : public testing::TestWithParam<DriverKind> {
+ protected:
+  static std::unique_ptr<Driver> make_driver(Options options = {}) {
+    return GetParam().make(std::move(options));
+  }
+};
+
+/// Adds a driver that is already started, and the counts and gates that most tests need.
+class OnEachDriver : public EveryDriver {
  protected:
   OnEachDriver() { restart({}); }
   void TearDown() override;

@@ -14,7 +14,7 @@
 #include <vector>
 
 #include "support/captures.hpp"
-#include "support/drivers.hpp"
+#include "support/each_driver.hpp"
 #include "support/testing.hpp"
 #include "support/waiting.hpp"
 
@@ -22,24 +22,6 @@ namespace belfry::test {
 namespace {
 
 /// The driver is chosen at run time, so that each case is compiled once for each Asio.
-struct DriverMaker {
-  const char* name;
-  std::unique_ptr<Driver> (*make)(Options);
-
-  friend std::ostream& operator<<(std::ostream& out, const DriverMaker& maker) {
-    return out << maker.name;
-  }
-};
-
-template <class... Drivers>
-auto makers_of() {
-  return testing::Values(DriverMaker{Drivers::name, [](Options options) -> std::unique_ptr<Driver> {
-                                       return std::make_unique<Drivers>(std::move(options));
-                                     }}...);
-}
-
-auto every_driver() { return makers_of<ServiceDriver, LoopDriver, VirtualDriver>(); }
-
 // NOLINTBEGIN(misc-definitions-in-headers): each includer has its own
 
 using Strand = net::strand<net::io_context::executor_type>;
@@ -87,7 +69,7 @@ struct Outcomes {
   Count destroyed = 0;
 };
 
-class SUITE : public testing::TestWithParam<DriverMaker> {
+class SUITE : public EveryDriver {
  protected:
   Scheduler& timers() { return driver->timers(); }
   void run_until_called(int count) {
@@ -100,14 +82,14 @@ class SUITE : public testing::TestWithParam<DriverMaker> {
   }
 
   Outcomes outcomes;
-  std::unique_ptr<Driver> driver = GetParam().make({});
+  std::unique_ptr<Driver> driver = make_driver();
   std::unique_ptr<Io> io = std::make_unique<Io>();
 };
 
 // One more level of macro, so that SUITE is expanded before GoogleTest quotes it.
 #define EXPAND(macro, ...) macro(__VA_ARGS__)
 #define DRIVER_TEST(name) EXPAND(TEST_P, SUITE, name)
-EXPAND(INSTANTIATE_TEST_SUITE_P, On, SUITE, every_driver(), testing::PrintToStringParamName());
+EXPAND(BELFRY_ON_EACH_DRIVER, SUITE);
 
 #define JOIN(suite, part) suite##part
 #define JOIN_EXPANDED(suite, part) JOIN(suite, part)

@@ -1,7 +1,7 @@
 #include <memory>
 
 #include "support/captures.hpp"
-#include "support/drivers.hpp"
+#include "support/each_driver.hpp"
 #include "support/virtual_time.hpp"
 
 namespace belfry::test {
@@ -38,10 +38,11 @@ TEST_F(Guard, GoesByOwnershipAndNotByThePointer) {
   EXPECT_EQ(timers.advance(1s), 1U);
 }
 
-TYPED_TEST(EveryDriver, AGuardIsHeldDuringTheRun) {
+TEST_P(EveryDriver, AGuardIsHeldDuringTheRun) {
   Count deaths = 0;
   auto owner = std::make_shared<Mortal>(deaths);
-  TypeParam driver;
+  const auto made = make_driver();
+  Driver& driver = *made;
   driver.as_callback([&] {
     driver.timers().every(1ms).guard(owner).run([&] {
       owner.reset();

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "support/captures.hpp"
-#include "support/drivers.hpp"
+#include "support/each_driver.hpp"
 #include "support/service.hpp"
 #include "support/virtual_time.hpp"
 
@@ -121,10 +121,11 @@ TEST_F(Order, DeadlinesOfEveryMagnitudeRunInOrder) {
   EXPECT_EQ(runs, delays);
 }
 
-TYPED_TEST(EveryDriver, TiesRunInTheOrderAdded) {
+TEST_P(EveryDriver, TiesRunInTheOrderAdded) {
   std::vector<int> ran;
   std::vector<int> expected;
-  TypeParam driver;
+  const auto made = make_driver();
+  Driver& driver = *made;
   Scheduler& timers = driver.timers();
   driver.as_callback([&] {
     const TimePoint deadline = timers.now() + 5ms;
@@ -151,11 +152,12 @@ TEST_F(Order, TiesAddedAtDifferentDistancesKeepTheirOrder) {
   EXPECT_EQ(order, "abcdefg");
 }
 
-TYPED_TEST(EveryDriver, OneThreadsPostsKeepTheirOrder) {
+TEST_P(EveryDriver, OneThreadsPostsKeepTheirOrder) {
   std::vector<int> next(3);
   Count disorder = 0;
   Count runs = 0;
-  TypeParam driver;
+  const auto made = make_driver();
+  Driver& driver = *made;
   const BlockingCall producers([&] {
     on_threads(3, [&](int thread) {
       for (int i = 0; i < 3000; ++i) {
@@ -184,10 +186,11 @@ TEST(OrderOnAPool, ADueCallbackDoesNotWaitBehindABlockedOne) {
   EXPECT_EQ(timers.stats().runs, 200U);
 }
 
-TYPED_TEST(EveryDriver, AZeroDelayLoopStarvesNobody) {
+TEST_P(EveryDriver, AZeroDelayLoopStarvesNobody) {
   Count runs = 0;
   std::function<void()> work;
-  TypeParam driver;
+  const auto made = make_driver();
+  Driver& driver = *made;
   work = [&] { driver.be_slow(10us); };
   repost_for_ever(driver.timers(), work);
   driver.timers().run_after(5ms, [&] { ++runs; });
@@ -195,10 +198,11 @@ TYPED_TEST(EveryDriver, AZeroDelayLoopStarvesNobody) {
   EXPECT_GT(driver.timers().stats().runs, 1U);
 }
 
-TYPED_TEST(EveryDriver, APeriodTooShortToKeepStarvesNobody) {
+TEST_P(EveryDriver, APeriodTooShortToKeepStarvesNobody) {
   for (const Repeat repeat : {Repeat::skip_missed, Repeat::catch_up, Repeat::fixed_delay}) {
     Count runs = 0;
-    TypeParam driver;
+    const auto made = make_driver();
+    Driver& driver = *made;
     driver.timers().every(1ns, repeat).run([&](Tick& tick) {
       driver.be_slow(1ms);
       if (runs == 1) tick.stop();

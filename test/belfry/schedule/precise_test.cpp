@@ -2,15 +2,16 @@
 #include <latch>
 #include <string>
 
-#include "support/drivers.hpp"
+#include "support/each_driver.hpp"
 #include "support/waiting.hpp"
 
 namespace belfry::test {
 namespace {
 
-TYPED_TEST(EveryDriver, APreciseTimerIsNeverEarly) {
+TEST_P(EveryDriver, APreciseTimerIsNeverEarly) {
   int runs = 0;
-  TypeParam driver;
+  const auto made = make_driver();
+  Driver& driver = *made;
   Scheduler& timers = driver.timers();
   timers.every(500us).precise().at_most(20).run([&](Tick& tick) {
     EXPECT_GE(timers.now(), tick.deadline());

@@ -2,7 +2,7 @@
 #include <vector>
 
 #include "support/captures.hpp"
-#include "support/drivers.hpp"
+#include "support/each_driver.hpp"
 #include "support/virtual_time.hpp"
 #include "support/waiting.hpp"
 
@@ -102,9 +102,10 @@ TEST_F(Repeating, AnEndlessPeriodRunsOnlyItsFirstRun) {
   EXPECT_EQ(timers.size(), 2U);
 }
 
-TYPED_TEST(EveryDriver, EachRunIsDueExactlyOnTheGrid) {
+TEST_P(EveryDriver, EachRunIsDueExactlyOnTheGrid) {
   std::vector<TimePoint> deadlines;
-  TypeParam driver;
+  const auto made = make_driver();
+  Driver& driver = *made;
   Scheduler& timers = driver.timers();
   const TimerId id = timers.every(1ms, Repeat::catch_up).at_most(10).run([&](Tick& tick) {
     EXPECT_GE(timers.now(), tick.deadline());

@@ -1,7 +1,7 @@
 #include <latch>
 
 #include "support/captures.hpp"
-#include "support/drivers.hpp"
+#include "support/each_driver.hpp"
 #include "support/proc.hpp"
 
 namespace belfry::test {
@@ -47,9 +47,10 @@ TEST(Slack, IsNeverExceededAndDelaysNoOtherTimer) {
   EXPECT_LE(loop.next_due(), 90min);
 }
 
-TYPED_TEST(EveryDriver, ATimerWithSlackSharesAnEarlierWakeup) {
+TEST_P(EveryDriver, ATimerWithSlackSharesAnEarlierWakeup) {
   Count runs = 0;
-  TypeParam driver;
+  const auto made = make_driver();
+  Driver& driver = *made;
   driver.timers().after(1ms).slack(1h).run([&] { ++runs; });
   driver.run_for(2ms);
   EXPECT_EQ(runs, 1);

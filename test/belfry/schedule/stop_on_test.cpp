@@ -2,17 +2,18 @@
 #include <stop_token>
 
 #include "support/captures.hpp"
-#include "support/drivers.hpp"
+#include "support/each_driver.hpp"
 #include "support/virtual_time.hpp"
 #include "support/waiting.hpp"
 
 namespace belfry::test {
 namespace {
 
-TYPED_TEST(EveryDriver, OneStopSourceCancelsAGroup) {
+TEST_P(EveryDriver, OneStopSourceCancelsAGroup) {
   Count deaths = 0;
   const std::stop_source source;
-  TypeParam driver;
+  const auto made = make_driver();
+  Driver& driver = *made;
   Scheduler& timers = driver.timers();
   const Schedule group = timers.after(1h).stop_on(source.get_token());
   group.run([mortal = Mortal(deaths)] { forbidden(); });

@@ -7,7 +7,7 @@
 #include <utility>
 
 #include "support/captures.hpp"
-#include "support/drivers.hpp"
+#include "support/each_driver.hpp"
 #include "support/virtual_time.hpp"
 #include "support/waiting.hpp"
 
@@ -48,9 +48,10 @@ TEST_F(Adding, SizeCountsTimersThatHaveNotEnded) {
   EXPECT_EQ(timers.size(), 0U);
 }
 
-TYPED_TEST(EveryDriver, APostNeverRunsInsideTheCall) {
+TEST_P(EveryDriver, APostNeverRunsInsideTheCall) {
   bool ran = false;
-  TypeParam driver;
+  const auto made = make_driver();
+  Driver& driver = *made;
   driver.as_callback([&] {
     driver.timers().post([&] { ran = true; });
     EXPECT_FALSE(ran);
@@ -60,9 +61,10 @@ TYPED_TEST(EveryDriver, APostNeverRunsInsideTheCall) {
   EXPECT_FALSE(driver.timers().stopped());
 }
 
-TYPED_TEST(EveryDriver, AnyThreadMayAdd) {
+TEST_P(EveryDriver, AnyThreadMayAdd) {
   Count runs = 0;
-  TypeParam driver;
+  const auto made = make_driver();
+  Driver& driver = *made;
   const BlockingCall producers([&] {
     on_threads(4, [&](int thread) {
       for (int i = 0; i < 500; ++i) driver.timers().run_after(thread * 1ms, [&] { ++runs; });
@@ -156,9 +158,10 @@ TEST_F(Callables, MayHaveAnySizeAndAlignment) {
   expect_to_be_kept_whole<1024, 256>(timers);
 }
 
-TYPED_TEST(EveryDriver, ACallableIsDestroyedOnceAsSoonAsItsTimerEnds) {
+TEST_P(EveryDriver, ACallableIsDestroyedOnceAsSoonAsItsTimerEnds) {
   Count deaths = 0;
-  TypeParam driver;
+  const auto made = make_driver();
+  Driver& driver = *made;
   Scheduler& timers = driver.timers();
   timers.post([&, mortal = Mortal(deaths)] { EXPECT_EQ(deaths, 0); });
   driver.run_all();
@@ -171,9 +174,10 @@ TYPED_TEST(EveryDriver, ACallableIsDestroyedOnceAsSoonAsItsTimerEnds) {
   EXPECT_EQ(deaths, 3);
 }
 
-TYPED_TEST(EveryDriver, ACapturesDestructorMayAddMoveAndCancel) {
+TEST_P(EveryDriver, ACapturesDestructorMayAddMoveAndCancel) {
   Count runs = 0;
-  TypeParam driver;
+  const auto made = make_driver();
+  Driver& driver = *made;
   Scheduler& timers = driver.timers();
   const auto busy_capture = [&] {
     return on_destruction([&, victim = timers.run_after(1h, forbidden)] {
@@ -189,9 +193,10 @@ TYPED_TEST(EveryDriver, ACapturesDestructorMayAddMoveAndCancel) {
   EXPECT_TRUE(counts_add_up(timers));
 }
 
-TYPED_TEST(EveryDriver, ACapturesDestructorCannotAddToADyingScheduler) {
+TEST_P(EveryDriver, ACapturesDestructorCannotAddToADyingScheduler) {
   Count deaths = 0;
-  TypeParam driver;
+  const auto made = make_driver();
+  Driver& driver = *made;
   Scheduler& timers = driver.timers();
   timers.run_after(1h, [capture = on_destruction([&] {
                           EXPECT_TRUE(timers.stopped());
@@ -201,9 +206,10 @@ TYPED_TEST(EveryDriver, ACapturesDestructorCannotAddToADyingScheduler) {
   EXPECT_EQ(deaths, 1);
 }
 
-TYPED_TEST(EveryDriver, ACallbackMayDestroyItsScheduler) {
+TEST_P(EveryDriver, ACallbackMayDestroyItsScheduler) {
   Count deaths = 0;
-  TypeParam driver;
+  const auto made = make_driver();
+  Driver& driver = *made;
   Scheduler& timers = driver.timers();
   timers.run_after(1h, [mortal = Mortal(deaths)] { forbidden(); });
   timers.run_every(1ms, [&, mortal = Mortal(deaths)] {

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "support/captures.hpp"
-#include "support/drivers.hpp"
+#include "support/each_driver.hpp"
 #include "support/service.hpp"
 #include "support/waiting.hpp"
 
@@ -18,9 +18,10 @@ namespace {
 static_assert(noexcept(std::declval<Scheduler&>().cancel(TimerId{})));
 static_assert(noexcept(std::declval<Scheduler&>().cancel_and_wait(TimerId{})));
 
-TYPED_TEST(EveryDriver, CancelFromAnyThreadDestroysTheCallableInsideTheCall) {
+TEST_P(EveryDriver, CancelFromAnyThreadDestroysTheCallableInsideTheCall) {
   Count deaths = 0;
-  TypeParam driver;
+  const auto made = make_driver();
+  Driver& driver = *made;
   Scheduler& timers = driver.timers();
   driver.as_callback([&] {
     const TimerId id = timers.run_after(1ms, [mortal = Mortal(deaths)] { forbidden(); });
@@ -35,18 +36,20 @@ TYPED_TEST(EveryDriver, CancelFromAnyThreadDestroysTheCallableInsideTheCall) {
   EXPECT_EQ(deaths, 1);
 }
 
-TYPED_TEST(EveryDriver, CancelAfterTheRunSaysGone) {
-  TypeParam driver;
+TEST_P(EveryDriver, CancelAfterTheRunSaysGone) {
+  const auto made = make_driver();
+  Driver& driver = *made;
   const TimerId id = driver.timers().post(nothing);
   driver.run_all();
   EXPECT_EQ(driver.timers().cancel(id), CancelResult::gone);
   EXPECT_EQ(driver.timers().cancel_and_wait(id), CancelResult::gone);
 }
 
-TYPED_TEST(EveryDriver, ATimerCancelsAnotherOfTheSameBatch) {
+TEST_P(EveryDriver, ATimerCancelsAnotherOfTheSameBatch) {
   TimerId second;
   std::optional<CancelResult> result;
-  TypeParam driver;
+  const auto made = make_driver();
+  Driver& driver = *made;
   Scheduler& timers = driver.timers();
   driver.as_callback([&] {
     const TimePoint deadline = timers.now() + 1ms;
@@ -57,11 +60,12 @@ TYPED_TEST(EveryDriver, ATimerCancelsAnotherOfTheSameBatch) {
   EXPECT_EQ(result, CancelResult::cancelled);
 }
 
-TYPED_TEST(EveryDriver, ATimerThatCancelsItselfKeepsItsCapturesToTheEndOfTheRun) {
+TEST_P(EveryDriver, ATimerThatCancelsItselfKeepsItsCapturesToTheEndOfTheRun) {
   Count deaths = 0;
   std::string read;
   int runs = 0;
-  TypeParam driver;
+  const auto made = make_driver();
+  Driver& driver = *made;
   Scheduler& timers = driver.timers();
   timers.run_every(1ms, [&, text = std::string(100, 'x'), mortal = Mortal(deaths)](Tick& tick) {
     if (++runs < 3) return;
@@ -75,9 +79,10 @@ TYPED_TEST(EveryDriver, ATimerThatCancelsItselfKeepsItsCapturesToTheEndOfTheRun)
   EXPECT_EQ(deaths, 1);
 }
 
-TYPED_TEST(EveryDriver, CancellingTwiceCountsOnce) {
+TEST_P(EveryDriver, CancellingTwiceCountsOnce) {
   std::vector<TimerId> others;
-  TypeParam driver;
+  const auto made = make_driver();
+  Driver& driver = *made;
   Scheduler& timers = driver.timers();
   driver.as_callback([&] {
     const TimePoint deadline = timers.now() + 1ms;
@@ -95,11 +100,13 @@ TYPED_TEST(EveryDriver, CancellingTwiceCountsOnce) {
   EXPECT_TRUE(counts_add_up(timers));
 }
 
-TYPED_TEST(EveryDriver, CancelAndWaitDoesNotWaitForItsOwnStack) {
+TEST_P(EveryDriver, CancelAndWaitDoesNotWaitForItsOwnStack) {
   TimerId id;
   std::vector<CancelResult> results;
   std::function<void()> wait_for_self;
-  TypeParam driver({.on_error = [&](TimerId, std::exception_ptr) { wait_for_self(); }});
+  const auto made =
+      make_driver({.on_error = [&](TimerId, std::exception_ptr) { wait_for_self(); }});
+  Driver& driver = *made;
   Scheduler& timers = driver.timers();
   wait_for_self = [&] { results.push_back(timers.cancel_and_wait(id)); };
 

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "support/captures.hpp"
-#include "support/drivers.hpp"
+#include "support/each_driver.hpp"
 #include "support/service.hpp"
 #include "support/virtual_time.hpp"
 
@@ -91,9 +91,10 @@ TEST_F(BadArguments, ASetterRefusesAtOnce) {
   EXPECT_TRUE(refuses("at_most", [&] { static_cast<void>(soon.at_most(0)); }));
 }
 
-TYPED_TEST(EveryDriver, TheLimitIsExactAndRoomComesBack) {
+TEST_P(EveryDriver, TheLimitIsExactAndRoomComesBack) {
   Count deaths = 0;
-  TypeParam driver({.max_timers = 37});
+  const auto made = make_driver({.max_timers = 37});
+  Driver& driver = *made;
   Scheduler& timers = driver.timers();
   std::vector<TimerId> ids(37);
   for (TimerId& id : ids) id = timers.run_after(1h, nothing);
@@ -154,14 +155,15 @@ TEST(Limit, ACallableThatThrowsOnItsWayInTakesNoRoom) {
   EXPECT_EQ(timers.stats().added, 1U);
 }
 
-TYPED_TEST(EveryDriver, OnErrorGetsWhatACallbackThrowsAndTheTimerGoesOn) {
+TEST_P(EveryDriver, OnErrorGetsWhatACallbackThrowsAndTheTimerGoesOn) {
   Strings errors;
   std::vector<TimerId> culprits;
   int runs = 0;
-  TypeParam driver({.on_error = [&](TimerId id, std::exception_ptr error) {
+  const auto made = make_driver({.on_error = [&](TimerId id, std::exception_ptr error) {
     culprits.push_back(id);
     errors.push_back(message_of(error));
   }});
+  Driver& driver = *made;
   const TimerId id = driver.timers().every(1ms).at_most(4).run([&] {
     if (++runs == 2) throw std::runtime_error("run 2");
     if (runs == 3) throw 3;
@@ -173,9 +175,10 @@ TYPED_TEST(EveryDriver, OnErrorGetsWhatACallbackThrowsAndTheTimerGoesOn) {
   EXPECT_EQ(driver.timers().stats().errors, 2U);
 }
 
-TYPED_TEST(EveryDriver, WhatOnErrorThrowsIsPrinted) {
-  TypeParam driver(
-      {.on_error = [](TimerId, std::exception_ptr) { throw std::range_error("two"); }});
+TEST_P(EveryDriver, WhatOnErrorThrowsIsPrinted) {
+  const auto made =
+      make_driver({.on_error = [](TimerId, std::exception_ptr) { throw std::range_error("two"); }});
+  Driver& driver = *made;
   testing::internal::CaptureStderr();
   driver.timers().post([] { throw std::runtime_error("one"); });
   driver.run_all();

@@ -1,7 +1,7 @@
 #include <latch>
 
 #include "support/captures.hpp"
-#include "support/drivers.hpp"
+#include "support/each_driver.hpp"
 #include "support/service.hpp"
 #include "support/virtual_time.hpp"
 
@@ -16,9 +16,10 @@ void expect_no_run_ahead(Scheduler& timers, TimerId id) {
   EXPECT_FALSE(timers.remaining(id));
 }
 
-TYPED_TEST(EveryDriver, AnHourResetToAMillisecondRunsUnaided) {
+TEST_P(EveryDriver, AnHourResetToAMillisecondRunsUnaided) {
   Count runs = 0;
-  TypeParam driver;
+  const auto made = make_driver();
+  Driver& driver = *made;
   Scheduler& timers = driver.timers();
   const TimerId id = timers.run_after(1h, [&] { ++runs; });
   driver.run_for(1ms);
@@ -27,11 +28,12 @@ TYPED_TEST(EveryDriver, AnHourResetToAMillisecondRunsUnaided) {
   EXPECT_EQ(runs, 1);
 }
 
-TYPED_TEST(EveryDriver, ADueTimerThatIsMovedWaitsForItsNewDeadline) {
+TEST_P(EveryDriver, ADueTimerThatIsMovedWaitsForItsNewDeadline) {
   TimePoint moved_to;
   TimePoint ran_at;
   TimerId second;
-  TypeParam driver;
+  const auto made = make_driver();
+  Driver& driver = *made;
   Scheduler& timers = driver.timers();
   driver.as_callback([&] {
     timers.post([&] {

@@ -6,7 +6,7 @@
 
 #include "core/calls.hpp"
 #include "support/captures.hpp"
-#include "support/drivers.hpp"
+#include "support/each_driver.hpp"
 #include "support/service.hpp"
 
 namespace belfry::test {
@@ -44,10 +44,11 @@ TEST(Costs, TheWatchSeesAllocationsSlotStorageAndLocks) {
   EXPECT_EQ(cost_of([&] { const std::lock_guard lock(mutex); }).locks, 1U);
 }
 
-TYPED_TEST(EveryDriver, APlainOneShotIsAddedMovedAndCancelledWithNoAllocationOrLock) {
+TEST_P(EveryDriver, APlainOneShotIsAddedMovedAndCancelledWithNoAllocationOrLock) {
   Count deaths = 0;
   std::vector<TimerId> ids(100);
-  TypeParam driver;
+  const auto made = make_driver();
+  Driver& driver = *made;
   Scheduler& timers = driver.timers();
   const auto cycle = [&] {
     for (TimerId& id : ids) {
@@ -75,8 +76,9 @@ TYPED_TEST(EveryDriver, APlainOneShotIsAddedMovedAndCancelledWithNoAllocationOrL
   EXPECT_EQ(deaths, 1000 + 100 * 100);
 }
 
-TYPED_TEST(EveryDriver, MovingAndCancellingAnyTimerWithNoTokenAllocatesNothing) {
-  TypeParam driver;
+TEST_P(EveryDriver, MovingAndCancellingAnyTimerWithNoTokenAllocatesNothing) {
+  const auto made = make_driver();
+  Driver& driver = *made;
   Scheduler& timers = driver.timers();
   const TimerId id = timers.every(1h).jitter(1s).slack(1s).run(forbidden);
   const Cost cost = cost_of([&] {
