@@ -26,11 +26,11 @@ function(belfry_test name label library)
 endfunction()
 
 # The contract, through the public headers. Several programs, so that they compile side by side.
-belfry_test(scheduler unit belfry::belfry belfry/scheduler/*.cpp belfry/schedule/*.cpp)
-belfry_test(api unit belfry::belfry belfry/*.cpp belfry/timer_service/*.cpp)
-belfry_test(owners unit belfry::belfry belfry/timer/*.cpp belfry/timer_group/*.cpp
-            belfry/executor/*.cpp)
-belfry_test(operating unit belfry::belfry belfry/deadlines/*.cpp belfry/operating/*.cpp)
+belfry_test(scheduler unit belfry::belfry api/scheduler/*.cpp api/schedule/*.cpp)
+belfry_test(api unit belfry::belfry api/*.cpp api/timer_service/*.cpp)
+belfry_test(owners unit belfry::belfry api/timer/*.cpp api/timer_group/*.cpp
+            api/executor/*.cpp)
+belfry_test(operating unit belfry::belfry api/deadlines/*.cpp api/operating/*.cpp)
 
 # The parts of core/, and what the library asks of the system (core/calls.hpp). A shared library
 # hides both.
@@ -55,18 +55,18 @@ add_subdirectory(process)
 if(NOT sanitizers AND NOT CMAKE_CROSSCOMPILING)
   find_package(Boost CONFIG QUIET COMPONENTS fiber)
   if(TARGET Boost::fiber)
-    belfry_test(fibers process "belfry::belfry;Boost::fiber" belfry/fibers/*.cpp)
+    belfry_test(fibers process "belfry::belfry;Boost::fiber" api/fibers/*.cpp)
   else()
     belfry_missing(fibers libboost-fiber-dev)
   endif()
 endif()
 
-add_library(correct_use OBJECT compile/misuse.cpp)
+add_library(correct_use OBJECT compile_errors/misuse.cpp)
 belfry_test_target(correct_use)
 target_link_libraries(correct_use PRIVATE belfry::belfry)
 add_test(NAME process.misuse_gives_one_readable_error
          COMMAND "${CMAKE_COMMAND}" "-DCOMPILER=${CMAKE_CXX_COMPILER}"
                  "-DINCLUDE=${PROJECT_SOURCE_DIR}/include"
-                 "-DSOURCE=${CMAKE_CURRENT_SOURCE_DIR}/compile/misuse.cpp"
-                 -P "${CMAKE_CURRENT_SOURCE_DIR}/compile/expect_errors.cmake")
+                 "-DSOURCE=${CMAKE_CURRENT_SOURCE_DIR}/compile_errors/misuse.cpp"
+                 -P "${CMAKE_CURRENT_SOURCE_DIR}/compile_errors/expect_errors.cmake")
 set_tests_properties(process.misuse_gives_one_readable_error PROPERTIES LABELS process)

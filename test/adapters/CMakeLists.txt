@@ -14,7 +14,7 @@ function(expect_asio_errors name source)
            COMMAND "${CMAKE_COMMAND}" "-DCOMPILER=${CMAKE_CXX_COMPILER}"
                    "-DINCLUDE=${PROJECT_SOURCE_DIR}/include" "-DFLAG=${ARGN}"
                    "-DSOURCE=${CMAKE_CURRENT_SOURCE_DIR}/${source}"
-                   -P "${PROJECT_SOURCE_DIR}/test/compile/expect_errors.cmake")
+                   -P "${PROJECT_SOURCE_DIR}/test/compile_errors/expect_errors.cmake")
   set_tests_properties(process.${name} PROPERTIES LABELS process)
 endfunction()
 
