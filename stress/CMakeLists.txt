@@ -100,12 +100,12 @@ if(rapidcheck_FOUND)
   # The same objects twice: over the library as it ships, and over the one with tiny budgets.
   add_executable(belfry_reference)
   target_link_libraries(belfry_reference PRIVATE stress_reference belfry)
-  add_executable(belfry_reference_sliced)
-  target_link_libraries(belfry_reference_sliced PRIVATE stress_reference belfry_stepping)
+  add_executable(belfry_reference_tiny_batches)
+  target_link_libraries(belfry_reference_tiny_batches PRIVATE stress_reference belfry_stepping)
   stress_test(reference belfry_reference)
-  stress_test(reference_sliced belfry_reference_sliced)
+  stress_test(reference_tiny_batches belfry_reference_tiny_batches)
   set(draws "$<IF:$<STREQUAL:${sanitizer},none>,seed=1 max_success=5000,seed=2 max_success=500>")
-  set_tests_properties(stress.reference stress.reference_sliced PROPERTIES ENVIRONMENT
+  set_tests_properties(stress.reference stress.reference_tiny_batches PROPERTIES ENVIRONMENT
                                                                            "RC_PARAMS=${draws}")
 else()
   stress_missing(reference librapidcheck-dev)

@@ -141,7 +141,8 @@ class Workload {
   std::shared_ptr<int> owner_ = std::make_shared<int>();
 };
 
-/// Runs `body` as a new producer, so that its first call is tried too and its records are freed.
+/// Runs `body` as a new producer, so that its first call is tried too and its thread states are
+/// freed.
 template <class Body>
 void as_new_producer(const Body& body) {
   std::thread([&] {

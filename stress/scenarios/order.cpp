@@ -48,9 +48,9 @@ std::uint64_t play_order(Round& round) {
         tally.cancelled(timers.cancel(tally.added(timers.run_after(lead, tally.callback()))));
       }
       if (own.one_in(4)) deadline = std::max(deadline, Clock::now() + own.up_to(lead));
-      const std::size_t lane = own.below(priorities.size());
-      const belfry::Schedule plan = timers.at(deadline).priority(priorities[lane]);
-      processions[index][lane].add_next(own.one_in(8) ? plan.precise() : plan, tally);
+      const std::size_t level = own.below(priorities.size());
+      const belfry::Schedule plan = timers.at(deadline).priority(priorities[level]);
+      processions[index][level].add_next(own.one_in(8) ? plan.precise() : plan, tally);
     });
   });
   tally.settle();

@@ -19,7 +19,7 @@ namespace {
 using namespace std::chrono_literals;
 using belfry::Priority;
 
-/// This is more commands than a loop files in one call.
+/// This is more commands than a loop reads in one call.
 constexpr int small_backlog = 16'000;
 constexpr int growth_of_backlog = 8;
 

@@ -65,7 +65,7 @@ TEST(IdleTurns, TakeNoMoreStepsAmongTimersWithSlack) {
     belfry::TimerLoop loop;
     for (int i = 0; i < 40; ++i) {
       loop.after(30s).slack(slack).run([] {});
-      jump(CLOCK_MONOTONIC, 300ms);  // so that each has a bucket, which tiny budgets can open
+      jump(CLOCK_MONOTONIC, 300ms);  // so that each has a bucket, which tiny budgets can cascade
     }
     for (int i = 0; i < 100; ++i) EXPECT_GT(loop.timeout_ms(), 0);
     return steps_of([&] { EXPECT_GT(loop.timeout_ms(), 0); });

@@ -15,7 +15,7 @@
 namespace work {
 namespace {
 
-/// Threads that each post once. All are alive at once, so none inherits another's lane.
+/// Threads that each post once. All are alive at once, so none inherits another's queue.
 class Visitors {
  public:
   Visitors(belfry::Scheduler& timers, std::ptrdiff_t count) : posted_(count) {
@@ -38,7 +38,7 @@ class Visitors {
 
 enum class Then : bool { exit, stay };
 
-/// Enough for the visitors' posts to run, and their lanes to be found empty.
+/// Enough for the visitors' posts to run, and their producer queues to be found empty.
 constexpr int turns_to_settle = 8;
 
 Steps post_on_a_loop(std::ptrdiff_t threads, Then then) {
@@ -97,7 +97,7 @@ TEST(Handles, CostTheSameAfterTheirSchedulerHoweverManyThreadsUsedIt) {
     const Steps after_one = destroy_a_handle_after_its_scheduler(1, then);
     EXPECT_GT(after_one, 0);
     EXPECT_LT(destroy_a_handle_after_its_scheduler(400, then) - after_one, 40)
-        << "a visit to each record would take 800 steps";
+        << "a visit to each thread state would take 800 steps";
   }
 }
 
@@ -106,7 +106,8 @@ TEST(ProducerQueues, OfThreadsThatHaveExitedOrFallenSilentCostNothing) {
     for (const Then then : {Then::exit, Then::stay}) {
       const Steps after_one = post(1, then);
       EXPECT_GT(after_one, 0);
-      EXPECT_LT(post(400, then) - after_one, 40) << "a visit to each lane would take 800 steps";
+      EXPECT_LT(post(400, then) - after_one, 40)
+          << "a visit to each producer queue would take 800 steps";
     }
   }
 }

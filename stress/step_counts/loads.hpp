@@ -76,7 +76,7 @@ class Crowd {
   std::vector<belfry::TimerId> ids_;
 };
 
-/// `change` comes once the timers are filed. Then time moves on until none is left.
+/// `change` comes once the timers are in the timer queue. Then time moves on until none is left.
 struct Load {
   const char* name;
   void (*add)(Crowd&);

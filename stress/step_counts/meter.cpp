@@ -19,7 +19,7 @@ using belfry::Duration;
 struct Clock {
   std::atomic<Duration> start{std::chrono::hours{10'000}};
   std::atomic<int> timerfd{-1};
-  std::atomic<Duration> alarm{Duration::zero()};
+  std::atomic<Duration> wakeup_time{Duration::zero()};
 };
 
 // NOLINTNEXTLINE(bugprone-throwing-static-initialization): constinit runs no code
@@ -59,8 +59,8 @@ void jump(clockid_t clock, Duration time) {
 }
 
 std::optional<Duration> time_to_wakeup(clockid_t clock) {
-  const Duration alarm = clock_of(clock).alarm;
-  return alarm == Duration::zero() ? std::nullopt : std::optional(alarm - now(clock));
+  const Duration wakeup_time = clock_of(clock).wakeup_time;
+  return wakeup_time == Duration::zero() ? std::nullopt : std::optional(wakeup_time - now(clock));
 }
 
 void in_place_of_sleep(std::function<bool()> action) { sleep_action = std::move(action); }
@@ -70,14 +70,14 @@ void in_place_of_sleep(std::function<bool()> action) { sleep_action = std::move(
 int real_timerfd_create(clockid_t id, int flags) asm("__real_timerfd_create");
 int real_epoll_wait(int fd, epoll_event* events, int most, int timeout) asm("__real_epoll_wait");
 int real_eventfd_write(int fd, eventfd_t value) asm("__real_eventfd_write");
-int ring(int fd, eventfd_t value) asm("__wrap_eventfd_write");
+int write_eventfd(int fd, eventfd_t value) asm("__wrap_eventfd_write");
 int read_clock(clockid_t id, timespec* time) asm("__wrap_clock_gettime");
-int make_alarm(clockid_t id, int flags) asm("__wrap_timerfd_create");
-int set_alarm(int fd, int flags, const itimerspec* to,
-              itimerspec* old) asm("__wrap_timerfd_settime");
+int create_timerfd(clockid_t id, int flags) asm("__wrap_timerfd_create");
+int set_timerfd(int fd, int flags, const itimerspec* to,
+                itimerspec* old) asm("__wrap_timerfd_settime");
 int await_events(int fd, epoll_event* events, int most, int timeout) asm("__wrap_epoll_wait");
 
-int ring(int fd, eventfd_t value) {
+int write_eventfd(int fd, eventfd_t value) {
   ++calls.system_calls;
   return real_eventfd_write(fd, value);
 }
@@ -92,16 +92,16 @@ int read_clock(clockid_t id, timespec* time) {
   return 0;
 }
 
-int make_alarm(clockid_t id, int flags) {
-  clock_of(id).alarm = Duration::zero();
+int create_timerfd(clockid_t id, int flags) {
+  clock_of(id).wakeup_time = Duration::zero();
   return clock_of(id).timerfd = real_timerfd_create(id, flags);
 }
 
-int set_alarm(int fd, int /*flags*/, const itimerspec* to, itimerspec* /*old*/) {
+int set_timerfd(int fd, int /*flags*/, const itimerspec* to, itimerspec* /*old*/) {
   ++calls.system_calls;
   for (Clock& clock : clocks) {
     if (clock.timerfd != fd) continue;
-    clock.alarm = std::chrono::seconds{to->it_value.tv_sec} + Duration{to->it_value.tv_nsec};
+    clock.wakeup_time = std::chrono::seconds{to->it_value.tv_sec} + Duration{to->it_value.tv_nsec};
   }
   return 0;
 }

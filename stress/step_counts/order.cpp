@@ -1,5 +1,5 @@
 // Runs start by priority and then in the order they came due, whatever their clocks, and however
-// many commands are still queued when a slice or a turn ends.
+// many commands are still queued when a batch or a turn ends.
 
 #include <gtest/gtest.h>
 

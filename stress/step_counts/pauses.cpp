@@ -23,19 +23,19 @@ namespace {
 constexpr std::size_t few = 500;
 constexpr std::size_t many = 16 * few;
 
-/// Whether a call finds a slice of work depends on where the deadlines fall among the buckets.
-constexpr Steps one_slice = 100;
+/// Whether a call finds a batch of work depends on where the deadlines fall among the buckets.
+constexpr Steps one_batch = 100;
 
 /// Twice as much leaves room for a deeper heap.
 void expect_bounded(const char* what, Steps with_few, Steps with_many) {
   std::cout << what << ": " << with_few << " steps, and " << with_many << " with " << many / few
             << " times the timers\n";
   EXPECT_GT(with_few, 0) << what;
-  EXPECT_LE(with_many, 2 * with_few + one_slice) << what;
+  EXPECT_LE(with_many, 2 * with_few + one_batch) << what;
 }
 
 /// A service with a critical timer that is due every so many steps. That one is on another clock
-/// than the crowd, so the crowd's can jump to each alarm.
+/// than the crowd, so the crowd's can jump to each wake-up time.
 class WatchedService {
  public:
   WatchedService(const Load& load, clockid_t clock, std::size_t size, unsigned stuck_workers)
@@ -190,7 +190,7 @@ INSTANTIATE_TEST_SUITE_P(, Pauses,
 Steps lateness_of_the_first(std::size_t size) {
   belfry::TimerLoop loop;
   Crowd(loop, CLOCK_MONOTONIC, size, [] {}).add(10s, 0s);
-  while (loop.next_due() == 0s) loop.run_due();  // each call files only so many commands
+  while (loop.next_due() == 0s) loop.run_due();  // each call reads only so many commands
   jump(CLOCK_MONOTONIC, 10s);
   Steps steps = 0;
   while (loop.size() == size) steps += steps_of([&] { loop.run_due(1); });

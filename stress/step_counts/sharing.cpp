@@ -96,7 +96,7 @@ TEST_F(SharedWakeups, HeartbeatsWaitAThousandthOfTheirPeriodInEachRound) {
   expect_sharing(500us);
 }
 
-TEST_F(SharedWakeups, TheDescriptorsAlarmSharesThemToo) {
+TEST_F(SharedWakeups, TheDescriptorsWakeupTimeSharesThemToo) {
   ASSERT_GE(loop.fd(), 0);
   add_crowd(loop.after(1s));
   while (loop.next_due() == 0ns) loop.run_due();

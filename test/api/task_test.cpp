@@ -56,7 +56,7 @@ TEST_F(Tasks, OnlyTheFirstCallOfAnyCopyRuns) {
 TEST_F(Tasks, DroppingOneCopyChangesNothing) {
   timers->post(count());
   std::vector<Task> copies(2, inbox.take());
-  await_hand_out(*timers);
+  await_dispatch(*timers);
   copies.pop_back();
   copies.front()();
   EXPECT_EQ(runs, 1);

@@ -26,7 +26,7 @@ std::atomic<std::uint64_t> all_bytes{0};
 
 struct Timerfd {
   std::atomic<int> fd{-1};
-  std::atomic<Duration> alarm{Duration::zero()};
+  std::atomic<Duration> wakeup_time{Duration::zero()};
 };
 std::array<Timerfd, CLOCK_BOOTTIME + 1> timerfds;
 
@@ -71,7 +71,9 @@ void with_threads(int allowed, const std::function<void()>& action) {
   with_limit(threads_left, allowed, action);
 }
 
-Duration alarm_of(clockid_t clock) { return timerfds.at(static_cast<std::size_t>(clock)).alarm; }
+Duration wakeup_time_of(clockid_t clock) {
+  return timerfds.at(static_cast<std::size_t>(clock)).wakeup_time;
+}
 
 // Declares real_<symbol>, and begins the function that the linker calls in its place.
 #define BELFRY_WRAP(Result, symbol, ...)                           \
@@ -131,7 +133,7 @@ BELFRY_WRAP(int, pthread_create, pthread_t* thread, const pthread_attr_t* attrib
 BELFRY_WRAP(int, timerfd_create, clockid_t clock, int flags) {
   const int fd = real_timerfd_create(clock, flags);
   Timerfd& newest = timerfds.at(static_cast<std::size_t>(clock));
-  newest.alarm = Duration::zero();
+  newest.wakeup_time = Duration::zero();
   newest.fd = fd;
   return fd;
 }
@@ -139,7 +141,7 @@ BELFRY_WRAP(int, timerfd_create, clockid_t clock, int flags) {
 BELFRY_WRAP(int, timerfd_settime, int fd, int flags, const itimerspec* setting, itimerspec* old) {
   for (Timerfd& timerfd : timerfds) {
     if (timerfd.fd != fd || (flags & TFD_TIMER_ABSTIME) == 0) continue;
-    timerfd.alarm =
+    timerfd.wakeup_time =
         std::chrono::seconds(setting->it_value.tv_sec) + Duration(setting->it_value.tv_nsec);
   }
   return real_timerfd_settime(fd, flags, setting, old);

@@ -31,6 +31,6 @@ void fail_next_allocations(int count);
 void with_threads(int allowed, const std::function<void()>& action);
 
 /// The absolute time for which the newest timerfd of `clock` was last armed; zero if it was not.
-Duration alarm_of(clockid_t clock);
+Duration wakeup_time_of(clockid_t clock);
 
 }  // namespace belfry::test

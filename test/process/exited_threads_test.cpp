@@ -30,7 +30,7 @@ void in_turn_on_live_threads(int threads, const std::function<void()>& body) {
   });
 }
 
-// Each thread has a record, a histogram, and a lane of each kind.
+// Each thread has a thread state, a histogram, and a producer queue of each class.
 TEST(ExitedThreads, KeepNoMemoryAndLeaveALoopQuiet) {
   if (BELFRY_SANITIZED) GTEST_SKIP() << "a sanitizer's own memory would be counted";
   constexpr int threads = 200;
@@ -80,7 +80,7 @@ TEST(ExitedThreads, PileUpNoLanesWhileNobodyReadsTheirCommands) {
   const std::int64_t baseline = resident_baseline();
   for (int round = 0; round < rounds; ++round) in_turn_on_live_threads(threads_at_once, add);
   EXPECT_LE((resident_baseline() - baseline) / rounds / threads_at_once, 500)
-      << "a lane takes over 2 KB";
+      << "a producer queue takes over 2 KB";
 }
 
 TEST(ExitedThreads, StayInTheStatistics) {

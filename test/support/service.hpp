@@ -22,9 +22,9 @@ inline TimerId block_a_worker(Scheduler& timers, Gate& gate) {
   return id;
 }
 
-/// Returns when the timer thread has handed out all that was due at the call: it has woken since,
+/// Returns when the timer thread has dispatched all that was due at the call: it has woken since,
 /// gone back to sleep and woken again. It adds empty timers to make that happen.
-inline void await_hand_out(TimerService& timers) {
+inline void await_dispatch(TimerService& timers) {
   const std::uint64_t before = timers.stats().wakeups;
   while (timers.stats().wakeups < before + 2) {
     timers.post(nothing);

@@ -20,8 +20,9 @@ belfry::WallTime wall_time(const belfry::Scheduler& timers) {
 /// A deadline that is taken for one of the other clock is then far too early, or far too late.
 void set_clocks_apart() { step_wall_clock(choose(2) == 0 ? 500h : -500h); }
 
-// A timer that stays filed on its old clock never runs, which leaves every thread blocked.
-void change_of_clock_against_filing() {
+// A timer that stays in the timer queue of its old clock never runs, which leaves every thread
+// blocked.
+void change_of_clock_against_reading() {
   set_clocks_apart();
   bool due = false;
   Witness timer([&] { require(due, "no run before the time on the new clock"); });
@@ -40,7 +41,7 @@ void change_of_clock_against_filing() {
   timer.wait_for_runs(1);
 }
 
-TEST(Clocks, ChangeAgainstReading) { check_at_random<change_of_clock_against_filing>(2000); }
+TEST(Clocks, ChangeAgainstReading) { check_at_random<change_of_clock_against_reading>(2000); }
 
 void change_of_clock_against_quiet_postponement() {
   set_clocks_apart();

@@ -1,5 +1,5 @@
-// How a change reaches the timer thread: marks, commands that another timer sent, and the local
-// queue.
+// How a change reaches the timer thread: queued deadlines, commands that another timer sent, and
+// the local queue.
 
 #include <belfry/timer_loop.hpp>
 #include <chrono>
@@ -16,8 +16,9 @@ using belfry::Priority;
 using belfry::TimerId;
 using belfry::TimerLoop;
 
-// The far timer's command may wait in the queue until its mark comes up, as it rings for nothing.
-void mark_against_sleep() {
+// The far timer's command may wait in the queue until the earliest queued deadline, as it wakes
+// nobody.
+void queued_deadline_against_sleep() {
   Witness near;
   Witness far;
   Service timers(0);
@@ -27,11 +28,11 @@ void mark_against_sleep() {
   far.wait_for_runs(1);
 }
 
-TEST(QueuedDeadlines, AgainstSleep) { check_at_random<mark_against_sleep>(2000); }
+TEST(QueuedDeadlines, AgainstSleep) { check_at_random<queued_deadline_against_sleep>(2000); }
 
-// The later timer's command is the more urgent, so it is filed first. The other waits behind more
-// commands than a slice takes.
-void mark_against_order() {
+// The later timer's command is the more urgent, so it is read first. The other waits behind more
+// commands than a batch takes.
+void queued_deadline_against_order() {
   Witness earlier;
   Witness later(
       [&] { require(earlier.runs() == 1, "runs start in the order that they came due"); });
@@ -44,10 +45,10 @@ void mark_against_order() {
   later.wait_for_runs(1);
 }
 
-TEST(QueuedDeadlines, AgainstOrder) { check_at_random<mark_against_order>(2000); }
+TEST(QueuedDeadlines, AgainstOrder) { check_at_random<queued_deadline_against_order>(2000); }
 
 // The add finds the cancel's command in the queue, or being read, or gone.
-void inherited_command_against_filing() {
+void inherited_command_against_reading() {
   Witness timer;
   TimerLoop loop(options());
   const TimerId id = loop.run_after(2h, [] {});
@@ -57,28 +58,31 @@ void inherited_command_against_filing() {
              loop.run_after(1h, timer.callback(1h));
            });
   pass(1h);
-  require(loop.run_due() == 1, "a timer that relies on an older command is filed");
+  require(loop.run_due() == 1, "a timer that relies on an older command is inserted");
 }
 
-TEST(Inherited, CommandAgainstReading) { check_all<inherited_command_against_filing>(1); }
+TEST(Inherited, CommandAgainstReading) { check_all<inherited_command_against_reading>(1); }
 
 // The slot has a far command, and gets a near one while the loop reads that. Once the loop is done,
 // the slot must not seem to have either.
-void second_urgency_against_filing() {
+void second_queue_class_against_reading() {
   Witness timer;
   TimerLoop loop(options());
   const TimerId id = loop.run_after(2h, [] {});
   together([&] { loop.run_due(); }, [&] { loop.reset(id, 1ms); });
   pass(1ms);
-  require(loop.run_due() == 1, "the moved timer runs, which leaves nothing filed for the slot");
+  require(loop.run_due() == 1, "the moved timer runs, which leaves no node for the slot");
   loop.run_after(1h, timer.callback(1h));
   pass(1h);
   require(loop.run_due() == 1, "no timer relies on a command that has been read");
 }
 
-TEST(Inherited, SecondQueueClassAgainstReading) { check_all<second_urgency_against_filing>(1); }
+TEST(Inherited, SecondQueueClassAgainstReading) {
+  check_all<second_queue_class_against_reading>(1);
+}
 
-// The first post relies on a command of a higher priority, which also has to carry its mark.
+// The first post relies on a command of a higher priority, which also has to carry its queued
+// deadline.
 void inherited_command_against_order() {
   Witness first;
   Witness second([&] { require(first.runs() == 1, "one thread's posts run in order"); });
@@ -127,7 +131,7 @@ void push_against_withdrawal() {
 
 TEST(LocalQueue, PushAgainstWithdrawal) { check_at_random<push_against_withdrawal>(5000); }
 
-// The holder's permit goes with its record, just as a second thread comes to withdraw it.
+// The holder's permit goes with its thread state, just as a second thread comes to withdraw it.
 void exit_against_withdrawal() {
   Witness timer;
   TimerLoop loop(options());

@@ -27,9 +27,9 @@ void overflow_of_the_queues() {
 
 TEST(Dispatch, OverflowOfTheQueues) { check_at_random<overflow_of_the_queues>(2000); }
 
-// While urgent runs are held back, workers leave the others alone. They must hear when none is
+// While urgent runs are in the backlog, workers leave the others alone. They must hear when none is
 // left.
-void cancels_of_what_is_held_back() {
+void cancels_in_the_backlog() {
   Count release;
   Witness blocker([&] { release.wait_for(1); });
   Witness ordinary;
@@ -44,7 +44,7 @@ void cancels_of_what_is_held_back() {
   ordinary.wait_for_runs(1);
 }
 
-TEST(Dispatch, CancelsInTheBacklog) { check_at_random<cancels_of_what_is_held_back>(3000); }
+TEST(Dispatch, CancelsInTheBacklog) { check_at_random<cancels_in_the_backlog>(3000); }
 
 void posts_keep_their_order() {
   Witness first;
@@ -127,7 +127,7 @@ void slack_against_early_wake() {
   Service timers(1, Service::Waking::early);
   const belfry::TimePoint deadline = timers.now() + 1ms;
   timers.at(deadline).precise().run(strict.callback());
-  // With an alarm inside its slack, the last add has no reason to ring.
+  // With a wake-up time inside its slack, the last add has no reason to wake the timer thread.
   if (choose(2) == 0) timers.run_at(deadline + 100ms, [] {});
   dawdle(64);
   timers.at(deadline - 10us).slack(1s).run(relaxed.callback());
@@ -138,7 +138,8 @@ void slack_against_early_wake() {
 
 TEST(Dispatch, SlackAgainstEarlyWake) { check_at_random<slack_against_early_wake>(4000); }
 
-// The earlier timer is filed already, but on another clock, and its slack gives no reason to wake.
+// The earlier timer is in the timer queue already, but on another clock, and its slack gives no
+// reason to wake.
 void offer_against_other_clock() {
   Witness relaxed;
   Witness strict;

@@ -1,5 +1,5 @@
-// A timer with a grid has its next point filed as its run is handed out. The runner then sends no
-// command, unless that note has been used up or the deadline has come forward.
+// A timer with a grid has its next point inserted as its run is dispatched. The runner then sends
+// no command, unless that note has been used up or the deadline has come forward.
 
 #include <belfry/timer_loop.hpp>
 #include <chrono>
@@ -30,24 +30,25 @@ void expect_next_run_on_time(TimerLoop& loop, TimerId id) {
   require(loop.run_due() == 1, "a run at the deadline");
 }
 
-/// The filed point comes up, or the loop looks at it to say how long it may sleep.
-void use_filed_point(TimerLoop& loop) {
+/// The inserted point comes up, or the loop looks at it to say how long it may sleep.
+void use_registered_point(TimerLoop& loop) {
   if (choose(2) == 0) return static_cast<void>(loop.next_due());
   pass(period);
   loop.run_due();
 }
 
-void filed_point_against_run() {
+void registered_point_against_run() {
   Witness timer;
   TimerLoop loop(options());
   const TimerId id = loop.after(0s).every(period).run(timer.callback());
-  together(take_one(loop), [&] { use_filed_point(loop); });
+  together(take_one(loop), [&] { use_registered_point(loop); });
   expect_next_run_on_time(loop, id);
 }
 
-TEST(Grid, RegisteredPointAgainstRun) { check_all<filed_point_against_run>(1); }
+TEST(Grid, RegisteredPointAgainstRun) { check_all<registered_point_against_run>(1); }
 
-// The run is out, and its next point is filed. A move may take the deadline to before that point.
+// The run is dispatched, and its next point is inserted. A move may take the deadline to before
+// that point.
 void move_against_due_run() {
   Witness timer;
   TimerLoop loop(options());
@@ -61,7 +62,7 @@ void move_against_due_run() {
 
 TEST(Grid, MoveAgainstDueRun) { check_all<move_against_due_run>(1); }
 
-void withdrawn_run_against_filing() {
+void withdrawn_run_against_reading() {
   Witness timer;
   TimerLoop loop(options());
   const TimerId id = loop.after(0s).every(period).run(timer.callback());
@@ -72,9 +73,9 @@ void withdrawn_run_against_filing() {
   expect_next_run_on_time(loop, id);
 }
 
-TEST(Grid, WithdrawnRunAgainstReading) { check_all<withdrawn_run_against_filing>(1); }
+TEST(Grid, WithdrawnRunAgainstReading) { check_all<withdrawn_run_against_reading>(1); }
 
-void moves_against_hand_out_and_run() {
+void moves_against_dispatch_and_run() {
   Witness timer;
   TimerLoop loop(options());
   const auto repeat = choose(2) == 0 ? belfry::Repeat::skip_missed : belfry::Repeat::catch_up;
@@ -90,7 +91,7 @@ void moves_against_hand_out_and_run() {
           loop.run_due();
         }
         taken.add();
-        use_filed_point(loop);
+        use_registered_point(loop);
       },
       [&] {
         taken.wait_for(1);
@@ -106,10 +107,10 @@ void moves_against_hand_out_and_run() {
   expect_next_run_on_time(loop, id);
 }
 
-TEST(Grid, MovesAgainstDispatchAndRun) { check_at_random<moves_against_hand_out_and_run>(4000); }
+TEST(Grid, MovesAgainstDispatchAndRun) { check_at_random<moves_against_dispatch_and_run>(4000); }
 
-// The slot's next timer finds a node that is filed for the old one.
-void cancel_against_hand_out_and_run() {
+// The slot's next timer finds a node that was inserted for the old one.
+void cancel_against_dispatch_and_run() {
   Witness older;
   Witness newer;
   TimerLoop loop(options());
@@ -126,9 +127,9 @@ void cancel_against_hand_out_and_run() {
   require(older.runs() <= 1 && !loop.next_due(), "nothing is left of the cancelled timer");
 }
 
-TEST(Grid, CancelAgainstDispatchAndRun) { check_at_random<cancel_against_hand_out_and_run>(2000); }
+TEST(Grid, CancelAgainstDispatchAndRun) { check_at_random<cancel_against_dispatch_and_run>(2000); }
 
-// The timer thread wakes for the filed point just as the run that has overrun it finishes.
+// The timer thread wakes for the inserted point just as the run that has overrun it finishes.
 void overrun_against_sleep() {
   Witness timer([] {
     pass(period * choose(3) / 2);

@@ -32,7 +32,7 @@ void add_against_close() {
 TEST(Group, AddAgainstClose) { check_all<add_against_close>(1); }
 
 // A close can end a timer whose add has yet to send its command. No other timer may come to rely
-// on that command: its sender would ring by the wrong slack or resolution.
+// on that command: its sender would wake the timer thread by the wrong slack or resolution.
 void add_against_close_and_reuse() {
   Witness far;
   Witness member;

@@ -1,5 +1,5 @@
 // A call that has returned must take effect, even if it changed a state whose author is frozen and
-// has told the timer thread nothing. A run that is lost leaves every thread blocked.
+// has not notified the timer thread. A run that is lost leaves every thread blocked.
 
 #include <belfry/timer.hpp>
 #include <belfry/timer_group.hpp>
@@ -49,14 +49,15 @@ void call_beside_frozen_arm() {
 
 TEST(Helping, CallBesideFrozenArm) { check_all<call_beside_frozen_arm>(0); }
 
-// The second arm helps the first, and may be frozen too. The third is quiet if it finds `known`.
+// The second arm helps the first, and may be frozen too. The third is quiet if it finds
+// `registered`.
 void arm_beside_frozen_helper() {
   TimerLoop loop(options());
   Timer timer = loop.make_timer([] {});
   static_cast<void>(loop.fd());
-  const auto enrol = [&] { const belfry::TimerGroup holds_the_engine(loop); };
-  const Frozen author(12, enrol, [&] { timer.arm(1ms); });
-  const Frozen helper(24, enrol, [&] { timer.arm(2ms); });
+  const auto register_thread = [&] { const belfry::TimerGroup engine_reference(loop); };
+  const Frozen author(12, register_thread, [&] { timer.arm(1ms); });
+  const Frozen helper(24, register_thread, [&] { timer.arm(2ms); });
   require(timer.arm(3ms), "a frozen call blocks no other");
   serve_one(loop);
 }

@@ -1,5 +1,5 @@
 // Any calls on any kinds of timer, for the races that no other case thought of. A far timer keeps
-// an alarm set, so a near one runs only if somebody rings for it.
+// a wake-up time set, so a near one runs only if somebody wakes the timer thread.
 
 #include <belfry/executor.hpp>
 #include <belfry/timer.hpp>

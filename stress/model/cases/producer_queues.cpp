@@ -1,4 +1,4 @@
-// A lane that falls silent is forgotten, and announces itself with its next command.
+// A producer queue that falls silent is forgotten, and announces itself with its next command.
 
 #include <array>
 #include <cstddef>
@@ -44,36 +44,36 @@ void forgetting_against_send() {
         send_on(queue, sender);
         send_on(queue, sender);
       });
-  require(received + commands_in_a_drain(queue) == 3, "a pass has all that was sent before it");
+  require(received + commands_in_a_drain(queue) == 3, "a drain has all that was sent before it");
   require(commands_in_a_drain(queue) == 0 && queue.active().empty(), "it is forgotten");
   queue.remove_sender(sender);
 }
 
 TEST(ProducerQueues, ForgettingAgainstSend) { check_all<forgetting_against_send>(3); }
 
-// The timer thread may sleep once it has made a pass and found no mark.
-void mark_against_pass() {
+// The timer thread may sleep once it has made a drain and found no queued deadline.
+void queued_deadline_against_drain() {
   using belfry::detail::ClockKind;
   using belfry::detail::epoch;
   CommandQueue queue;
   Sender sender;
-  const auto send_and_mark = [&] {
+  const auto send_with_deadline = [&] {
     send_on(queue, sender);
     queue.note_queued_deadline(queue_class, ClockKind::steady, epoch);
   };
-  send_and_mark();
+  send_with_deadline();
   std::size_t received = 0;
   together(
       [&] {
         for (unsigned drain = choose(3); drain < 3; ++drain) received += commands_in_a_drain(queue);
       },
-      send_and_mark);
+      send_with_deadline);
   require(received == 2 || queue.earliest_queued()[ClockKind::steady] == epoch,
-          "a command that has not been read has an active mark");
+          "a command that has not been read has an active queued deadline");
   queue.remove_sender(sender);
 }
 
-TEST(ProducerQueues, QueuedDeadlineAgainstDrain) { check_all<mark_against_pass>(3); }
+TEST(ProducerQueues, QueuedDeadlineAgainstDrain) { check_all<queued_deadline_against_drain>(3); }
 
 void announcements_against_each_other() {
   CommandQueue queue;
@@ -89,7 +89,7 @@ void announcements_against_each_other() {
   together(speaker(senders[0]), speaker(senders[1]), speaker(senders[2]), [&] {
     for (int drain = 0; drain < 4; ++drain) received += commands_in_a_drain(queue);
   });
-  require(received + commands_in_a_drain(queue) == 6, "no lane is dropped, or listed twice");
+  require(received + commands_in_a_drain(queue) == 6, "no queue is dropped, or listed twice");
   for (Sender& sender : senders) queue.remove_sender(sender);
 }
 
@@ -97,7 +97,7 @@ TEST(ProducerQueues, AnnouncementsAgainstEachOther) {
   check_at_random<announcements_against_each_other>(10'000);
 }
 
-// Whichever of the thread and the timer thread lets go of the lane last frees it. If neither does,
+// Whichever of the thread and the timer thread lets go of the queue last frees it. If neither does,
 // its atomics show as leaked, and if both do, a use after free shows.
 void exit_against_forgetting() {
   CommandQueue queue;
@@ -110,7 +110,7 @@ void exit_against_forgetting() {
       },
       [&] { queue.remove_sender(sender); });
   require(received + commands_in_a_drain(queue) == 1, "a command outlives its thread");
-  require(queue.active().empty(), "one pass frees an orphan");
+  require(queue.active().empty(), "one drain frees an orphan");
 }
 
 TEST(ProducerQueues, ExitAgainstForgetting) { check_all<exit_against_forgetting>(3); }
@@ -126,8 +126,8 @@ void adoption_against_freeing() {
   short_life();
   std::size_t received = 0;
   together([&] { received += commands_in_a_drain(queue); }, short_life);
-  require(received + commands_in_a_drain(queue) == 2, "no lane is freed with a command in it");
-  require(queue.active().empty(), "one pass frees an orphan");
+  require(received + commands_in_a_drain(queue) == 2, "no queue is freed with a command in it");
+  require(queue.active().empty(), "one drain frees an orphan");
 }
 
 TEST(ProducerQueues, AdoptionAgainstFreeing) { check_all<adoption_against_freeing>(3); }

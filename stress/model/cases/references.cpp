@@ -1,5 +1,5 @@
-// The last thread to release a hold frees the engine. If none does, its atomics show as leaked, and
-// if one does so too soon, a use after free shows.
+// The last thread to release a reference frees the engine. If none does, its atomics show as
+// leaked, and if one does so too soon, a use after free shows.
 
 #include <belfry/detail/engine_ref.hpp>
 #include <belfry/timer.hpp>
@@ -29,7 +29,7 @@ class Bare : public belfry::Scheduler {
   [[nodiscard]] belfry::detail::Engine& core() const { return *engine(); }
 };
 
-// The releasing thread has a record before the destruction, or enrols during it.
+// The releasing thread has a thread state before the destruction, or registers during it.
 void release_against_destruction() {
   std::optional<Bare> timers(std::in_place);
   std::optional<EngineRef> reference(std::in_place, timers->core());
@@ -41,9 +41,9 @@ void release_against_destruction() {
            });
 }
 
-TEST(EngineRef, ReleaseAgainstDestruction) { check_all<release_against_destruction>(1); }
+TEST(References, ReleaseAgainstDestruction) { check_all<release_against_destruction>(1); }
 
-// Each hold is taken on one thread and released on another, while a third adds them up.
+// Each reference is taken on one thread and released on another, while a third adds them up.
 void handover_against_destruction() {
   std::optional<Bare> timers(std::in_place);
   std::optional<EngineRef> first(std::in_place, timers->core());
@@ -64,9 +64,11 @@ void handover_against_destruction() {
            });
 }
 
-TEST(EngineRef, HandoverAgainstDestruction) { check_at_random<handover_against_destruction>(4000); }
+TEST(References, HandoverAgainstDestruction) {
+  check_at_random<handover_against_destruction>(4000);
+}
 
-// One thread frees its record while a second adds one, and a third counts.
+// One thread frees its thread state while a second adds one, and a third counts.
 void exit_against_counting() {
   Undriven timers;
   Count added;
@@ -106,11 +108,11 @@ void task_against_destruction() {
       });
 }
 
-TEST(EngineRef, TaskAgainstDestruction) { check_at_random<task_against_destruction>(1000); }
+TEST(References, TaskAgainstDestruction) { check_at_random<task_against_destruction>(1000); }
 
-// Whichever thread is last frees the engine. The latecomer enrols after the destruction.
+// Whichever thread is last frees the engine. The latecomer registers after the destruction.
 void handles_against_destruction() {
-  Count enrolled;
+  Count registered;
   Count destroyed;
   Witness first;
   Witness second;
@@ -120,7 +122,7 @@ void handles_against_destruction() {
   Timer late = timers->after(1h).in(*group).make_timer(second.callback());
   const Caller user([&] {
     early.arm(1h);
-    enrolled.add();
+    registered.add();
     early.arm(1min);
     if (choose(2) == 0) {
       early.disarm();
@@ -136,13 +138,13 @@ void handles_against_destruction() {
     require(!late.arm(), "a Timer ends with its scheduler");
     late = {};
   });
-  enrolled.wait_for(1);
+  registered.wait_for(1);
   timers.reset();
   destroyed.add();
   group.reset();
 }
 
-TEST(EngineRef, HandlesAgainstDestruction) { check_at_random<handles_against_destruction>(3000); }
+TEST(References, HandlesAgainstDestruction) { check_at_random<handles_against_destruction>(3000); }
 
 }  // namespace
 }  // namespace model

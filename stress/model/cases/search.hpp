@@ -46,7 +46,7 @@ void check_at_random(std::uint64_t executions) {
   report(search_at_random(executions, run_and_leave<run_case>));
 }
 
-/// A thread that hands back its records as it exits, as a real one does.
+/// A thread that hands back its thread states as it exits, as a real one does.
 class Caller : Thread {
  public:
   explicit Caller(std::function<void()> body)

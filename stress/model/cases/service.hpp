@@ -17,7 +17,7 @@ namespace model {
 
 inline belfry::Options options(unsigned workers = 0) { return {.workers = workers, .seed = 1}; }
 
-/// The one run that is due, handed out and not yet started.
+/// The one run that is due, dispatched and not yet started.
 inline belfry::Task take_one(belfry::TimerLoop& loop) {
   std::vector<belfry::Task> due;
   require(loop.take_due(due) == 1, "one timer is due");

@@ -117,7 +117,7 @@ void destruction_against_add() {
 
 TEST(Stop, DestructionAgainstAdd) { check_at_random<destruction_against_add>(3000); }
 
-// The sweep spares the timer as due. The postponement is quiet, and does not look at the gate
+// The sweep spares the timer as due. The postponement is quiet, and does not look at the stop state
 // again.
 void run_due_against_quiet_postponement() {
   Witness timer;

@@ -17,9 +17,10 @@ using belfry::Scheduler;
 using belfry::TimerId;
 
 /// Its page of slots, and that of its side block, is then wholly free, and no thread's.
-TimerId cancelled_after(Scheduler& timers, Witness& timer, const std::function<void()>& filing) {
+TimerId cancelled_after(Scheduler& timers, Witness& timer,
+                        const std::function<void()>& read_commands) {
   const TimerId id = timers.every(5ms).label("old").run(timer.callback(5ms));
-  filing();
+  read_commands();
   timers.cancel_and_wait(id);
   leave_schedulers();
   return id;

@@ -23,7 +23,7 @@ void add_against_host_loop() {
   together([&] { serve_one(loop); }, [&] { loop.run_after(delay, timer.callback(delay)); });
 }
 
-TEST(Wake, AddAgainstHostLoop) { check_all<add_against_host_loop>(1); }
+TEST(Wakeup, AddAgainstHostLoop) { check_all<add_against_host_loop>(1); }
 
 // A thread's second add finds the timer thread on its way back to sleep after the first.
 void adds_against_sleep() {
@@ -41,7 +41,7 @@ void adds_against_sleep() {
       [&] { timers.run_after(1h, other.callback(1h)); });
 }
 
-TEST(Wake, AddsAgainstSleep) { check_at_random<adds_against_sleep>(3000); }
+TEST(Wakeup, AddsAgainstSleep) { check_at_random<adds_against_sleep>(3000); }
 
 // Either mover may rely on the other's command, or postpone what the other has not yet announced.
 void moves_against_sleep() {
@@ -54,7 +54,7 @@ void moves_against_sleep() {
   if (timers.remaining(id) < 10min) timer.wait_for_runs(1);
 }
 
-TEST(Wake, MovesAgainstSleep) { check_at_random<moves_against_sleep>(3000); }
+TEST(Wakeup, MovesAgainstSleep) { check_at_random<moves_against_sleep>(3000); }
 
 void rearm_against_sleep() {
   Witness timer;
@@ -63,9 +63,9 @@ void rearm_against_sleep() {
   timer.wait_for_runs(3);
 }
 
-TEST(Wake, RearmAgainstSleep) { check_at_random<rearm_against_sleep>(3000); }
+TEST(Wakeup, RearmAgainstSleep) { check_at_random<rearm_against_sleep>(3000); }
 
-// The model's queue refuses a thread's third waiting command of one urgency.
+// The model's queue refuses a thread's third waiting command of one queue class.
 void lost_command_against_sleep() {
   Witness first;
   Witness second;
@@ -76,7 +76,7 @@ void lost_command_against_sleep() {
   third.wait_for_runs(1);
 }
 
-TEST(Wake, LostCommandAgainstSleep) { check_at_random<lost_command_against_sleep>(3000); }
+TEST(Wakeup, LostCommandAgainstSleep) { check_at_random<lost_command_against_sleep>(3000); }
 
 void add_beside_frozen_producer() {
   Witness frozen;
@@ -97,7 +97,7 @@ void add_beside_frozen_producer() {
   thaw();
 }
 
-TEST(Wake, AddBesideFrozenProducer) { check_at_random<add_beside_frozen_producer>(3000); }
+TEST(Wakeup, AddBesideFrozenProducer) { check_at_random<add_beside_frozen_producer>(3000); }
 
 /// Says when it is moved into its slot, which is between listening to a token and publishing.
 class Announced : public Witness::Callback {
@@ -132,7 +132,7 @@ void stop_request_against_add() {
   require(stopped.destroyed(), "a stop request cancels, whenever it comes");
 }
 
-TEST(Wake, StopRequestAgainstAdd) { check_at_random<stop_request_against_add>(3000); }
+TEST(Wakeup, StopRequestAgainstAdd) { check_at_random<stop_request_against_add>(3000); }
 
 }  // namespace
 }  // namespace model

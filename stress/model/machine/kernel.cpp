@@ -79,7 +79,7 @@ void step_wall_clock(Duration step) {
 void wait_until_readable() {
   step();
   while (!kernel().readable()) {
-    if (!park(&kernel(), kernel().time_to_wakeup() < horizon)) pass(kernel().time_to_wakeup());
+    if (!park(&kernel(), kernel().time_to_wakeup() < longest_jump)) pass(kernel().time_to_wakeup());
   }
 }
 

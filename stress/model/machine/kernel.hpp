@@ -2,15 +2,15 @@
 
 // The clocks and the descriptors, in place of clock_gettime and core/os/poller.cpp.
 //
-// Time moves when a case says so, or when the search ends a sleep by jumping to its alarm. It never
-// jumps as far as `horizon`, so a wake-up that is lost leaves every thread blocked, even if a far
-// timer is pending. Ringing the doorbell orders no memory.
+// Time moves when a case says so, or when the search ends a sleep by jumping to its wake-up time.
+// It never jumps as far as `longest_jump`, so a wake-up that is lost leaves every thread blocked,
+// even if a far timer is pending. The waker orders no memory.
 
 #include <chrono>
 
 namespace model {
 
-inline constexpr std::chrono::minutes horizon{1};
+inline constexpr std::chrono::minutes longest_jump{1};
 /// What one turn of a wait for the clock takes.
 inline constexpr std::chrono::microseconds spin_time{10};
 

@@ -48,7 +48,7 @@ TEST(OrderOnAPool, TheHigherPriorityStartsFirst) {
   TimerService timers({.workers = 1});
   block_a_worker(timers, gate);
   add_mixed_priorities(timers, order);
-  await_hand_out(timers);
+  await_dispatch(timers);
   gate.open();
   timers.stop(Stop::run_due);
   EXPECT_EQ(order, "abcdef");
@@ -79,9 +79,9 @@ TEST(OrderOnAPool, AnUrgentTimerOvertakesALongBacklog) {
   TimerService timers({.workers = 1});
   block_a_worker(timers, gate);
   for (int i = 0; i < 20'000; ++i) timers.post([&] { ++ran_before; });
-  await_hand_out(timers);
+  await_dispatch(timers);
   timers.after(0s).priority(Priority::high).run([&] { EXPECT_EQ(ran_before, 0); });
-  await_hand_out(timers);
+  await_dispatch(timers);
   gate.open();
   timers.stop(Stop::run_due);
   EXPECT_EQ(ran_before, 20'000);

@@ -129,7 +129,7 @@ TEST(Cancelling, ADueTimerBehindABlockedWorkerNeverRuns) {
   TimerService timers({.workers = 1});
   block_a_worker(timers, gate);
   const TimerId id = timers.post(forbidden);
-  await_hand_out(timers);
+  await_dispatch(timers);
   EXPECT_EQ(timers.cancel(id), CancelResult::cancelled);
   gate.open();
   timers.stop(Stop::run_due);

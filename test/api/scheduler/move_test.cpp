@@ -54,7 +54,7 @@ TEST(MovingOnAService, AStaleExpiryDoesNotRunATimerThatWasPostponed) {
   block_a_worker(timers, gate);
   const TimerId id = timers.post(forbidden);
   timers.post([&] { passed.count_down(); });
-  await_hand_out(timers);
+  await_dispatch(timers);
   EXPECT_TRUE(timers.reset(id, 1h));
   gate.open();
   passed.wait();

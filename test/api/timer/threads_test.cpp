@@ -58,7 +58,7 @@ TEST(SharedTimerOnAService, TheNextRunWaitsForThisOneThoughWorkersAreIdle) {
   timer.arm();
   gate.await_arrival();
   timer.arm();
-  await_hand_out(timers);
+  await_dispatch(timers);
   EXPECT_EQ(runs, 1);
   gate.open();
   eventually([&] { return runs == 2; });

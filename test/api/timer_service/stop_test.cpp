@@ -53,7 +53,7 @@ TEST(Stopping, WaitsForARunningCallbackButStartsNoDueOne) {
   timers.run_every(1ms, [&, mortal = Mortal(deaths)] { gate.pass(); });
   gate.await_arrival();
   timers.post([mortal = Mortal(deaths)] { forbidden(); });
-  await_hand_out(timers);
+  await_dispatch(timers);
   const BlockingCall stopper([&] {
     timers.stop();
     EXPECT_EQ(deaths, 2);

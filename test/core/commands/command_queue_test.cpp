@@ -35,8 +35,8 @@ class CommandQueues : public testing::Test {
     return wakes;
   }
 
-  /// In small slices, so that each of the queue's blocks is read in several parts.
-  std::vector<std::uint32_t> read_a_pass() {
+  /// In small batches, so that each of the queue's blocks is read in several parts.
+  std::vector<std::uint32_t> drain_once() {
     std::vector<std::uint32_t> read;
     EXPECT_FALSE(queue.begin_drain(queue_class).some_were_lost);
     while (queue.in_drain(queue_class)) {
@@ -49,12 +49,12 @@ class CommandQueues : public testing::Test {
     return read;
   }
 
-  /// Each command that was sent since the last such pass comes once, in any order.
+  /// Each command that was sent since the last such drain comes once, in any order.
   void expect_a_drain_with(std::uint32_t commands) {
     std::vector<std::uint32_t> expected(commands);
     std::iota(expected.begin(), expected.end(), received_ + 1);
     received_ += commands;
-    std::vector<std::uint32_t> read = read_a_pass();
+    std::vector<std::uint32_t> read = drain_once();
     std::ranges::sort(read);
     EXPECT_EQ(read, expected);
   }
@@ -110,7 +110,7 @@ TEST_F(CommandQueues, GiveBackTheMemoryOfABacklogOnceItIsRead) {
   send(backlog);
   const std::int64_t peak = test::resident_bytes() - baseline;
   EXPECT_GT(peak, std::int64_t{backlog} * 3);
-  EXPECT_EQ(read_a_pass().size(), backlog);
+  EXPECT_EQ(drain_once().size(), backlog);
   EXPECT_LT(test::resident_baseline() - baseline, peak / 10);
 }
 

@@ -9,13 +9,13 @@
 namespace belfry::test {
 namespace {
 
-/// How long before a filed timer's deadline the timer thread asks to be woken. For a command that
-/// it has not read yet it allows the longest lead, so `trim` first makes it catch up.
+/// How long before an inserted timer's deadline the timer thread asks to be woken. For a command
+/// that it has not read yet it allows the longest lead, so `trim` first makes it catch up.
 Duration lead_for(bool precise, const Options& options) {
   TimerService timers(options);
   const TimePoint deadline = Clock::now() + 1h;
   (precise ? timers.at(deadline).precise() : timers.at(deadline)).run(forbidden);
-  const auto lead = [&] { return deadline.time_since_epoch() - alarm_of(CLOCK_MONOTONIC); };
+  const auto lead = [&] { return deadline.time_since_epoch() - wakeup_time_of(CLOCK_MONOTONIC); };
   timers.trim();
   eventually([&] { return lead() < detail::Lead::precise.cap; });
   return lead();

@@ -11,7 +11,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// Simulated time rings no alarm. So once the timer thread sleeps, only a worker that has been
+// Simulated time fires no timerfd. So once the timer thread sleeps, only a worker that has been
 // offered the run can start it.
 TEST(Offer, AWorkerStartsANearRunAtItsDeadlineWhileTheTimerThreadSleeps) {
   Undriven timers;

@@ -9,7 +9,7 @@ using namespace std::chrono_literals;
 
 class WorkerPools : public BesideOneWorker {
  protected:
-  void hand_out_normal_runs() {
+  void dispatch_normal_runs() {
     read_all();
     PerClock<Instant> now = timer_queue.now();
     Budget budget;
@@ -22,17 +22,17 @@ class WorkerPools : public BesideOneWorker {
 TEST_F(WorkerPools, AreNotStarvedOnceAWorkerHasTakenARun) {
   EXPECT_FALSE(pool.starved());
   timers.post(test::nothing);
-  hand_out_normal_runs();
+  dispatch_normal_runs();
   test::eventually([this] { return timers.size() == 0; });
   timers.pass(1s);
   EXPECT_FALSE(pool.starved());
 }
 
-// An urgent run is promised and never handed out, which keeps the worker from the other.
+// An urgent run is promised and never dispatched, which keeps the worker from the other.
 TEST_F(WorkerPools, AreStarvedOnceForAWakeUpThatStaysUnanswered) {
   pool.publish(timer_queue, Priority::high, true);
   timers.post(test::nothing);
-  hand_out_normal_runs();
+  dispatch_normal_runs();
   ASSERT_EQ(pool.queues().waiting(), 1U);
   EXPECT_FALSE(pool.starved());
   timers.pass(1ms);

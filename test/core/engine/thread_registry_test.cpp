@@ -9,7 +9,7 @@
 namespace belfry::test {
 namespace {
 
-// These records are all that size(), stats() and the end of a scheduler visit.
+// These thread states are all that size(), stats() and the end of a scheduler visit.
 TEST(ThreadStates, AreAsManyAsTheThreadsThatAreAlive) {
   constexpr int threads = 50;
   detail::Undriven timers;
@@ -19,11 +19,11 @@ TEST(ThreadStates, AreAsManyAsTheThreadsThatAreAlive) {
     return count;
   };
   const int before = thread_states();
-  std::latch enrolled(threads);
+  std::latch registered(threads);
   std::latch counted(threads);
   on_threads(threads, [&](int /*thread*/) {
     timers.cancel(timers.post(forbidden));
-    enrolled.arrive_and_wait();
+    registered.arrive_and_wait();
     EXPECT_EQ(thread_states(), before + threads);
     counted.arrive_and_wait();
   });

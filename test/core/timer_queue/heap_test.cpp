@@ -6,7 +6,7 @@
 namespace belfry::detail {
 namespace {
 
-class Heaps : public Filing {
+class Heaps : public WithNodes {
  protected:
   void push(const Timers& timers) {
     for (const NodeRef one : timers) heap.push(one);
@@ -54,7 +54,7 @@ TEST_F(Heaps, WakeWhenTheFirstSlackRunsOut) {
   EXPECT_EQ(heap.soonest(epoch).wakeup.time(), start + 3ms);
 }
 
-TEST_F(Heaps, CutTheSearchForAWakeShortAndErrEarly) {
+TEST_F(Heaps, CutTheSearchForAWakeupShortAndErrEarly) {
   for (int i = 0; i < 2000; ++i) heap.push(timer(i * 1us, 1s));
   EXPECT_LT(heap.soonest(epoch).looked_at, 500U);
   EXPECT_LE(heap.soonest(epoch).wakeup.time(), start + 1s);

@@ -15,7 +15,7 @@ namespace belfry::detail {
 using namespace std::chrono_literals;
 
 /// Makes nodes, for tests of what orders them.
-class Filing : public testing::Test {
+class WithNodes : public testing::Test {
  protected:
   using Timers = std::vector<NodeRef>;
   using Order = std::vector<SlotIndex>;

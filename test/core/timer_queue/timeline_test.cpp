@@ -8,7 +8,7 @@
 namespace belfry::detail {
 namespace {
 
-class Timelines : public Filing {
+class Timelines : public WithNodes {
  protected:
   void insert(const Timers& timers) {
     for (const NodeRef one : timers) timeline.insert(one, start);

@@ -27,7 +27,7 @@ class PlayingTheTimerThread : public testing::Test {
     Budget budget = Budget::unlimited();
     EXPECT_EQ(reader.read_all(budget), Progress::done);
   }
-  /// Hands out the runs up to the horizon, and starts none of them.
+  /// Takes the runs up to the dispatch limit, and starts none of them.
   Ids take_due(Priority priority = Priority::normal) {
     PerClock<Instant> dispatch_limit = reader.dispatch_limit(priority);
     Budget budget = Budget::unlimited();

@@ -6,7 +6,7 @@
 namespace belfry::detail {
 namespace {
 
-class Wheels : public Filing {
+class Wheels : public WithNodes {
  protected:
   Wheels() { wheel.move_cursor_to(start); }
 
