@@ -4,10 +4,11 @@
 // transition falls between its reading and its effect, so moves take effect in the order of their
 // readings.
 //
-// Most moves are postponements, and the timer thread need not hear of those: it finds the later
-// deadline when the old one comes up. But it may not have heard of the old one either, if the
-// thread that set it is frozen. So only a state that is `registered` is postponed quietly. The
-// first postponement of any other tells the timer thread itself, and then sets that flag.
+// Most moves are postponements, and those need not notify the timer thread: it finds the later
+// deadline when the old one comes up. But it may never have learned of the old one either, if the
+// thread that set it was frozen before it could notify. So a postponement sends nothing only if the
+// state is `registered`. Otherwise it notifies the timer thread of the old deadline itself, and
+// then sets that flag along with the new one.
 
 #include "operations/move.hpp"
 
@@ -44,7 +45,8 @@ bool move(Engine& engine, TimerKey key, Needs needs, const Attempt& attempt) {
   return false;
 }
 
-/// During a run there is never anything to tell: the runner does that when it finishes.
+/// Makes the transition of a move that the timer thread may have to learn of. During a run there is
+/// no need, as the runner notifies it when it finishes.
 inline bool commit_and_notify(Snapshot& timer, State next, Instant now) noexcept {
   assert(timer.traits.has(Trait::reusable) || timer.state.has(Flag::ahead) || !timer.is_current());
   if (timer.state.is(Phase::running)) return timer.try_transition(next);
@@ -60,6 +62,7 @@ inline bool commit_and_notify(Snapshot& timer, State next, Instant now) noexcept
   return true;
 }
 
+/// Makes the transition of any move. False if it has lost a race.
 inline bool commit(Snapshot& timer, State next, Instant now) noexcept {
   if (timer.state.may_postpone_to(next.next_run())) [[likely]]
     return timer.try_transition(next.with(Flag::registered));
@@ -84,7 +87,7 @@ inline bool commit(Snapshot& timer, Target target) noexcept {
 /// Where a delay that counts from `start` ends.
 ///
 /// Two threads' upper bounds on the time differ. So a coarse push-back may come out a little before
-/// the deadline that another thread has set, and the timer thread would have to be told. The
+/// the deadline that another thread has set, and the timer thread would have to be notified. The
 /// deadline stays where it is instead.
 inline Instant end_of_delay(const Snapshot& timer, Instant start, Duration delay) noexcept {
   const Instant end = plus(start, delay);
@@ -118,7 +121,7 @@ inline Target target_of(const Snapshot& timer, When when, Origin if_past = Origi
   return {next_run_at(clocks, when, clock, now, if_past), now};
 }
 
-/// A time on the clock of the timer's deadline, as a time of `clock`.
+/// Converts a time on the clock of the timer's deadline to a time of `clock`.
 Instant point_on(ClockKind clock, const Snapshot& timer, Instant point) noexcept {
   return timer.engine.clocks.convert({point.time_since_epoch(), timer.clock(), false}, clock);
 }
@@ -135,7 +138,7 @@ inline bool comes_by(const Snapshot& timer, NextRun other) noexcept {
 }
 
 // Even where the deadline stays, the state is swapped, which releases this thread's writes to the
-// run. The thread that set that deadline may be frozen, so the timer thread may have to be told.
+// run. The thread that set that deadline may be frozen, so the timer thread may need notifying.
 inline bool keep(Snapshot& timer, State kept) noexcept {
   if (!timer.state.waiting() || timer.state.has(Flag::registered)) [[likely]]
     return timer.try_transition(kept);
@@ -153,7 +156,7 @@ inline bool commit_if_sooner(Snapshot& timer, Target target) noexcept {
   return commit_and_notify(timer, moved.with(Flag::or_sooner, seen.open_ended()), target.now);
 }
 
-/// With no `delay`, it is one interval.
+/// Moves the run ahead to `delay` from now or, with no `delay`, to one interval from now.
 BELFRY_HOT [[gnu::noinline]] bool move_after(Engine& engine, TimerKey key,
                                              std::optional<Duration> delay) noexcept {
   bool has_delay = true;
@@ -167,32 +170,34 @@ BELFRY_HOT [[gnu::noinline]] bool move_after(Engine& engine, TimerKey key,
   return move(engine, key, Needs::run_ahead, attempt) && has_delay;
 }
 
-/// The same, but the first attempt reads the clock before the state. The slot is often out of
-/// cache, and reading the clock takes about as long as fetching it.
+/// As `move_after`, but the first attempt reads the clock before the state. The slot is often out
+/// of cache, and reading the clock takes about as long as fetching it.
 ///
 /// That reading may be too old. Another thread may read the clock later and finish its move sooner,
 /// and this move would then undo part of that postponement. With Origin::interval, the previous
 /// mover read the clock no later than one interval before the deadline. The early reading is used
 /// only if it is no older than that.
 ///
-/// Only the slot can say that a timer is coarse. So a scheduler that has such timers does without
-/// the early reading, which would cost them all that they gain.
+/// Only the slot can say whether a timer is coarse, and a clock reading would cost such a timer all
+/// that it gains. So a scheduler that has any takes an upper bound as its early reading. For an
+/// exact timer that is of no use, and the move starts again.
 inline bool move_from_now(Engine& engine, TimerId id, std::optional<Duration> delay) noexcept {
   if (!engine.owns(id)) [[unlikely]]
     return false;
-  if (engine.has_coarse_timers.load(std::memory_order_relaxed))
-    return move_after(engine, key_of(id), delay);
   Slot& slot = engine.storage.slots[index_of(key_of(id))];
   os::prefetch(&slot);
-  const Instant now = engine.clocks.now(ClockKind::steady);
+  const bool is_bound = engine.has_coarse_timers.load(std::memory_order_relaxed);
+  const Instant now = is_bound ? upper_bound_on_now(engine) : engine.clocks.now(ClockKind::steady);
   Snapshot timer(engine, index_of(key_of(id)), slot);
   if (!allows(timer, key_of(id), Needs::run_ahead)) [[unlikely]]
     return false;
   const Duration interval = timer.interval();
+  const Duration length = delay.value_or(interval);
+  const bool exact_enough = !is_bound || is_coarse(timer.traits, length);
   const bool late_enough = timer.state.origin() == Origin::interval &&
                            timer.traits.clock() == ClockKind::steady &&
                            timer.state.deadline() <= plus(now, interval);
-  if (late_enough && commit(timer, after_delay(timer, now, delay.value_or(interval), interval)))
+  if (exact_enough && late_enough && commit(timer, after_delay(timer, now, length, interval)))
       [[likely]]
     return true;
   return move_after(engine, timer.key(), delay);
@@ -205,7 +210,7 @@ inline bool move_from_now(Engine& engine, TimerId id, std::optional<Duration> de
 
 // ---- Setting the interval ----
 
-/// One new interval after the start of the present wait.
+/// Gives the time that is one new interval after the start of the present wait.
 Instant from_start(const Snapshot& timer, Duration old, Duration fresh, Instant now) noexcept {
   if (timer.state.deadline() == State::after_this_run) return State::after_this_run;
   const Instant deadline = point_on(timer.traits.clock(), timer, timer.point());

@@ -67,6 +67,21 @@ void refreshes_with_different_readings() {
 
 TEST(Coarse, RefreshesWithDifferentReadings) { check_all<refreshes_with_different_readings>(1); }
 
+// In a scheduler that has coarse timers, a move takes an upper bound before it sees its timer.
+void exact_moves_beside_a_coarse_timer() {
+  Undriven timers;
+  timers.after(timeout).coarse(finest_resolution).run([] {});
+  belfry::Timer timer = timers.after(timeout).make_timer([] {});
+  timer.arm();
+  for (int i = 0; i < 3; ++i) {
+    pass(choose(2) * 30us);
+    require(timers.refresh(timer.id()), "a pending timer can be refreshed");
+    require(deadline_of(timer) == elapsed() + timeout, "an exact timer counts from its call");
+  }
+}
+
+TEST(Coarse, ExactMovesBesideACoarseTimer) { check_all<exact_moves_beside_a_coarse_timer>(1); }
+
 // An arm whose run comes early never gets one on time, and that leaves every thread blocked.
 void arms_against_sleep_when_coarse() {
   Count on_time;
