@@ -15,12 +15,12 @@ using detail::RepeatMode;
 using detail::throw_invalid_argument;
 using detail::Trait;
 
-void refuse_with_calendar(const detail::TimerSpec& spec, const char* guard) {
+void refuse_with_calendar(const detail::TimerSpec& spec, const char* method) {
   if (spec.traits.repeat_mode() == RepeatMode::calendar)
-    throw_invalid_argument(guard, "cannot be used with a calendar");
+    throw_invalid_argument(method, "cannot be used with a calendar");
 }
 
-RepeatMode rhythm_of(Repeat repeat) {
+RepeatMode repeat_mode_of(Repeat repeat) {
   switch (repeat) {
     case Repeat::skip_missed:
       return RepeatMode::skip_missed;
@@ -68,7 +68,7 @@ Schedule Schedule::at(AnyTime when) && {
 
 Schedule Schedule::every(AnyDuration period, Repeat repeat) && {
   refuse_with_calendar(spec_, "every");
-  const RepeatMode repeat_mode = rhythm_of(repeat);
+  const RepeatMode repeat_mode = repeat_mode_of(repeat);
   spec_.period = detail::above_zero(period, "period");
   spec_.traits = spec_.traits.with(repeat_mode);
   if (!spec_.has_first) spec_.first_value = spec_.period;

@@ -58,7 +58,7 @@ template <class F, class... Args>
 concept Callback = VoidCall<F, Args...> || VoidCall<F, Args..., Tick>;
 
 template <class F, class... Args>
-void guard(F& callback, Tick& tick, Args&... args) {
+void call(F& callback, Tick& tick, Args&... args) {
   if constexpr (VoidCall<F, Args...>) {
     std::invoke(callback, args...);
   } else {
@@ -72,7 +72,7 @@ struct InPlace {
   static void construct(void* storage, void* source, TimerId /*id*/) {
     ::new (storage) F(std::move(*static_cast<F*>(source)));
   }
-  static void invoke(void* storage, Tick& tick) { detail::guard(get(storage), tick); }
+  static void invoke(void* storage, Tick& tick) { detail::call(get(storage), tick); }
   static void destroy(void* storage) noexcept { get(storage).~F(); }
   static constexpr bool trivial = std::is_trivially_destructible_v<F>;
   static constexpr bool large = sizeof(F) > inline_size;
@@ -87,7 +87,7 @@ struct OnHeap {
   static void construct(void* storage, void* source, TimerId /*id*/) {
     ::new (storage) F*(new F(std::move(*static_cast<F*>(source))));
   }
-  static void invoke(void* storage, Tick& tick) { detail::guard(*get(storage), tick); }
+  static void invoke(void* storage, Tick& tick) { detail::call(*get(storage), tick); }
   static void destroy(void* storage) noexcept { delete get(storage); }
   static constexpr CallableOps ops{construct, invoke, destroy, name_of<Named>};
 };
@@ -127,7 +127,7 @@ template <class Add, class F, class... Args>
     return add(CallableSource{});
   } else if constexpr (sizeof...(Args) > 0) {
     auto bound = [callback = std::move(callback), ... args = std::move(args)](Tick& tick) mutable {
-      detail::guard(callback, tick, args...);
+      detail::call(callback, tick, args...);
     };
     return add(detail::source_of<F>(bound));
   } else {
