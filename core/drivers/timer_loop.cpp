@@ -69,7 +69,7 @@ class Loop final : public Threadless, public std::enable_shared_from_this<Loop> 
     return turn.count;
   }
 
-  BELFRY_HOT std::optional<Duration> next_due() noexcept {
+  BELFRY_HOT [[gnu::noinline]] std::optional<Duration> next_due() noexcept {
     const EngineGuard guard(*engine_, EngineGuard::AtEntry{});
     if (!guard || engine_->stop_state.requested()) return std::nullopt;
     const PerClock<Instant> estimate = clock_estimate_.read(engine_->clocks);

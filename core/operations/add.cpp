@@ -329,18 +329,19 @@ BELFRY_HOT [[gnu::noinline]] TimerId add_any(Engine& engine, TimerSpec& spec,
 
 }  // namespace
 
-BELFRY_HOT TimerId add_after(Engine& engine, Duration delay, CallableSource callable) {
+BELFRY_HOT [[gnu::noinline]] TimerId add_after(Engine& engine, Duration delay,
+                                               CallableSource callable) {
   return add(engine, timeout_request(delay, Traits{}), callable);
 }
 
-BELFRY_HOT TimerId add_simple_one_shot(Engine& engine, When first, Traits traits,
-                                       CallableSource callable) {
+BELFRY_HOT [[gnu::noinline]] TimerId add_simple_one_shot(Engine& engine, When first, Traits traits,
+                                                         CallableSource callable) {
   if (!first.is_delay) return add_at(engine, first, traits, callable);
   return add(engine, timeout_request(first.value, traits), callable);
 }
 
-BELFRY_HOT TimerId add_timeout(Engine& engine, const TimerSpec& spec, CallableSource callable,
-                               AtLimit at_limit) {
+BELFRY_HOT [[gnu::noinline]] TimerId add_timeout(Engine& engine, const TimerSpec& spec,
+                                                 CallableSource callable, AtLimit at_limit) {
   return add_timeout(engine, spec, spec.extras.value, callable, at_limit);
 }
 

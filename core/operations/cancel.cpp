@@ -74,7 +74,7 @@ BELFRY_HOT [[gnu::noinline]] CancelResult cancel(Engine& engine, TimerId id) noe
   return guard ? cancel_in(guard, key_of(id)) : CancelResult::gone;
 }
 
-BELFRY_HOT CancelResult cancel_and_wait(Engine& engine, TimerId id) noexcept {
+BELFRY_HOT [[gnu::noinline]] CancelResult cancel_and_wait(Engine& engine, TimerId id) noexcept {
   if (!engine.owns(id)) return CancelResult::gone;
   EngineGuard guard(engine, EngineGuard::AtEntry{});
   if (!guard) return CancelResult::gone;
@@ -83,7 +83,7 @@ BELFRY_HOT CancelResult cancel_and_wait(Engine& engine, TimerId id) noexcept {
   return result;
 }
 
-BELFRY_HOT CancelResult disarm(Engine& engine, TimerKey key) noexcept {
+BELFRY_HOT [[gnu::noinline]] CancelResult disarm(Engine& engine, TimerKey key) noexcept {
   EngineGuard guard(engine, EngineGuard::AtEntry{});
   if (!guard) return CancelResult::gone;
   for (Snapshot timer(engine, index_of(key));; timer.reload()) {

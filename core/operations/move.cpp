@@ -262,23 +262,23 @@ bool may_be_armed(const Snapshot& timer, TimerKey key) noexcept {
   return commit(timer, next, now);
 }
 
-BELFRY_HOT bool reset(Engine& engine, TimerId id, When when) noexcept {
+BELFRY_HOT [[gnu::noinline]] bool reset(Engine& engine, TimerId id, When when) noexcept {
   if (when.is_delay) return move_from_now(engine, id, std::max(when.value, Duration::zero()));
   return engine.owns(id) && move_to(engine, key_of(id), Needs::run_ahead, when);
 }
 
-BELFRY_HOT bool refresh(Engine& engine, TimerId id) noexcept {
+BELFRY_HOT [[gnu::noinline]] bool refresh(Engine& engine, TimerId id) noexcept {
   return move_from_now(engine, id, std::nullopt);
 }
 
-bool set_interval(Engine& engine, TimerId id, Duration interval, From from) {
+[[gnu::noinline]] bool set_interval(Engine& engine, TimerId id, Duration interval, From from) {
   if (!engine.owns(id)) return false;
   const Duration fresh = std::max(interval, Duration::zero());
   return move(engine, key_of(id), Needs::nothing,
               [&](Snapshot& timer) { return try_set_interval(timer, fresh, from); });
 }
 
-BELFRY_HOT bool arm_after(Engine& engine, TimerKey key, Duration delay) noexcept {
+BELFRY_HOT [[gnu::noinline]] bool arm_after(Engine& engine, TimerKey key, Duration delay) noexcept {
   return move(engine, key, Needs::nothing,
               [delay](Snapshot& timer) { return commit(timer, after_delay(timer, delay)); });
 }
@@ -287,19 +287,20 @@ bool arm_at(Engine& engine, TimerKey key, When when) noexcept {
   return move_to(engine, key, Needs::nothing, when);
 }
 
-BELFRY_HOT bool arm_within(Engine& engine, TimerKey key, Duration delay) noexcept {
+BELFRY_HOT [[gnu::noinline]] bool arm_within(Engine& engine, TimerKey key,
+                                             Duration delay) noexcept {
   return move(engine, key, Needs::nothing, [delay](Snapshot& timer) {
     return commit_if_sooner(timer, after_delay(timer, delay));
   });
 }
 
 // With no interval, the delay is zero.
-BELFRY_HOT bool arm_after_interval(Engine& engine, TimerKey key) noexcept {
+BELFRY_HOT [[gnu::noinline]] bool arm_after_interval(Engine& engine, TimerKey key) noexcept {
   return move(engine, key, Needs::nothing,
               [](Snapshot& timer) { return commit(timer, after_delay(timer, timer.interval())); });
 }
 
-bool arm_as_scheduled(Engine& engine, TimerKey key, When first) noexcept {
+[[gnu::noinline]] bool arm_as_scheduled(Engine& engine, TimerKey key, When first) noexcept {
   return move(engine, key, Needs::nothing, [&](Snapshot& timer) {
     if (!timer.traits.has_period() || !timer.state.has(Flag::ran))
       return commit(timer, target_of(timer, first, Origin::past_time));
@@ -310,7 +311,7 @@ bool arm_as_scheduled(Engine& engine, TimerKey key, When first) noexcept {
   });
 }
 
-bool arm_from_run(Engine& engine, TimerKey key, When when) noexcept {
+[[gnu::noinline]] bool arm_from_run(Engine& engine, TimerKey key, When when) noexcept {
   return move(engine, key, Needs::no_disarm, [&](Snapshot& timer) {
     const Target target = target_of(timer, when);
     if (timer.state.has(Flag::promised)) return commit_if_sooner(timer, target);
