@@ -21,7 +21,7 @@ namespace belfry::detail {
 class PageFilter {
  public:
   void insert(SlotIndex index) noexcept {
-    const std::uint32_t bit = static_cast<std::uint32_t>(index) / batch_size % bit_count;
+    const std::uint32_t bit = static_cast<std::uint32_t>(index) / elements_per_page % bit_count;
     const std::uint64_t mask = std::uint64_t{1} << bit % word_bits;
     std::atomic<std::uint64_t>& word = words_[bit / word_bits];
     if ((word.load() & mask) == 0) word.fetch_or(mask);
@@ -38,7 +38,8 @@ class PageFilter {
       for (std::uint64_t bits = words_[word].load(); bits != 0; bits &= bits - 1) {
         const std::uint32_t bit =
             word * word_bits + static_cast<std::uint32_t>(std::countr_zero(bits));
-        for (std::uint32_t first = bit * batch_size; first < end; first += bit_count * batch_size) {
+        for (std::uint32_t first = bit * elements_per_page; first < end;
+             first += bit_count * elements_per_page) {
           if (first >= first_index) visit(first);
         }
       }
@@ -114,7 +115,8 @@ void ExecutorScope::sweep(Engine& engine, const Registration& registration) cons
   if (!guard) return;
   registration.pages.for_each_page(engine.storage.slots.end(), [&](std::uint32_t first) {
     const auto end_if_ours = [&](SlotIndex index, Slot& slot) {
-      if (engine.in_forked_child() || static_cast<std::uint32_t>(index) >= first + batch_size)
+      if (engine.in_forked_child() ||
+          static_cast<std::uint32_t>(index) >= first + elements_per_page)
         return false;
       const Snapshot timer(engine, index, slot);
       if (!timer.state.is(Phase::free) &&

@@ -32,9 +32,9 @@ RepeatMode repeat_mode_of(Repeat repeat) {
   throw_invalid_argument("repeat", "is no value of belfry::Repeat");
 }
 
-std::shared_ptr<detail::TimersCalendar> own_calendar(const detail::TimerSpec& spec) {
+std::shared_ptr<detail::LockedCalendar> own_calendar(const detail::TimerSpec& spec) {
   if (!spec.extras || !spec.extras->calendar) return nullptr;
-  return std::make_shared<detail::TimersCalendar>(*spec.extras->calendar);
+  return std::make_shared<detail::LockedCalendar>(*spec.extras->calendar);
 }
 
 /// Calls `add()`, unless the scope of the spec's executor has ended: see executor_scope.cpp.
@@ -120,14 +120,14 @@ Timer Schedule::add_idle(detail::CallableSource source) {
   if (spec_.extras && spec_.extras->at_most != 0)
     throw_invalid_argument("at_most", "cannot be used with make_timer");
   spec_.traits = spec_.traits.with(Trait::reusable);
-  std::shared_ptr<detail::TimersCalendar> calendar = own_calendar(spec_);
+  std::shared_ptr<detail::LockedCalendar> calendar = own_calendar(spec_);
   Timer handle;
   handle.reference_ = detail::EngineRef(*engine_);
   handle.first_ = spec_.first();
   const bool has_two_delays = spec_.has_first && spec_.traits.has_period();
   handle.first_is_interval_ = spec_.first_is_delay && !has_two_delays;
   if (calendar)
-    handle.calendar_ = std::make_unique<std::weak_ptr<detail::TimersCalendar>>(calendar);
+    handle.calendar_ = std::make_unique<std::weak_ptr<detail::LockedCalendar>>(calendar);
   source = detail::checked(source);
   handle.id_ = add_in_scope(*engine_, spec_, [&] {
     return detail::add(*engine_, spec_, source, detail::AtLimit::fail, std::move(calendar));

@@ -17,7 +17,7 @@ namespace {
 /// spares a thread that sends now and then from announcing its queue each time.
 constexpr unsigned silent_drains = seam::tiny_budgets ? 1 : 4;
 
-constexpr std::uint64_t overflow_size = 4 * CommandQueue::most_unread;
+constexpr std::uint64_t overflow_size = 4 * CommandQueue::commands_per_wakeup;
 
 struct QueueSize {
   /// How many commands the queue has room for when it is made.
@@ -29,7 +29,7 @@ struct QueueSize {
 
 constexpr Per<QueueTier, 3, QueueSize> queue_sizes{{{
     {commands_in_block, commands_in_block},
-    {2 * CommandQueue::most_unread + commands_in_block, CommandQueue::most_unread},
+    {2 * CommandQueue::commands_per_wakeup + commands_in_block, CommandQueue::commands_per_wakeup},
     {overflow_size, overflow_size},
 }}};
 
@@ -54,12 +54,12 @@ struct alignas(cache_line) ProducerQueue {
         tier(which),
         sent(count),
         received(count),
-        receipt(count),
+        received_copy(count),
         drain_end(count) {}
 
   [[nodiscard]] bool is_overflow() const noexcept { return tier == QueueTier::overflow; }
   [[nodiscard]] bool has_fallen_behind() const noexcept {
-    return sent - receipt.load(std::memory_order_relaxed) > queue_sizes[tier].period;
+    return sent - received_copy.load(std::memory_order_relaxed) > queue_sizes[tier].period;
   }
 
   /// The value of `published` if every command has been read, and the queue is not an orphan.
@@ -88,7 +88,8 @@ struct alignas(cache_line) ProducerQueue {
   // These belong to the timer thread, except that a producer sets `link` to announce the queue.
   alignas(cache_line) ProducerQueue* link = nullptr;
   std::uint64_t received;
-  std::atomic<std::uint64_t> receipt;  // a copy for the producer; relaxed, as it is only advice
+  std::atomic<std::uint64_t>
+      received_copy;  // a copy for the producer; relaxed, as it is only advice
   std::uint64_t drain_end;
   unsigned empty_drains = 0;
   bool seemed_orphaned = false;  // when the drain reached it
@@ -209,16 +210,16 @@ bool CommandQueue::send(Sender& sender, QueueClass queue_class, SlotIndex slot) 
   }
   ++queue->sent;
   const std::uint64_t sent = queue->sent;
-  bool too_many_unread = false;
+  bool needs_wakeup = false;
   if (sent % commands_in_block == 0) [[unlikely]] {
-    too_many_unread = sent % most_unread == 0;
+    needs_wakeup = sent % commands_per_wakeup == 0;
     if (sent % queue_sizes[queue->tier].period == 0) queues.current = nullptr;
   }
   // Once this exchange is made, the timer thread may free an overflow queue that is full.
   const std::uint64_t published = sent * ProducerQueue::one_command + ProducerQueue::tracked_bit;
   const std::uint64_t before = queue->published.exchange(published, std::memory_order_seq_cst);
   if ((before & ProducerQueue::tracked_bit) == 0) announce(*queue, queue_class);
-  return too_many_unread;
+  return needs_wakeup;
 }
 
 // A thread that is frozen just before this delays only the command that it is sending, since its
@@ -305,7 +306,7 @@ std::span<const SlotIndex> CommandQueue::take(QueueClass queue_class, Batch& bat
       most == 0 ? 0
                 : queue.commands.try_dequeue_bulk_from_producer(queue.token, batch.data(), most);
   queue.received += count;
-  queue.receipt.store(queue.received, std::memory_order_relaxed);
+  queue.received_copy.store(queue.received, std::memory_order_relaxed);
   budget.spend(count + 1);
 
   if (queue.received == queue.drain_end) {

@@ -65,7 +65,7 @@ class CommandQueue {
 
   /// So that unread commands do not pile up, the timer thread is woken each time that a producer
   /// queue has taken this many.
-  static constexpr std::uint64_t most_unread = 4096;
+  static constexpr std::uint64_t commands_per_wakeup = 4096;
 
   CommandQueue();
   /// remove_sender must have been called for every sender.

@@ -35,13 +35,13 @@ BELFRY_HOT Progress Dispatcher::dispatch_batch(EngineGuard& guard, Priority prio
   Budget budget;
   while (std::optional<TimerQueue::Candidate> timer =
              timer_queue_.first_due(priority, dispatch_limit, budget)) {
-    if (pool_ != nullptr && timer->traits.dispatch_target() == DispatchTarget::usual) {
-      pool_->take(timer_queue_, *timer);
+    if (pool_ != nullptr && timer->traits.dispatch_target() == DispatchTarget::scheduler_default) {
+      pool_->enqueue(timer_queue_, *timer);
       continue;
     }
     if (pool_ != nullptr) {  // what came before goes first
       pool_->publish(timer_queue_, priority, false);
-      pool_->wake_if_put_off();
+      pool_->wake_if_deferred();
     }
     deliver(guard, *timer);
     timer_queue_.owner.claim();  // user code may have come back on another thread
@@ -53,7 +53,7 @@ BELFRY_HOT Progress Dispatcher::dispatch_batch(EngineGuard& guard, Priority prio
 
 BELFRY_HOT [[gnu::noinline]] void Dispatcher::deliver(EngineGuard& guard,
                                                       TimerQueue::Candidate timer) {
-  if (!executor_ || timer.traits.dispatch_target() != DispatchTarget::usual) {
+  if (!executor_ || timer.traits.dispatch_target() != DispatchTarget::scheduler_default) {
     dispatch(guard, timer_queue_, timer, [] {});
   } else if (std::optional<Task> task = take_as_task(guard, timer_queue_, timer)) {
     guard.call_user_code([&] {

@@ -34,7 +34,8 @@ bool EarlyWake::set_aside(Instant time) noexcept {
     std::optional<TimerQueue::Candidate> timer = timer_queue_.first_due(priority, until, budget);
     if (!timer) continue;
     if (timer->traits.slack_step() != 0 || timer->traits.has(Trait::jitter)) return true;
-    if (timer->traits.dispatch_target() != DispatchTarget::usual || !timer_queue_.expire(*timer))
+    if (timer->traits.dispatch_target() != DispatchTarget::scheduler_default ||
+        !timer_queue_.expire(*timer))
       return false;
     set_aside_ = timer->ready_run();
     return comes_first(set_aside_.deadline);

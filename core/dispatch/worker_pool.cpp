@@ -27,16 +27,16 @@ void WorkerPool::publish(const TimerQueue& timer_queue, Priority priority, bool 
   const bool mid_burst =
       behind && !backlog && priority <= Priority::normal && queues_.promises_more(priority);
   const bool news = queues_.publish(priority, behind || backlog);
-  if (!news && (put_off_ == 0 || !(behind || backlog))) return;
-  if (mid_burst && put_off_ < most_put_off) {
-    ++put_off_;
+  if (!news && (deferred_wakeups_ == 0 || !(behind || backlog))) return;
+  if (mid_burst && deferred_wakeups_ < most_deferred_wakeups) {
+    ++deferred_wakeups_;
   } else {
     wake_sleepers();
   }
 }
 
 [[gnu::noinline]] void WorkerPool::wake_sleepers() noexcept {
-  put_off_ = 0;
+  deferred_wakeups_ = 0;
   if (sleepers_.load(std::memory_order_seq_cst) == 0) return;
   // The runs are counted first. A poller that has taken one by then has cleared its flag too, and
   // so is not counted on for a second.
@@ -76,8 +76,8 @@ void WorkerPool::close() noexcept {
 
 void WorkerPool::wake(std::uint64_t workers) noexcept {
   if (workers == 0) return;
-  news_.fetch_add(1, std::memory_order_seq_cst);
-  seam::wake(news_, static_cast<int>(workers));
+  wake_count_.fetch_add(1, std::memory_order_seq_cst);
+  seam::wake(wake_count_, static_cast<int>(workers));
 }
 
 void WorkerPool::work(EarlyWake& early_wake) noexcept {
@@ -88,11 +88,11 @@ void WorkerPool::work(EarlyWake& early_wake) noexcept {
       ready = next_run(early_wake);
     }
     if (!ready) {
-      const std::uint32_t news = news_.load(std::memory_order_seq_cst);
+      const std::uint32_t wakes_seen = wake_count_.load(std::memory_order_seq_cst);
       const bool closed = closed_.load(std::memory_order_seq_cst);
       sleepers_.fetch_add(1, std::memory_order_seq_cst);
       ready = next_run(early_wake);
-      if (!ready && !closed) sleep(news);
+      if (!ready && !closed) sleep(wakes_seen);
       sleepers_.fetch_sub(1, std::memory_order_relaxed);  // a stale count only costs a wake-up
       if (!ready && closed) return;
     }
@@ -106,9 +106,9 @@ void WorkerPool::poll() noexcept {
   one_is_polling_.store(false, std::memory_order_seq_cst);
 }
 
-void WorkerPool::sleep(std::uint32_t news) noexcept {
+void WorkerPool::sleep(std::uint32_t wakes_seen) noexcept {
   const Instant start = read_system_clock(ClockKind::steady);
-  seam::wait(news_, news);
+  seam::wait(wake_count_, wakes_seen);
   polling_.note_sleep(read_system_clock(ClockKind::steady) - start);
 }
 

@@ -34,7 +34,7 @@ class WorkerPool {
 
   /// Queues the first due run. With no room it goes to the backlog, and a worker wakes the timer
   /// thread when there is some.
-  void take(TimerQueue& timer_queue, TimerQueue::Candidate& timer) noexcept {
+  void enqueue(TimerQueue& timer_queue, TimerQueue::Candidate& timer) noexcept {
     const Priority priority = timer.traits.priority();
     if (timer_queue.has_backlog(priority) || !queues_.has_room(priority)) {
       timer_queue.add_to_backlog(timer);
@@ -51,8 +51,8 @@ class WorkerPool {
   /// the lower ones alone, and the caller must publish again soon.
   void publish(const TimerQueue& timer_queue, Priority priority, bool behind) noexcept;
   /// Makes any wake-up that was put off. Call this before user code, which may take any time.
-  void wake_if_put_off() noexcept {
-    if (put_off_ != 0) wake_sleepers();
+  void wake_if_deferred() noexcept {
+    if (deferred_wakeups_ != 0) wake_sleepers();
   }
 
   /// Whether workers are waiting for a refill, or for the news that none will come. The timer
@@ -86,7 +86,7 @@ class WorkerPool {
   /// cost more than its runs do, so in the middle of a burst they may wait for this many batches.
   /// Putting off these wake-ups saves about a twelfth of the CPU time of firing a million timers,
   /// and about a third of the sleeps.
-  static constexpr unsigned most_put_off = seam::tiny_budgets ? 1 : 3;
+  static constexpr unsigned most_deferred_wakeups = seam::tiny_budgets ? 1 : 3;
 
   /// This is longer than waking usually takes, and far shorter than the kernel's time slice.
   static constexpr std::chrono::microseconds longest_wake{150};
@@ -94,19 +94,19 @@ class WorkerPool {
   void wake_sleepers() noexcept;
   Progress refill_batch(TimerQueue& timer_queue, Priority priority) noexcept;
   void poll() noexcept;
-  void sleep(std::uint32_t news) noexcept;
+  void sleep(std::uint32_t wakes_seen) noexcept;
   void prefetch_behind(const RunQueues::Popped& popped) noexcept;
   ReadyRun next_run(EarlyWake& early_wake) noexcept;
   void work_from(ReadyRun first, EarlyWake& early_wake) noexcept;
 
   Engine& engine_;
   RunQueues queues_;
-  unsigned put_off_ = 0;      // the timer thread's: batches that workers were not woken for
-  Instant woken_at_ = never;  // the same: the first wake-up that no worker has answered
+  unsigned deferred_wakeups_ = 0;  // the timer thread's: batches that workers were not woken for
+  Instant woken_at_ = never;       // the same: the first wake-up that no worker has answered
   std::uint64_t taken_by_then_ = 0;
 
   alignas(cache_line) seam::Atomic<std::uint32_t> sleepers_{0};
-  seam::Atomic<std::uint32_t> news_{0};  // what sleepers wait on
+  seam::Atomic<std::uint32_t> wake_count_{0};  // what sleepers wait on
   seam::Atomic<bool> closed_{false};
   seam::Atomic<bool> one_is_polling_{false};
   alignas(cache_line) Polling polling_;

@@ -41,7 +41,7 @@ class Service : public std::enable_shared_from_this<Service> {
   [[nodiscard]] bool await_threads(Instant limit) noexcept;
   void call_start_hook(const std::string& name) noexcept;
   void consider_spinning() noexcept;
-  void keep_time();
+  void run_timer_thread();
   void work() { pool_->work(timer_thread_.early_wake()); }
 
   const EngineRef engine_;

@@ -61,7 +61,7 @@ class Loop final : public Threadless, public std::enable_shared_from_this<Loop> 
     }
     const Progress commands = reader_.read_all(turn.commands);
     Budget budget;
-    timer_queue_.prepare(budget);
+    timer_queue_.cascade_ahead(budget);
     if (!watched_.load(std::memory_order_relaxed)) return turn.count;
     park(commands);
     // Now that the timerfd is armed, a later jump of the wall clock makes the descriptor readable.
@@ -130,7 +130,7 @@ class Loop final : public Threadless, public std::enable_shared_from_this<Loop> 
 
   void deliver(Turn& turn, TimerQueue::Candidate& timer) {
     std::vector<Task>* const out = turn.out;
-    if (out == nullptr || timer.traits.dispatch_target() != DispatchTarget::usual) {
+    if (out == nullptr || timer.traits.dispatch_target() != DispatchTarget::scheduler_default) {
       const bool done = dispatch(turn.guard, timer_queue_, timer, [&] { turn.lock.unlock(); });
       if (done && out == nullptr) ++turn.count;
       if (!turn.lock.owns_lock() && !engine_->in_forked_child()) turn.lock.lock();

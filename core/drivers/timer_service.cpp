@@ -31,7 +31,7 @@ void Service::start(os::Inherit inherit) {
     const std::lock_guard lock(threads_mutex_);
     const unsigned workers = pool_ ? options_.workers : 0;
     threads_.reserve(std::size_t{workers} + 1);
-    spawn("-timer", &Service::keep_time, inherit);
+    spawn("-timer", &Service::run_timer_thread, inherit);
     for (unsigned i = 0; i < workers; ++i) spawn("-w" + std::to_string(i), &Service::work, inherit);
   } catch (...) {
     stop(Stop::cancel_pending);
@@ -101,7 +101,7 @@ void Service::consider_spinning() noexcept {
   if (cpus.count > 1 || (other >= 0 && other != cpus.lowest)) timer_thread_.allow_spinning();
 }
 
-void Service::keep_time() {
+void Service::run_timer_thread() {
   timer_thread_.run();
   if (pool_) pool_->close();
 }

@@ -21,7 +21,7 @@ constexpr std::chrono::milliseconds retry_delay{1};
 constexpr std::chrono::seconds stuck_after{1};
 
 /// How long after a rest the timer thread still counts as keeping up.
-constexpr std::chrono::milliseconds just_rested{1};
+constexpr std::chrono::milliseconds recently_idle{1};
 
 }  // namespace
 
@@ -64,7 +64,7 @@ Progress TimerThread::dispatch_due(const PerClock<Instant>& now) noexcept {
   iterations_.add();
   Progress sweep = Progress::done;
   if (correction_.check()) {
-    if (pool_ != nullptr) pool_->wake_if_put_off();  // a sweep runs user code
+    if (pool_ != nullptr) pool_->wake_if_deferred();  // a sweep runs user code
     sweep = correction_.sweep();
   }
   timer_queue_.owner.claim();  // user code may have come back on another thread
@@ -85,7 +85,7 @@ Progress TimerThread::dispatch_due(const PerClock<Instant>& now) noexcept {
   }
   // Timers that are about to come due count as due work.
   Budget budget;
-  return timer_queue_.prepare(budget);
+  return timer_queue_.cascade_ahead(budget);
 }
 
 Progress TimerThread::read_commands() noexcept {
@@ -108,7 +108,7 @@ bool TimerThread::poll_for_work() noexcept {
 // for is checked again after that: see commands/waker.hpp.
 void TimerThread::sleep() noexcept {
   const Instant start = now();
-  rested_at_.set(start);
+  last_idle_at_.set(start);
   Wakeup wakeup = timer_queue_.wakeup(ClockKind::steady);
   if (wakeup.time() > start && early_wake_.anticipate(wakeup, start)) {
     // The time that the last wake-up was for is kept even if that timer is gone by now. Otherwise a
@@ -139,7 +139,7 @@ void TimerThread::sleep() noexcept {
 void TimerThread::wait(Instant start, Instant wakeup_time) noexcept {
   poller_->wait();
   const Instant woke = now();
-  rested_at_.set(woke);
+  last_idle_at_.set(woke);
   early_wake_.learn(woke);
   const bool begins_trial = woke < wakeup_time && polling_.note_sleep(woke - start);
   if (begins_trial && pool_ != nullptr) pool_->polling().begin_trial();
@@ -191,7 +191,8 @@ bool TimerThread::show_overdue(const std::function<bool(ReadyRun)>& accept) noex
                               std::ranges::all_of(all_clocks, [&](auto on) {
                                 return time[on] < engine_.waker.wakeup_time(on);
                               });
-  if (!sleeps_soundly && time[ClockKind::steady] - rested_at_.get() >= just_rested) return false;
+  if (!sleeps_soundly && time[ClockKind::steady] - last_idle_at_.get() >= recently_idle)
+    return false;
   if (const ReadyRun offer = early_wake_.offer()) accept(offer);
   return pool_ == nullptr || pool_->queues().show_oldest(accept);
 }

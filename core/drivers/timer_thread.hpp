@@ -59,7 +59,7 @@ class TimerThread final : public Driver {
   Correction correction_;
   SingleWriterAtomic<std::uint64_t> iterations_;
   std::atomic<const ThisThread*> thread_{nullptr};  // relaxed: only that thread cares
-  SingleWriterAtomic<Instant> rested_at_;           // when it last woke, or had nothing to do
+  SingleWriterAtomic<Instant> last_idle_at_;        // when it last woke, or had nothing to do
 };
 
 }  // namespace belfry::detail

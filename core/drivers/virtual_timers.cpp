@@ -160,16 +160,16 @@ class Simulation final : public Threadless {
     const Duration overshoot = std::max(now() - target, Duration::zero());
     for (Instant& reading : time.values) reading = plus(reading, -overshoot);
     read_all(time);
-    std::size_t on_the_dot = 0;
+    std::size_t due_this_instant = 0;
     for (const Priority priority : highest_first) {
       Budget budget = Budget::unlimited();
       while (std::optional<TimerQueue::Candidate> timer =
                  timer_queue_.first_due(priority, time, budget)) {
         const bool exactly = timer->state.deadline() == time[timer->clock()];
-        if (timer_queue_.add_to_backlog(*timer) && exactly) ++on_the_dot;
+        if (timer_queue_.add_to_backlog(*timer) && exactly) ++due_this_instant;
       }
     }
-    return on_the_dot;
+    return due_this_instant;
   }
 
   std::optional<TimerQueue::Candidate> most_urgent() noexcept {
@@ -184,7 +184,7 @@ class Simulation final : public Threadless {
 
   /// Time moves as it would for a real timer thread, with the same stops on the way.
   void step_towards(Instant target) noexcept {
-    if (Budget budget; timer_queue_.prepare(budget) == Progress::unfinished) return;
+    if (Budget budget; timer_queue_.cascade_ahead(budget) == Progress::unfinished) return;
     stall(std::clamp(timer_queue_.time_to_next(Budget()).value_or(forever), Duration{1},
                      target - now()));
   }

@@ -67,8 +67,9 @@ class EngineGuard {
   }
 
   /// Reads the thread-local storage directly. A compiler may keep its address for a whole function,
-  /// so this is wrong after user code that may have changed threads. An engine that another copy of
-  /// the library made is never the recent one here.
+  /// so this is wrong after user code that may have changed threads. A function that a user calls
+  /// must therefore be noinline to use it, or link-time optimisation could merge the two. An engine
+  /// that another copy of the library made is never the recent one here.
   [[nodiscard]] static ThreadState* find_thread_state_at_entry(Engine& engine) noexcept {
     const ThisThread& thread = seam::per_thread<ThisThread>();
     if (thread.recent_scheduler != engine.serial) [[unlikely]]

@@ -66,7 +66,7 @@ struct alignas(cache_line) ThreadState {
   std::atomic<Lateness*> lateness{nullptr};  // made by its first run, and released to stats()
 
   /// The timer that this thread last began to run or, in a stop, to cancel. It is only a hint.
-  SlotIndex latest = SlotIndex::none;
+  SlotIndex latest_timer = SlotIndex::none;
   /// Whether this is one of a TimerService's own threads, and if so, its run in progress.
   bool own_thread = false;
   SingleWriterAtomic<TimerKey> running;

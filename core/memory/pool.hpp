@@ -2,7 +2,7 @@
 
 // The free elements of an array. Each thread has a cache of them, and they pass between threads in
 // batches, over lock-free stacks. When those are empty the pool takes back a page that was trimmed,
-// or else grows by a page. A page is `batch_size` neighbours.
+// or else grows by a page. A page is `elements_per_page` neighbours.
 //
 // There is one stack for each segment of the array, and the lowest is used first. So after a spike
 // new elements stay together at the bottom, and the pages above them can be trimmed.
@@ -21,10 +21,10 @@
 namespace belfry::detail {
 
 /// A thread keeps up to two batches, so one that is at the boundary does not trade on every call.
-inline constexpr std::uint32_t batch_size = 64;
+inline constexpr std::uint32_t elements_per_page = 64;
 /// A thread starts with this many, so that one with few timers costs little.
 inline constexpr std::uint32_t initial_batch = 8;
-inline constexpr std::uint32_t first_index = batch_size;
+inline constexpr std::uint32_t first_index = elements_per_page;
 inline constexpr std::uint32_t pool_capacity = (1U << index_bits) - first_index;
 
 /// `T` lends its first bytes, `bytes()`, while it is free, and has a link for an IndexStack.
@@ -63,7 +63,7 @@ class Pool {
 
   /// Gives back an element that its owner has finished with.
   void give(Cache& cache, Element element) noexcept {
-    if (cache.list.length == batch_size) [[unlikely]]
+    if (cache.list.length == elements_per_page) [[unlikely]]
       set_aside(cache);
     push(cache.list, element);
   }
@@ -128,7 +128,7 @@ class Pool {
     return index == 0 ? List{} : List{at(index).address, as_free(*at(index).address).length};
   }
   [[nodiscard]] Page& page_of(std::uint32_t index) const noexcept {
-    return pages_[index / batch_size];
+    return pages_[index / elements_per_page];
   }
   [[nodiscard]] auto element_links() const noexcept {
     return [this](std::uint32_t index) -> T& { return *at(index).address; };
@@ -171,7 +171,7 @@ class Pool {
       std::uint32_t page = restore_page();
       if (page == 0) page = grow(reserve);
       if (page == 0) return false;
-      for (std::uint32_t i = page + batch_size; i-- > page;) push(cache.list, at(i));
+      for (std::uint32_t i = page + elements_per_page; i-- > page;) push(cache.list, at(i));
     }
     if (!std::exchange(cache.used, true)) {
       List others = std::exchange(cache.list, {});
@@ -184,7 +184,7 @@ class Pool {
   std::uint32_t restore_page() noexcept {
     const std::uint32_t first = trimmed_pages_.pop(page_links());
     if (first == 0) return 0;
-    for (std::uint32_t i = first; i < first + batch_size; ++i) {
+    for (std::uint32_t i = first; i < first + elements_per_page; ++i) {
       at(i).address->restore_age(page_of(first).age);
     }
     page_of(first).trimmed.store(false, std::memory_order_seq_cst);
@@ -197,11 +197,11 @@ class Pool {
     std::uint32_t first = end_.load(std::memory_order_relaxed);
     do {
       if (first == first_index + pool_capacity) return 0;
-      pages_.reserve(first / batch_size);
+      pages_.reserve(first / elements_per_page);
       elements_.reserve(Index{first});
       reserve(Index{first});
-    } while (!end_.compare_exchange_weak(first, first + batch_size, std::memory_order_seq_cst,
-                                         std::memory_order_relaxed));
+    } while (!end_.compare_exchange_weak(first, first + elements_per_page,
+                                         std::memory_order_seq_cst, std::memory_order_relaxed));
     return first;
   }
 

@@ -21,7 +21,7 @@ template <class T, class Index>
 class Trimmer {
  public:
   /// Takes every page that is wholly free. Throws std::bad_alloc, with nothing taken.
-  explicit Trimmer(Pool<T, Index>& pool) : pool_(pool), held_(pool.end() / batch_size) {
+  explicit Trimmer(Pool<T, Index>& pool) : pool_(pool), held_(pool.end() / elements_per_page) {
     for (IndexStack& batches : pool_.batches_) {
       for (std::uint32_t batch = batches.pop_all(); batch != 0;) {
         const std::uint32_t next = pool_.at(batch).address->link();
@@ -50,11 +50,11 @@ class Trimmer {
       const std::uint32_t lowest = (end - 1) / pages_at_once * pages_at_once;
       std::uint32_t first = end;
       for (; first > lowest && held_[first - 1] == whole; --first) retire(first - 1);
-      bytes += pool_.elements_.discard(first * batch_size, end * batch_size);
-      bytes += also(first * batch_size, end * batch_size);
+      bytes += pool_.elements_.discard(first * elements_per_page, end * elements_per_page);
+      bytes += also(first * elements_per_page, end * elements_per_page);
       for (std::uint32_t page = end; page > first; --page) {
         held_[page - 1] = 0;
-        pool_.trimmed_pages_.push((page - 1) * batch_size, pool_.page_links());
+        pool_.trimmed_pages_.push((page - 1) * elements_per_page, pool_.page_links());
       }
       end = std::min(first, end - 1);
     }
@@ -73,8 +73,8 @@ class Trimmer {
     while (batch.length != 0) {
       const auto element = pool_.pop(batch);
       const auto index = static_cast<std::uint32_t>(element.index);
-      if (index / batch_size < held_.size()) {
-        held_[index / batch_size] |= Members{1} << index % batch_size;
+      if (index / elements_per_page < held_.size()) {
+        held_[index / elements_per_page] |= Members{1} << index % elements_per_page;
       } else {
         pool_.give(cache_, element);
       }
@@ -86,7 +86,8 @@ class Trimmer {
     for (auto page = static_cast<std::uint32_t>(held_.size()); page-- > 0;) {
       if (!chosen(held_[page])) continue;
       for (Members left = std::exchange(held_[page], 0); left != 0; left &= left - 1) {
-        const auto index = page * batch_size + static_cast<std::uint32_t>(std::countr_zero(left));
+        const auto index =
+            page * elements_per_page + static_cast<std::uint32_t>(std::countr_zero(left));
         pool_.give(cache_, pool_.at(index));
       }
     }
@@ -94,9 +95,9 @@ class Trimmer {
   }
 
   void retire(std::uint32_t page) noexcept {
-    const std::uint32_t first = page * batch_size;
+    const std::uint32_t first = page * elements_per_page;
     std::uint64_t age = 0;
-    for (std::uint32_t i = first; i < first + batch_size; ++i)
+    for (std::uint32_t i = first; i < first + elements_per_page; ++i)
       age = std::max(age, pool_.at(i).address->age());
     pool_.page_of(first).age = age;
     pool_.page_of(first).trimmed.store(true, std::memory_order_seq_cst);

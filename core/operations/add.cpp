@@ -36,7 +36,7 @@ struct AddRequest {
   AtLimit at_limit = AtLimit::fail;
   SomeExtras* extras = nullptr;
   bool listens = false;  // to a stop token
-  std::shared_ptr<TimersCalendar>* calendar = nullptr;
+  std::shared_ptr<LockedCalendar>* calendar = nullptr;
 };
 
 Duration interval_of(When first) noexcept {
@@ -130,7 +130,7 @@ void place_callable(SideBlocks& blocks, Caches& caches, const AddRequest<SomeExt
 
 [[gnu::noinline]] void fill_rare_block(Engine& engine, TimerKey key, RareBlocks::Element block,
                                        const SpecExtras& spec,
-                                       std::shared_ptr<TimersCalendar>* calendar) noexcept {
+                                       std::shared_ptr<LockedCalendar>* calendar) noexcept {
   RareExtras& rare = *new (block.address->bytes()) RareExtras;
   rare.index = block.index;
   if (calendar != nullptr) rare.calendar = std::move(*calendar);
@@ -183,7 +183,7 @@ void store_interval(Snapshot& timer, Duration interval) noexcept {
 }
 
 /// Gives the timer its first deadline. What is already past comes due now, behind what came due
-/// before. Returns the reading of the clock, if one was made.
+/// before. Returns the reading of the clock, or the bound on it, if one was made.
 template <class SomeExtras>
 Instant set_first_run(const AddRequest<SomeExtras>& request, Snapshot& timer) noexcept {
   const When first = request.first;
@@ -245,7 +245,7 @@ TimerId add(Engine& engine, const AddRequest<SomeExtras>& request, CallableSourc
     return refuse_add(engine, thread_state, request.at_limit);
   }
   assert(slot.address->state() == State{slot.address->state().generation()});
-  const State free{slot.address->outline().generation()};
+  const State free{slot.address->state_without_deadline().generation()};
   Snapshot timer(engine, slot.index, *slot.address, free, request.traits);
   const TimerKey key = timer.key();
 
@@ -266,7 +266,7 @@ TimerId add(Engine& engine, const AddRequest<SomeExtras>& request, CallableSourc
   thread_state.counters.added.add();
   const bool accepted = publish(guard, timer, extras);
 
-  if (timer.state.waiting()) notify_of_deadline(guard, timer, now);
+  if (timer.state.is_armed()) notify_of_deadline(guard, timer, now);
   if (blocks.rare.address != nullptr && blocks.rare.address->has_stop_request(key)) [[unlikely]]
     guard.call_user_code([&] { obey_stop_request(engine, key, on_stop); });
   if (!accepted) [[unlikely]]
@@ -312,7 +312,7 @@ BELFRY_HOT [[gnu::noinline]] TimerId add_at(Engine& engine, When first, Traits t
 /// It is not inlined, as a calendar may have changed threads just before: see EngineGuard::AtEntry.
 BELFRY_HOT [[gnu::noinline]] TimerId add_any(Engine& engine, TimerSpec& spec,
                                              CallableSource callable, AtLimit at_limit,
-                                             std::shared_ptr<TimersCalendar>* calendar) {
+                                             std::shared_ptr<LockedCalendar>* calendar) {
   AddRequest<SpecExtras> request{spec.first(), spec.traits, no_interval, spec.jitter, at_limit};
   if (spec.traits.has_period()) {
     request.interval = spec.period;
@@ -351,7 +351,7 @@ BELFRY_HOT [[gnu::noinline]] TimerId add_timeout(Engine& engine, TimerSpec&& spe
 }
 
 TimerId add(Engine& engine, TimerSpec& spec, CallableSource callable, AtLimit at_limit,
-            std::shared_ptr<TimersCalendar> calendar) {
+            std::shared_ptr<LockedCalendar> calendar) {
   if (spec.is_timeout()) return add_timeout(engine, std::move(spec), callable, at_limit);
   if (is_refused(spec)) return {};
   if (!calendar) return add_any(engine, spec, callable, at_limit, nullptr);
@@ -361,7 +361,7 @@ TimerId add(Engine& engine, TimerSpec& spec, CallableSource callable, AtLimit at
   const EngineRef reference(engine);  // the calendar is user code, and may destroy the scheduler
   const Instant now = engine.clocks.now(ClockKind::wall);
   const Duration wall_offset = WallWatch::offset_of(engine.clocks, now);
-  const std::optional<Instant> first = TimersCalendar::TryLock(*calendar, {}).ask(now, wall_offset);
+  const std::optional<Instant> first = LockedCalendar::TryLock(*calendar, {}).ask(now, wall_offset);
   if (!first || is_refused(spec)) return {};
   spec.first_value = first->time_since_epoch();
   const TimerId id = add_any(engine, spec, callable, at_limit, &calendar);

@@ -12,6 +12,6 @@ namespace belfry::detail {
 /// belfry/detail/timer_spec.hpp. `calendar` is the timer's own copy of the spec's calendar, if
 /// there is one.
 TimerId add(Engine& engine, TimerSpec& spec, CallableSource callable, AtLimit at_limit,
-            std::shared_ptr<TimersCalendar> calendar = nullptr);
+            std::shared_ptr<LockedCalendar> calendar = nullptr);
 
 }  // namespace belfry::detail

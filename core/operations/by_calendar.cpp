@@ -20,9 +20,9 @@ constexpr std::array<Duration, 5> retry_offsets{std::chrono::seconds{1}, std::ch
                                                 std::chrono::hours{1}, std::chrono::hours{2},
                                                 std::chrono::days{1}};
 
-Answer ask_once(TimersCalendar& calendar, ThreadId thread, Instant after, Duration wall_offset) {
-  TimersCalendar::TryLock lock(calendar, thread);
-  if (!lock.has_it_or_leaves_question()) return {std::nullopt, true};
+Answer ask_once(LockedCalendar& calendar, ThreadId thread, Instant after, Duration wall_offset) {
+  LockedCalendar::TryLock lock(calendar, thread);
+  if (!lock.try_lock_or_leave_question()) return {std::nullopt, true};
   return {lock.ask(after, wall_offset)};
 }
 
@@ -36,7 +36,7 @@ bool awaits_answer(const Snapshot& timer) noexcept {
 
 /// Ends the timer, or disarms a Timer, when its calendar has no more times. It fails if the timer
 /// has been moved meanwhile.
-bool try_run_out(Snapshot& timer) noexcept {
+bool try_end_schedule(Snapshot& timer) noexcept {
   EngineGuard guard(timer.engine);
   if (!guard) return true;
   const bool ends = !timer.traits.has(Trait::reusable);
@@ -54,7 +54,7 @@ bool time_has_come(const Snapshot& timer, Instant now) noexcept {
 
 /// A call of Timer::arm that has thrown must leave the timer as if it had not been made. So it does
 /// the work of any thread that left a question to it.
-void answer_for_others(Engine& engine, TimerKey key, TimersCalendar& calendar,
+void answer_for_others(Engine& engine, TimerKey key, LockedCalendar& calendar,
                        ThreadId thread) noexcept {
   Snapshot timer(engine, index_of(key));
   const Instant now = engine.clocks.now(ClockKind::wall);
@@ -65,7 +65,7 @@ void answer_for_others(Engine& engine, TimerKey key, TimersCalendar& calendar,
 /// One call of Timer::arm.
 class Arming {
  public:
-  Arming(Engine& engine, TimerKey key, TimersCalendar& calendar) noexcept
+  Arming(Engine& engine, TimerKey key, LockedCalendar& calendar) noexcept
       : engine_(engine), key_(key), calendar_(calendar) {
     if (const EngineGuard guard(engine); guard) thread_ = guard.thread();
   }
@@ -89,7 +89,7 @@ class Arming {
     wall_offset_ = WallWatch::offset_of(engine_->clocks, now);
     bool own_calendar = false;
     try {
-      const TimersCalendar::TryLock lock(calendar_, thread_);
+      const LockedCalendar::TryLock lock(calendar_, thread_);
       own_calendar = lock.other() == thread_;
       if (!lock && !own_calendar) return false;
       if (lock) next_ = lock.ask(now, wall_offset_);
@@ -125,7 +125,7 @@ class Arming {
 
   const EngineRef engine_;  // the calendar may destroy the scheduler
   const TimerKey key_;
-  TimersCalendar& calendar_;
+  LockedCalendar& calendar_;
   ThreadId thread_{};
   std::optional<Instant> next_;
   Duration wall_offset_{};
@@ -134,7 +134,7 @@ class Arming {
 
 }  // namespace
 
-Answer ask_calendar(const Snapshot& timer, TimersCalendar& calendar, ThreadId thread, Instant now,
+Answer ask_calendar(const Snapshot& timer, LockedCalendar& calendar, ThreadId thread, Instant now,
                     Instant after) noexcept {
   const Duration wall_offset = WallWatch::offset_of(timer.engine.clocks, now);
   Answer answer{};
@@ -162,27 +162,28 @@ bool try_move_on_schedule(Snapshot& timer, Instant point, Instant now) noexcept 
   return try_move(timer, timer.state.moved(next), now);
 }
 
-void reschedule_by_calendar(Snapshot& timer, TimersCalendar& calendar, ThreadId thread,
+void reschedule_by_calendar(Snapshot& timer, LockedCalendar& calendar, ThreadId thread,
                             Instant now) noexcept {
   const TimerKey key = timer.key();
   Version asked_for = timer.state.version();
   Answer answer = ask_calendar(timer, calendar, thread, now, now);
   for (timer.reload(); timer.state.is_of(key) && !answer.left_to_another; timer.reload()) {
     const bool unchanged = timer.state.version() == asked_for;
-    if (!awaits_answer(timer) && !(unchanged && timer.state.waiting())) return;
+    if (!awaits_answer(timer) && !(unchanged && timer.state.is_armed())) return;
     now = timer.now();
     if (!unchanged && answer.time && *answer.time <= now) {
       // A run has started since the question, perhaps for that very time.
       asked_for = timer.state.version();
       answer = ask_calendar(timer, calendar, thread, now, now);
-    } else if (answer.time ? try_move_on_schedule(timer, *answer.time, now) : try_run_out(timer)) {
+    } else if (answer.time ? try_move_on_schedule(timer, *answer.time, now)
+                           : try_end_schedule(timer)) {
       return;
     }
   }
 }
 
 bool arm_by_calendar(Engine& engine, TimerKey key,
-                     const std::shared_ptr<TimersCalendar>& calendar) {
+                     const std::shared_ptr<LockedCalendar>& calendar) {
   return calendar && Arming(engine, key, *calendar)();
 }
 

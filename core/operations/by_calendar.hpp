@@ -23,7 +23,7 @@ struct Answer {
 /// Asks for the first time after `after`. A bad answer is reported, and then the question is tried
 /// again from a few later times. If all are bad there is no time, and a timer that is not a Timer
 /// is cancelled. `now` is a reading of the wall clock. It never waits.
-[[nodiscard]] Answer ask_calendar(const Snapshot& timer, TimersCalendar& calendar, ThreadId thread,
+[[nodiscard]] Answer ask_calendar(const Snapshot& timer, LockedCalendar& calendar, ThreadId thread,
                                   Instant now, Instant after) noexcept;
 
 /// Whether the next run is where the timer's own schedule put it, and is not due.
@@ -34,10 +34,10 @@ struct Answer {
 
 /// Gives a timer that `is_on_schedule` its calendar's first time after `now`, unless another thread
 /// moves it meanwhile.
-void reschedule_by_calendar(Snapshot& timer, TimersCalendar& calendar, ThreadId thread,
+void reschedule_by_calendar(Snapshot& timer, LockedCalendar& calendar, ThreadId thread,
                             Instant now) noexcept;
 
 /// Implements Timer::arm with no argument. The calendar is null once the timer has ended.
-bool arm_by_calendar(Engine& engine, TimerKey key, const std::shared_ptr<TimersCalendar>& calendar);
+bool arm_by_calendar(Engine& engine, TimerKey key, const std::shared_ptr<LockedCalendar>& calendar);
 
 }  // namespace belfry::detail

@@ -31,7 +31,7 @@ inline CancelResult cancel_in(EngineGuard& guard, TimerKey key) noexcept {
         if (seen.has(Flag::last)) return CancelResult::running;
         if (!timer.try_transition(seen.made_last().with(Flag::cancelled))) continue;
         return CancelResult::running;
-      case Phase::ending:
+      case Phase::ending:  // the callable may not be destroyed yet: cancel_and_wait waits for that
       case Phase::free:
         return CancelResult::gone;
     }

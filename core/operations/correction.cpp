@@ -20,7 +20,7 @@ void correct_grid(Snapshot& timer, Instant now) noexcept {
 
 // A calendar that is in a run is left to its runner, which then has this sweep made again.
 void correct_calendar(EngineGuard& guard, Snapshot& timer, Instant now) noexcept {
-  for (; timer.traits.repeat_mode() == RepeatMode::calendar && timer.state.waiting() &&
+  for (; timer.traits.repeat_mode() == RepeatMode::calendar && timer.state.is_armed() &&
          is_on_schedule(timer, now);
        timer.reload()) {
     if (!timer.try_transition(timer.state.with(about_to_pin(guard)))) continue;

@@ -45,7 +45,7 @@ void end_unpinned(EngineGuard& guard, SlotIndex index, Slot& slot, Block& block)
       if (group && !guard.engine.in_forked_child()) unlinked = group->leave(extras);
     });
   }
-  free_slot(guard, index, slot, slot.outline());
+  free_slot(guard, index, slot, slot.state_without_deadline());
   Storage& storage = guard.engine.storage;
   Caches& caches = guard.thread_state().caches;
   if (rare != nullptr) storage.rare_blocks.give(caches.rare_blocks, {rare, rare->extras().index});

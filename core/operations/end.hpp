@@ -13,8 +13,8 @@ namespace belfry::detail {
 
 enum class Outcome : std::uint8_t { finished, cancelled };
 
-/// Destroys all else that a timer with a side block has, and frees its slot. If the timer is pinned
-/// it leaves some of that to the timer thread.
+/// Destroys the callable and the extras of a timer with a side block, and frees its slot. If the
+/// timer is pinned it leaves some of that to the timer thread.
 void end_with_extras(EngineGuard& guard, SlotIndex index, Slot& slot, Block& block) noexcept;
 /// The part of that which must wait until the timer is not pinned.
 void end_unpinned(EngineGuard& guard, SlotIndex index, Slot& slot, Block& block) noexcept;

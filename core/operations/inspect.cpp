@@ -27,9 +27,9 @@ Duration running_for(const Engine& engine, std::optional<TimerKey> timer) noexce
 /// How long a timer's run has waited, or zero. A run that has not been dispatched counts only once
 /// its slack is used up.
 Duration overdue(const Snapshot& timer, const PerClock<Instant>& now) noexcept {
-  if (!timer.state.waiting() && !timer.state.is(Phase::due)) return {};
+  if (!timer.state.is_armed() && !timer.state.is(Phase::due)) return {};
   const Duration waited = now[timer.clock()] - timer.state.deadline();
-  const bool has_slack = timer.state.waiting() && !timer.engine.clocks.simulated();
+  const bool has_slack = timer.state.is_armed() && !timer.engine.clocks.simulated();
   const Duration slack = has_slack ? log_scale::start_of(timer.traits.slack_step()) : Duration{};
   return waited > slack && timer.is_current() ? waited : Duration::zero();
 }
@@ -48,9 +48,9 @@ std::optional<Duration> oldest_dispatched(Engine& engine, Driver& driver) noexce
   if (!engine.has_made_tasks.load(std::memory_order_relaxed)) return oldest;
 
   const std::uint32_t end = engine.storage.slots.end();
-  for (std::uint32_t page = first_index; page < end; page += batch_size) {
+  for (std::uint32_t page = first_index; page < end; page += elements_per_page) {
     if (engine.storage.tasks_near(SlotIndex{page}).load(std::memory_order_relaxed) == 0) continue;
-    for (std::uint32_t i = page; i < page + batch_size; ++i)
+    for (std::uint32_t i = page; i < page + elements_per_page; ++i)
       oldest = std::max(oldest, overdue({engine, SlotIndex{i}}, now));
   }
   return oldest;

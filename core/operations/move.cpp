@@ -2,7 +2,7 @@
 //
 // A move sees the state, then reads the clock, and then swaps that state for the next. No other
 // transition falls between its reading and its effect, so moves take effect in the order of their
-// readings.
+// readings. `move_from_now` reads the clock first, and then checks that this order still holds.
 //
 // Most moves are postponements, and those need not notify the timer thread: it finds the later
 // deadline when the old one comes up. But it may never have learned of the old one either, if the
@@ -52,7 +52,7 @@ inline bool commit_and_notify(Snapshot& timer, State next, Instant now) noexcept
   if (timer.state.is(Phase::running)) return timer.try_transition(next);
   EngineGuard guard(timer.engine, EngineGuard::AtEntry{});
   if (!guard) return false;
-  if (timer.state.waiting() && timer.state.is_postponed_by(next.next_run())) {
+  if (timer.state.is_armed() && timer.state.is_postponed_by(next.next_run())) {
     notify_of_deadline(guard, timer, now);
     return timer.try_transition(next.with(Flag::registered));
   }
@@ -71,7 +71,8 @@ inline bool commit(Snapshot& timer, State next, Instant now) noexcept {
 
 // ---- The rules for the deadline ----
 
-/// Where a move is to put the next run, before jitter, and the reading of that clock.
+/// Where a move is to put the next run, before jitter, and the reading of that clock or a bound on
+/// it.
 struct Target {
   NextRun run;
   Instant now;
@@ -88,14 +89,14 @@ inline bool commit(Snapshot& timer, Target target) noexcept {
 ///
 /// Two threads' upper bounds on the time differ. So a coarse push-back may come out a little before
 /// the deadline that another thread has set, and the timer thread would have to be notified. The
-/// deadline stays where it is instead.
+/// deadline stays where it is instead, apart from a new draw of any jitter.
 inline Instant end_of_delay(const Snapshot& timer, Instant start, Duration delay) noexcept {
   const Instant end = plus(start, delay);
-  const Instant present = timer.state.deadline();
-  if (end >= present || !is_coarse(timer.traits, delay)) [[likely]]
+  const Instant old_deadline = timer.state.deadline();
+  if (end >= old_deadline || !is_coarse(timer.traits, delay)) [[likely]]
     return end;
-  const bool comparable = timer.state.waiting() && timer.clock() == ClockKind::steady;
-  return comparable && present - end <= coarse_margin ? present : end;
+  const bool comparable = timer.state.is_armed() && timer.clock() == ClockKind::steady;
+  return comparable && old_deadline - end <= coarse_margin ? old_deadline : end;
 }
 
 /// A delay counts on the clock that the timer was added with.
@@ -140,7 +141,7 @@ inline bool comes_by(const Snapshot& timer, NextRun other) noexcept {
 // Even where the deadline stays, the state is swapped, which releases this thread's writes to the
 // run. The thread that set that deadline may be frozen, so the timer thread may need notifying.
 inline bool keep(Snapshot& timer, State kept) noexcept {
-  if (!timer.state.waiting() || timer.state.has(Flag::registered)) [[likely]]
+  if (!timer.state.is_armed() || timer.state.has(Flag::registered)) [[likely]]
     return timer.try_transition(kept);
   return commit_and_notify(timer, kept, timer.now());
 }
@@ -178,27 +179,28 @@ BELFRY_HOT [[gnu::noinline]] bool move_after(Engine& engine, TimerKey key,
 /// mover read the clock no later than one interval before the deadline. The early reading is used
 /// only if it is no older than that.
 ///
-/// Only the slot can say whether a timer is coarse, and a clock reading would cost such a timer all
-/// that it gains. So a scheduler that has any takes an upper bound as its early reading. For an
-/// exact timer that is of no use, and the move starts again.
+/// Only the slot can say whether a timer is coarse, and by then the clock would have been read. So
+/// once any Schedule has been coarse, the early reading is the cheap upper bound. An exact delay
+/// discards that and starts again. A bound is never before its call, so the test above still holds.
 inline bool move_from_now(Engine& engine, TimerId id, std::optional<Duration> delay) noexcept {
   if (!engine.owns(id)) [[unlikely]]
     return false;
   Slot& slot = engine.storage.slots[index_of(key_of(id))];
   os::prefetch(&slot);
-  const bool is_bound = engine.has_coarse_timers.load(std::memory_order_relaxed);
-  const Instant now = is_bound ? upper_bound_on_now(engine) : engine.clocks.now(ClockKind::steady);
+  const bool now_is_upper_bound = engine.has_coarse_timers.load(std::memory_order_relaxed);
+  const Instant now =
+      now_is_upper_bound ? upper_bound_on_now(engine) : engine.clocks.now(ClockKind::steady);
   Snapshot timer(engine, index_of(key_of(id)), slot);
   if (!allows(timer, key_of(id), Needs::run_ahead)) [[unlikely]]
     return false;
   const Duration interval = timer.interval();
   const Duration length = delay.value_or(interval);
-  const bool exact_enough = !is_bound || is_coarse(timer.traits, length);
-  const bool late_enough = timer.state.origin() == Origin::interval &&
-                           timer.traits.clock() == ClockKind::steady &&
-                           timer.state.deadline() <= plus(now, interval);
-  if (exact_enough && late_enough && commit(timer, after_delay(timer, now, length, interval)))
-      [[likely]]
+  const bool reading_suits_timer = !now_is_upper_bound || is_coarse(timer.traits, length);
+  const bool no_newer_move = timer.state.origin() == Origin::interval &&
+                             timer.traits.clock() == ClockKind::steady &&
+                             timer.state.deadline() <= plus(now, interval);
+  if (reading_suits_timer && no_newer_move &&
+      commit(timer, after_delay(timer, now, length, interval))) [[likely]]
     return true;
   return move_after(engine, timer.key(), delay);
 }
@@ -235,7 +237,7 @@ bool try_set_interval(Snapshot& timer, Duration fresh, From from) {
   if (!timer.is_current()) return false;
   if (fresh == Duration::zero() && timer.traits.has_period())
     throw_invalid_argument("interval", "is a period here, and must be above zero");
-  if (cell.is_claimed()) {
+  if (cell.is_reserved()) {
     leave_version(timer);
     return false;
   }

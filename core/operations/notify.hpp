@@ -23,10 +23,10 @@ BELFRY_HOT [[gnu::noinline]] inline QueueClasses send_command(Engine& engine, Se
       engine.commands.local.push(sender.permit, index)) {
     return {};
   }
-  bool too_many_unread = false;
+  bool needs_wakeup = false;
   slot.send_command(queue_class,
-                    [&] { too_many_unread = engine.commands.send(sender, queue_class, index); });
-  if (too_many_unread) engine.waker.wake_now();
+                    [&] { needs_wakeup = engine.commands.send(sender, queue_class, index); });
+  if (needs_wakeup) engine.waker.wake_now();
   return QueueClasses::of(queue_class);
 }
 
@@ -49,9 +49,9 @@ inline void notify_of_removal(EngineGuard& guard, const Snapshot& timer) noexcep
   ensure_command(guard, timer, queue_class_of(timer.traits.priority()));
 }
 
-/// Call this when a timer is Armed with a new deadline. `now` is any recent reading of its clock.
+/// Call this when a timer is Armed with a new deadline. `now` is about the present on its clock.
 inline void notify_of_deadline(EngineGuard& guard, const Snapshot& timer, Instant now) noexcept {
-  assert(timer.state.waiting());
+  assert(timer.state.is_armed());
   const Instant deadline = timer.state.deadline();
   const ClockKind clock = timer.clock();
   const QueueClasses waiting =

@@ -27,7 +27,7 @@ std::optional<Instant> ask_after_run(const Snapshot& timer, Instant point,
   const Instant now = timer.now();
   const Instant present = plus(now, -jitter_delay);
   const Instant after = point - present > largest_adjustment ? present : std::max(present, point);
-  TimersCalendar& calendar = timer.slot.block()->calendar();
+  LockedCalendar& calendar = timer.slot.block()->calendar();
   const Answer answer =
       ask_calendar(timer, calendar, timer.repeat_state().runner.get(), now, after);
   if (answer.left_to_another) return never;  // until that thread has moved the timer

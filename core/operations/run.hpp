@@ -28,9 +28,9 @@ namespace belfry::detail {
 void set_next_run(Engine& engine, TimerKey key, Instant point, Duration jitter_delay) noexcept;
 
 enum class RunKind : std::uint8_t {
-  call,             // of a run that was dispatched
+  call,             // by a worker or a Task
   call_and_insert,  // by the timer thread, which inserts the next run itself if `registered`
-  skip,             // of a Task that was dropped
+  skip,             // by the destructor of a Task that was never called
 };
 
 /// `may_run_again` is Traits::may_run_again. A one-shot's run is compiled without the rest.
@@ -58,7 +58,7 @@ class Run {
     } else if (!invoke()) [[unlikely]] {
       return true;  // the callback forked, and this is the child
     }
-    if (!may_run_again || !try_go_on()) end_timer();
+    if (!may_run_again || !try_finish_and_continue()) end_timer();
     return ran_;
   }
 
@@ -66,7 +66,7 @@ class Run {
   [[nodiscard]] Engine& engine() const noexcept { return guard_.engine; }
   [[nodiscard]] bool on_wall() const noexcept { return clock_ == ClockKind::wall; }
 
-  [[nodiscard]] TimersCalendar& calendar() const noexcept {
+  [[nodiscard]] LockedCalendar& calendar() const noexcept {
     return timer_.slot.block()->calendar();
   }
 
@@ -169,7 +169,7 @@ class Run {
       thread_state.counters.missed.add(advance_.skipped);
     const TimerKey outer = thread_state.running.get();
     const bool shown = thread_state.own_thread && outer == TimerKey::none;
-    thread_state.latest = timer_.index;
+    thread_state.latest_timer = timer_.index;
     if (shown) {
       thread_state.running_since.set(start);
       thread_state.running.set(key);
@@ -190,7 +190,7 @@ class Run {
   // ---- The finish ----
 
   /// Leaves the timer Armed or Idle, unless this run turns out to be its last.
-  [[nodiscard]] bool try_go_on() noexcept {
+  [[nodiscard]] bool try_finish_and_continue() noexcept {
     cancel_if_stopped(guard_, timer_.key());
     for (;;) {
       timer_.state = timer_.slot.state();
@@ -237,7 +237,7 @@ class Run {
     }
     // Its node may still be in the timer queue: for the next run of a periodic timer, or in the
     // backlog, if a ready run from before a move has started this one.
-    if ((may_run_again && timer_.traits.is_periodic()) || timer_.state.has(Flag::moved))
+    if ((may_run_again && timer_.traits.is_periodic()) || timer_.state.has(Flag::version_changed))
         [[unlikely]]
       notify_of_removal(guard_, timer_);
     end(guard_, timer_, finished ? Outcome::finished : Outcome::cancelled);

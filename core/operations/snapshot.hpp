@@ -47,7 +47,7 @@ struct Snapshot {
   /// steady timer is ever Due ahead of its deadline: see dispatch/early_wake.hpp.
   [[nodiscard]] bool is_due(Instant time) const noexcept {
     if (state.is(Phase::due) && clock() != ClockKind::steady) return true;
-    return (state.is(Phase::due) || state.waiting()) && state.deadline() <= time;
+    return (state.is(Phase::due) || state.is_armed()) && state.deadline() <= time;
   }
   [[nodiscard]] RepeatState& repeat_state() const noexcept {
     return engine.storage.repeat_states[index];

@@ -14,7 +14,7 @@ void sweep(Engine& engine, const Spared& spared) noexcept {
   engine.storage.for_each_slot([&](SlotIndex index, Slot& slot) {
     const Snapshot timer(engine, index, slot);
     if (timer.state.live() && !spared(timer)) {
-      guard.thread_state().latest = index;
+      guard.thread_state().latest_timer = index;
       cancel(guard, timer.key());
     }
     return !engine.in_forked_child();
@@ -31,7 +31,7 @@ void stop(Engine& engine, Stop mode) noexcept {
   if (engine.in_forked_child() || !engine.stop_state.request(mode, engine.clocks)) return;
   engine.waker.wake_now();
   sweep(engine, [](const Snapshot& timer) {
-    return (timer.state.waiting() || timer.state.is(Phase::due)) && was_due(timer);
+    return (timer.state.is_armed() || timer.state.is(Phase::due)) && was_due(timer);
   });
 }
 
@@ -48,7 +48,7 @@ void cancel_all(Engine& engine) noexcept {
 bool is_inside(Engine& engine) noexcept {
   const EngineGuard guard(engine);
   if (!guard || engine.library.this_thread().owner == engine.serial) return true;
-  const SlotIndex hint = guard.thread_state().latest;
+  const SlotIndex hint = guard.thread_state().latest_timer;
   if (hint != SlotIndex::none && is_inside({engine, hint}, guard.thread())) return true;
   return SlotIndex::none != engine.storage.for_each_slot([&](SlotIndex index, Slot& slot) {
     return !is_inside({engine, index, slot}, guard.thread());

@@ -55,7 +55,7 @@ bool is_inside(const Snapshot& timer, ThreadId thread) noexcept {
   if (state.is(Phase::running) && timer.traits.may_run_again())
     return timer.repeat_state().runner.get() == thread;
   if (!state.is(Phase::running) && !state.is(Phase::ending)) return false;
-  return state.thread() == thread && timer.slot.outline().is_of(timer.key());
+  return state.thread() == thread && timer.slot.state_without_deadline().is_of(timer.key());
 }
 
 bool wait_for(EngineGuard& guard, TimerKey key, Instant limit,

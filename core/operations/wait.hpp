@@ -21,7 +21,7 @@ bool wait_for(EngineGuard& guard, TimerKey key, Instant limit,
               const std::function<bool(State)>& enough = nullptr) noexcept;
 
 inline void wait_for_end(EngineGuard& guard, TimerKey key) noexcept {
-  if (guard.engine.storage.slots[index_of(key)].outline().is_of(key)) [[unlikely]]
+  if (guard.engine.storage.slots[index_of(key)].state_without_deadline().is_of(key)) [[unlikely]]
     guard.with_copy([key](EngineGuard& copy) { wait_for(copy, key, never); });
 }
 

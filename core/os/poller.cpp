@@ -79,9 +79,9 @@ bool set_timer(const Descriptor& timer, Instant time, int flags) noexcept {
 }
 
 /// A second way to make an event. An eventfd is always writable, so asking for that gives an edge.
-bool ask_for_an_edge(const Descriptor& epoll, const Descriptor& bell) noexcept {
+bool ask_for_an_edge(const Descriptor& epoll, const Descriptor& event_fd) noexcept {
   epoll_event event{.events = EPOLLIN | EPOLLOUT | EPOLLET, .data = {.u32 = bell_tag}};
-  return epoll_ctl(epoll.get(), EPOLL_CTL_MOD, bell.get(), &event) == 0;
+  return epoll_ctl(epoll.get(), EPOLL_CTL_MOD, event_fd.get(), &event) == 0;
 }
 
 }  // namespace
@@ -95,9 +95,9 @@ Descriptor::~Descriptor() {
 
 Poller::Poller()
     : epoll_(epoll_create1(EPOLL_CLOEXEC), "epoll_create1"),
-      bell_(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK), "eventfd"),
+      event_fd_(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK), "eventfd"),
       timers_{make_timer(CLOCK_MONOTONIC), make_timer(CLOCK_REALTIME), make_timer(CLOCK_BOOTTIME)} {
-  watch(epoll_, bell_, bell_tag);
+  watch(epoll_, event_fd_, bell_tag);
   for (const ClockKind clock : all_clocks) {
     watch(epoll_, timers_[clock], static_cast<std::uint32_t>(clock));
   }
@@ -106,43 +106,43 @@ Poller::Poller()
 // The counts are relaxed, as the kernel orders them with the write and the wait.
 void Poller::wake() noexcept {
   const NoCancellation guard;
-  rings_begun_.fetch_add(1, std::memory_order_relaxed);
-  if (eventfd_write(bell_.get(), 1) != 0) {
+  wakes_begun_.fetch_add(1, std::memory_order_relaxed);
+  if (eventfd_write(event_fd_.get(), 1) != 0) {
     const int error = errno;
-    if (!ask_for_an_edge(epoll_, bell_)) ring_refused.print(error);
+    if (!ask_for_an_edge(epoll_, event_fd_)) ring_refused.print(error);
   }
-  rings_ended_.fetch_add(1, std::memory_order_relaxed);
+  wakes_ended_.fetch_add(1, std::memory_order_relaxed);
 }
 
 void Poller::arm(const PerClock<Instant>& times) noexcept {
-  set_alarm(ClockKind::wall, times[ClockKind::wall]);
-  set_alarm(ClockKind::boot, times[ClockKind::boot]);
+  set_timerfd(ClockKind::wall, times[ClockKind::wall]);
+  set_timerfd(ClockKind::boot, times[ClockKind::boot]);
   Instant steady = times[ClockKind::steady];
-  if (!hears_of_settings_ && times[ClockKind::wall] != never) {
+  if (!has_cancel_on_set_ && times[ClockKind::wall] != never) {
     const auto period = std::chrono::floor<WallCheckPeriod>(read_system_clock(ClockKind::steady));
     steady = std::min<Instant>(steady, period + WallCheckPeriod{1});
   }
-  set_alarm(ClockKind::steady, steady);
+  set_timerfd(ClockKind::steady, steady);
 }
 
 // gVisor refuses the flag that reports a setting of the system time.
-inline void Poller::set_alarm(ClockKind clock, Instant time) noexcept {
+inline void Poller::set_timerfd(ClockKind clock, Instant time) noexcept {
   if (time == armed_[clock]) return;
-  const bool with_flag = clock == ClockKind::wall && time != never && hears_of_settings_;
+  const bool with_flag = clock == ClockKind::wall && time != never && has_cancel_on_set_;
   if (with_flag && set_timer(timers_[clock], time, expire_on_set)) {
     armed_[clock] = time;
   } else if (set_timer(timers_[clock], time, 0)) {
     armed_[clock] = time;
-    if (with_flag) hears_of_settings_ = false;
+    if (with_flag) has_cancel_on_set_ = false;
   } else if (time != never) {
     alarm_refused.print(errno);
-    alarm_is_missing_ = true;
+    timerfd_failed_ = true;
     wake();
   }
 }
 
 void Poller::wait() noexcept {
-  if (std::exchange(alarm_is_missing_, false)) nap(polling_period);
+  if (std::exchange(timerfd_failed_, false)) nap(polling_period);
   while (!consume(-1)) {
   }
 }
@@ -162,8 +162,8 @@ inline bool Poller::may_have_been_set(const PerClock<Instant>& now) noexcept {
 void Poller::clear(const PerClock<Instant>& now) noexcept {
   bool may_have_expired = armed_[ClockKind::wall] != never && may_have_been_set(now);
   for (const ClockKind clock : all_clocks) may_have_expired |= armed_[clock] <= now[clock];
-  if (!may_have_expired && rings_begun_.load(std::memory_order_relaxed) == rings_cleared_) return;
-  rings_cleared_ = rings_ended_.load(std::memory_order_relaxed);
+  if (!may_have_expired && wakes_begun_.load(std::memory_order_relaxed) == wakes_cleared_) return;
+  wakes_cleared_ = wakes_ended_.load(std::memory_order_relaxed);
   consume(0);
 }
 

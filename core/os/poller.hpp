@@ -48,21 +48,21 @@ class Poller {
   void clear(const PerClock<Instant>& now) noexcept;
 
  private:
-  void set_alarm(ClockKind clock, Instant time) noexcept;
+  void set_timerfd(ClockKind clock, Instant time) noexcept;
   bool consume(int timeout_ms) noexcept;
   [[nodiscard]] bool may_have_been_set(const PerClock<Instant>& now) noexcept;
 
   Descriptor epoll_;
-  Descriptor bell_;
+  Descriptor event_fd_;
   PerClock<Descriptor> timers_;
   PerClock<Instant> armed_ = on_all_clocks(never);
-  bool hears_of_settings_ = true;  // of the system time
-  bool alarm_is_missing_ = false;
+  bool has_cancel_on_set_ = true;  // of the system time
+  bool timerfd_failed_ = false;
   // These let `clear` skip a system call. Each `wake` counts itself before and after its write. If
   // no more have begun than had ended before the last clear, the eventfd has nothing new.
-  std::atomic<std::uint64_t> rings_begun_{0};
-  std::atomic<std::uint64_t> rings_ended_{0};
-  std::uint64_t rings_cleared_ = 0;
+  std::atomic<std::uint64_t> wakes_begun_{0};
+  std::atomic<std::uint64_t> wakes_ended_{0};
+  std::uint64_t wakes_cleared_ = 0;
   Duration wall_offset_{};  // from the steady clock, at the last clear
   unsigned clears_ = 0;
 };

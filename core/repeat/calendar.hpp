@@ -19,9 +19,9 @@ namespace belfry::detail {
 /// The other two leave their question to the thread that has the lock. They note it and then try
 /// the lock again, and that thread releases the lock and then looks for a note. All four steps are
 /// sequentially consistent, so one of the two answers it.
-class TimersCalendar {
+class LockedCalendar {
  public:
-  explicit TimersCalendar(Calendar next) noexcept : next_(std::move(next)) {}
+  explicit LockedCalendar(Calendar next) noexcept : next_(std::move(next)) {}
 
   /// The runner calls this as a run starts. `own` says that the calendar gave this time, not a
   /// move.
@@ -36,21 +36,21 @@ class TimersCalendar {
   /// Takes the lock, unless another thread has it. Each holder acquires what the last one released.
   class TryLock {
    public:
-    TryLock(TimersCalendar& calendar, ThreadId thread) noexcept
+    TryLock(LockedCalendar& calendar, ThreadId thread) noexcept
         : calendar_(calendar), thread_(thread) {
       try_lock();
     }
     TryLock(const TryLock&) = delete;
     TryLock& operator=(const TryLock&) = delete;
     ~TryLock() {
-      if (*this) calendar_.asker_.store(ThreadId::none, std::memory_order_seq_cst);
+      if (*this) calendar_.lock_owner_.store(ThreadId::none, std::memory_order_seq_cst);
     }
 
     explicit operator bool() const noexcept { return other_ == ThreadId::none; }
     /// The thread that had the lock instead.
     [[nodiscard]] ThreadId other() const noexcept { return other_; }
 
-    [[nodiscard]] bool has_it_or_leaves_question() noexcept {
+    [[nodiscard]] bool try_lock_or_leave_question() noexcept {
       if (*this) return true;
       calendar_.question_left_.store(true, std::memory_order_seq_cst);
       try_lock();
@@ -70,11 +70,11 @@ class TimersCalendar {
    private:
     void try_lock() noexcept {
       other_ = ThreadId::none;
-      calendar_.asker_.compare_exchange_strong(other_, thread_, std::memory_order_seq_cst,
-                                               std::memory_order_seq_cst);
+      calendar_.lock_owner_.compare_exchange_strong(other_, thread_, std::memory_order_seq_cst,
+                                                    std::memory_order_seq_cst);
     }
 
-    TimersCalendar& calendar_;
+    LockedCalendar& calendar_;
     const ThreadId thread_;
     ThreadId other_ = ThreadId::none;
   };
@@ -97,7 +97,7 @@ class TimersCalendar {
   Calendar next_;
   Field<Instant> last_run_, last_own_run_;
   Field<Duration> wall_offset_;
-  seam::Atomic<ThreadId> asker_{ThreadId::none};
+  seam::Atomic<ThreadId> lock_owner_{ThreadId::none};
   seam::Atomic<bool> question_left_{false};
 };
 

@@ -56,7 +56,7 @@ class alignas(inline_alignment) Block {
   /// Null unless the timer has a calendar or a stop token.
   [[nodiscard]] RareBlock* rare() const noexcept { return rare_.load(std::memory_order_acquire); }
   /// The calendar may be used by the same threads as the Extras.
-  [[nodiscard]] TimersCalendar& calendar() const noexcept { return *rare()->extras().calendar; }
+  [[nodiscard]] LockedCalendar& calendar() const noexcept { return *rare()->extras().calendar; }
 
   /// What is left of Schedule::at_most, or zero for no limit.
   [[nodiscard]] std::uint64_t runs_left() const noexcept {

@@ -49,7 +49,7 @@ class IntervalCells {
   class Spare {
    public:
     /// Whether another call has written it for this very version, and may yet make its transition.
-    [[nodiscard]] bool is_claimed() const noexcept { return (found_.high ^ tag_) <= count_mask; }
+    [[nodiscard]] bool is_reserved() const noexcept { return (found_.high ^ tag_) <= count_mask; }
 
     /// Fails if anybody has written the cell since it was found, so a slow writer does no harm.
     [[nodiscard]] bool write(Duration interval) noexcept {

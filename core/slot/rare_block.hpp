@@ -15,12 +15,12 @@
 
 namespace belfry::detail {
 
-class TimersCalendar;
+class LockedCalendar;
 
 /// What a timer with a calendar or a stop token needs besides its Extras. It belongs to the same
 /// threads as the Extras do.
 struct RareExtras {
-  std::shared_ptr<TimersCalendar> calendar;
+  std::shared_ptr<LockedCalendar> calendar;
 
   /// This is null unless `listener` holds a stop listener.
   const ListenerOps* listener_ops = nullptr;

@@ -63,7 +63,9 @@ class alignas(cache_line) Slot {
   }
 
   /// The state without its low word. That is the whole state of a Free slot.
-  [[nodiscard]] State outline() const noexcept { return State{{0, state_.load_high()}}; }
+  [[nodiscard]] State state_without_deadline() const noexcept {
+    return State{{0, state_.load_high()}};
+  }
 
   /// The adder calls this as its last write. From here on any thread may run or end the timer.
   void publish(State first, Traits traits) noexcept {
@@ -171,7 +173,7 @@ class alignas(cache_line) Slot {
 
   /// The generation, which the pool saves when it trims the slot's memory, so that no id repeats.
   [[nodiscard]] std::uint64_t age() const noexcept {
-    return static_cast<std::uint64_t>(outline().generation());
+    return static_cast<std::uint64_t>(state_without_deadline().generation());
   }
   /// The store is a release, as a cancel that reads it says `gone`, and must then see its timer's
   /// end.

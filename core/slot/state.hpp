@@ -86,10 +86,10 @@ enum class Flag : std::uint32_t {
 
   /// The timer thread is calling the timer's executor or calendar: see operations/end.hpp.
   pinned = 1U << 12U,
-  /// A run has started since the timer was added.
+  /// A run other than the last has started since the timer was added.
   ran = 1U << 13U,
   /// The version has changed since the timer was added.
-  moved = 1U << 14U,
+  version_changed = 1U << 14U,
 };
 
 constexpr Flag operator|(Flag a, Flag b) noexcept {
@@ -158,7 +158,7 @@ class State {
   }
   /// Whether it is live, and no run is in progress.
   [[nodiscard]] constexpr bool pending() const noexcept { return live() && !is(Phase::running); }
-  [[nodiscard]] constexpr bool waiting() const noexcept { return is(Phase::armed); }
+  [[nodiscard]] constexpr bool is_armed() const noexcept { return is(Phase::armed); }
 
   /// Whether `next` is on the same clock as the deadline, and is no earlier.
   [[nodiscard]] constexpr bool is_postponed_by(NextRun next) const noexcept {
@@ -205,8 +205,9 @@ class State {
     assert(is(Phase::free));
     return on(own).reset(Phase::idle, Flag::none, 0);
   }
+  /// A run from the backlog is Due already, and expires again if it goes out as a Task.
   [[nodiscard]] constexpr State expired() const noexcept {
-    assert(is(Phase::due) || waiting());
+    assert(is(Phase::due) || is_armed());
     return reset(Phase::due, Flag::ahead, pair_.low);
   }
   [[nodiscard]] constexpr State recalled() const noexcept {
@@ -216,17 +217,17 @@ class State {
 
   /// Starts a run that another will follow, by the timer's own schedule.
   [[nodiscard]] constexpr State started(Instant next_deadline) const noexcept {
-    assert(is(Phase::due) || waiting());
+    assert(is(Phase::due) || is_armed());
     const NextRun next{clock(), next_deadline, Origin::schedule};
     return with_next_version().reset(Phase::running, Flag::ran | Flag::ahead, pack(next));
   }
   /// Starts a run after which a Timer is idle.
   [[nodiscard]] constexpr State started_once() const noexcept {
-    assert(is(Phase::due) || waiting());
+    assert(is(Phase::due) || is_armed());
     return reset(Phase::running, Flag::ran, 0);
   }
   [[nodiscard]] constexpr State started_last(ThreadId runner) const noexcept {
-    assert(is(Phase::due) || waiting());
+    assert(is(Phase::due) || is_armed());
     return reset(Phase::running, Flag::last, bits(runner));
   }
   /// Makes the run in progress the last.
@@ -272,7 +273,7 @@ class State {
   }
   [[nodiscard]] constexpr State with_next_version() const noexcept {
     const std::uint64_t next = (pair_.high + (1U << version_shift)) & version_mask;
-    return State{{pair_.low, (pair_.high & ~version_mask) | next}}.with(Flag::moved);
+    return State{{pair_.low, (pair_.high & ~version_mask) | next}}.with(Flag::version_changed);
   }
 
   [[nodiscard]] constexpr Pair pair() const noexcept { return pair_; }
@@ -291,9 +292,9 @@ class State {
   static constexpr std::uint64_t generation_mask = ~std::uint64_t{0} << generation_shift;
   static constexpr std::uint64_t version_mask = ~generation_mask >> version_shift << version_shift;
   /// The flags that belong to one phase or one deadline.
-  static constexpr Flag passing_flags = Flag::ahead | Flag::registered | Flag::last |
-                                        Flag::cancelled | Flag::disarmed | Flag::left_to_pinner |
-                                        Flag::task | Flag::promised | Flag::or_sooner;
+  static constexpr Flag per_phase_flags = Flag::ahead | Flag::registered | Flag::last |
+                                          Flag::cancelled | Flag::disarmed | Flag::left_to_pinner |
+                                          Flag::task | Flag::promised | Flag::or_sooner;
 
   template <class Field>
   static constexpr std::uint64_t bits(Field field) noexcept {
@@ -307,7 +308,7 @@ class State {
     return State{{pair_.low, (pair_.high & ~clock_mask) | bits(new_clock) << clock_shift}};
   }
   [[nodiscard]] constexpr State reset(Phase phase, Flag flags, std::uint64_t low) const noexcept {
-    const std::uint64_t kept = pair_.high & ~(phase_mask | bits(passing_flags));
+    const std::uint64_t kept = pair_.high & ~(phase_mask | bits(per_phase_flags));
     return State{{low, kept | bits(flags) | bits(phase)}};
   }
 

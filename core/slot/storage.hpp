@@ -54,10 +54,10 @@ struct Storage {
       tickets.reserve(first);
       scopes.reserve(first);
       wait_words.reserve(first);
-      tasks_by_page.reserve(static_cast<std::uint32_t>(first) / batch_size);
+      tasks_by_page.reserve(static_cast<std::uint32_t>(first) / elements_per_page);
       // The timer thread reads a node before it writes it. On a fresh page that would be two
       // faults, and an interrupt for every CPU of the process.
-      os::populate(&nodes[first], batch_size * sizeof(Node));
+      os::populate(&nodes[first], elements_per_page * sizeof(Node));
     });
   }
   void flush(Caches& caches) noexcept {
@@ -79,7 +79,7 @@ struct Storage {
     return next;
   }
   [[nodiscard]] std::atomic<std::uint32_t>& tasks_near(SlotIndex index) const noexcept {
-    return tasks_by_page[static_cast<std::uint32_t>(index) / batch_size];
+    return tasks_by_page[static_cast<std::uint32_t>(index) / elements_per_page];
   }
 
   /// Calls `visit(index, slot)` for the slots from `first` on that may hold a timer, until it
@@ -88,8 +88,8 @@ struct Storage {
   SlotIndex for_each_slot(const Visit& visit, SlotIndex first = SlotIndex{first_index}) const {
     const std::uint32_t end = slots.end();
     for (auto i = static_cast<std::uint32_t>(first); i < end; ++i) {
-      if (i % batch_size == 0 && slots.trimmed(i)) {
-        i += batch_size - 1;
+      if (i % elements_per_page == 0 && slots.trimmed(i)) {
+        i += elements_per_page - 1;
         if (!visit(SlotIndex{i}, empty_slot_)) return SlotIndex{i + 1};
       } else if (!visit(SlotIndex{i}, slots[SlotIndex{i}])) {
         return SlotIndex{i + 1};

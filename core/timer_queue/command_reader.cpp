@@ -13,7 +13,7 @@ inline bool CommandReader::is_overdue(QueueClass queue_class) const noexcept {
   const auto on = [&](ClockKind clock) {
     return earliest_unread(queue_class, clock) <= timer_queue_.now()[clock];
   };
-  return !is_fresh(queue_class) &&
+  return !is_drained_since_reading(queue_class) &&
          (on(ClockKind::steady) ||
           (!engine_.clocks.steady_only() && (on(ClockKind::wall) || on(ClockKind::boot))));
 }
@@ -48,7 +48,7 @@ PerClock<Instant> CommandReader::dispatch_limit(Priority priority) const noexcep
   PerClock<Instant> time = timer_queue_.now();
   Duration behind{};
   for (const QueueClass queue_class : active_for(priority)) {
-    if (is_fresh(queue_class)) continue;
+    if (is_drained_since_reading(queue_class)) continue;
     for (const ClockKind clock : all_clocks)
       behind = std::max(behind, time[clock] - earliest_unread(queue_class, clock) + Duration{1});
   }
@@ -89,7 +89,7 @@ bool CommandReader::has_deadlines(QueueClasses classes) const noexcept {
   drain = {};
   commands_.end_drain(queue_class);
   draining_.remove(queue_class);
-  if (begun_in_full_drain_.has(queue_class)) owed_.remove(queue_class);
+  if (begun_in_full_drain_.has(queue_class)) left_to_drain_.remove(queue_class);
 }
 
 /// A command that was lost for lack of memory could have been for any slot, so this visits them
@@ -128,7 +128,7 @@ inline void CommandReader::apply(std::span<const SlotIndex> batch) noexcept {
   for (const SlotIndex index : batch) {
     const Snapshot timer(engine_, index);
     Instant& first = earliest_read[timer.clock()];
-    if (timer.state.deadline() < first && timer.state.waiting()) first = timer.state.deadline();
+    if (timer.state.deadline() < first && timer.state.is_armed()) first = timer.state.deadline();
     timer_queue_.update(timer);
   }
 }

@@ -53,16 +53,16 @@ class CommandReader {
 
   // ---- Full drains ----
 
-  [[nodiscard]] bool in_full_drain() const noexcept { return !owed_.empty(); }
+  [[nodiscard]] bool in_full_drain() const noexcept { return !left_to_drain_.empty(); }
   void begin_full_drain() noexcept {
     requests.begin_full_drain();
     if (!commands_.local.empty()) [[unlikely]]
       read_local();
     begun_in_full_drain_ = {};
-    owed_ = commands_.active();
+    left_to_drain_ = commands_.active();
   }
   Progress finish_full_drain(Budget& budget) noexcept {
-    while (in_full_drain() && !budget.spent()) advance(*owed_, budget);
+    while (in_full_drain() && !budget.spent()) advance(*left_to_drain_, budget);
     if (in_full_drain()) return Progress::unfinished;
     if (requests.is_serving_one()) [[unlikely]] {
       timer_queue_.shrink();  // only trim asks
@@ -104,7 +104,7 @@ class CommandReader {
   };
 
   /// Whether a whole drain of this class has been made since the clocks were read.
-  [[nodiscard]] bool is_fresh(QueueClass queue_class) const noexcept {
+  [[nodiscard]] bool is_drained_since_reading(QueueClass queue_class) const noexcept {
     return begun_since_reading_.has(queue_class) && !draining_.has(queue_class);
   }
   [[nodiscard]] Instant earliest_unread(QueueClass queue_class, ClockKind clock) const noexcept {
@@ -132,7 +132,7 @@ class CommandReader {
   QueueClasses draining_;
   QueueClasses begun_since_reading_;
   QueueClasses begun_in_full_drain_;
-  QueueClasses owed_;  // the classes that the full drain has yet to finish
+  QueueClasses left_to_drain_;  // the classes that the full drain has yet to finish
 };
 
 }  // namespace belfry::detail

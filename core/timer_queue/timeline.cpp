@@ -82,7 +82,7 @@ BELFRY_HOT [[gnu::noinline]] void Timeline::cascade(Wheel::BucketId id, Instant 
 // with a command.
 inline bool Timeline::follow_postponement(NodeRef timer) const noexcept {
   const State state = storage_.slots[timer.index].state();
-  if (!state.waiting() || state.deadline() <= timer.node->deadline()) return false;
+  if (!state.is_armed() || state.deadline() <= timer.node->deadline()) return false;
   if (state.clock() != timer.node->traits().clock()) return false;
   timer.node->set_deadline(state.deadline());
   return true;

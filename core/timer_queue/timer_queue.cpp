@@ -30,7 +30,7 @@ BELFRY_HOT [[gnu::noinline]] void TimerQueue::resync(SlotIndex index) noexcept {
   const NodeRef ref{index, &storage_.nodes[index]};
   if (timer.state.is(Phase::due) && ref.node->place() == Place::backlog) return;
   remove(ref);
-  for (; !timer.state.waiting(); timer.reload()) {
+  for (; !timer.state.is_armed(); timer.reload()) {
     // The timer is not Armed. If it is registered, it is in a run or about to be, and its runner
     // will send no command. So either its next deadline is inserted again, or the flag is cleared
     // to make the runner notify this thread.

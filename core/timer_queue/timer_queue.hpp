@@ -121,7 +121,7 @@ class TimerQueue {
   // ---- When to look again ----
 
   /// Cascades large buckets ahead of time, as doing so when they are due would be a pause.
-  Progress prepare(Budget& budget) noexcept {
+  Progress cascade_ahead(Budget& budget) noexcept {
     for (unsigned left = in_use_; left != 0; left &= left - 1) {
       const unsigned line = first_in(left);
       if (timelines_[line].cascade_ahead(now_[clock_of(line)], budget) == Progress::unfinished)
@@ -189,7 +189,7 @@ class TimerQueue {
     return timer.traits.with(timer.clock());
   }
   static bool is_up_to_date(const Node& node, const Snapshot& timer) noexcept {
-    return timer.state.waiting() && timer.state.deadline() == node.deadline() &&
+    return timer.state.is_armed() && timer.state.deadline() == node.deadline() &&
            node_traits(timer).is_same_but_for_slack(node.traits());
   }
   inline void insert(NodeRef ref, Traits traits, Instant deadline) noexcept;

@@ -11,7 +11,7 @@
 namespace belfry {
 
 namespace detail {
-class TimersCalendar;
+class LockedCalendar;
 }
 
 /// Owns a timer that is made idle, by make_timer, and can be armed any number of times. After a run
@@ -72,7 +72,7 @@ class BELFRY_API Timer {
   TimerId id_;
   [[no_unique_address]] detail::When first_;  // so that the next member lies in its padding
   bool first_is_interval_ = false;
-  std::unique_ptr<std::weak_ptr<detail::TimersCalendar>> calendar_;  // one word, as few have one
+  std::unique_ptr<std::weak_ptr<detail::LockedCalendar>> calendar_;  // one word, as few have one
 };
 
 }  // namespace belfry

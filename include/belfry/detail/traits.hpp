@@ -7,7 +7,7 @@
 namespace belfry::detail {
 
 /// Where a timer's runs go: where the scheduler's usually do, the timer thread, or an Executor.
-enum class DispatchTarget : std::uint8_t { usual, direct, executor };
+enum class DispatchTarget : std::uint8_t { scheduler_default, direct, executor };
 
 /// How a timer finds its next deadline.
 enum class RepeatMode : std::uint8_t { once, calendar, fixed_delay, skip_missed, catch_up };

@@ -106,7 +106,7 @@ Descriptor::~Descriptor() { fd_ = -1; }
 
 Poller::Poller()
     : epoll_(-1, ""),
-      bell_(-1, ""),
+      event_fd_(-1, ""),
       timers_{Descriptor(-1, ""), Descriptor(-1, ""), Descriptor(-1, "")} {}
 
 void Poller::wake() noexcept {

@@ -19,7 +19,7 @@ using namespace std::chrono_literals;
 class CommandQueues : public testing::Test {
  protected:
   static constexpr QueueClass queue_class = queue_class_of(Priority::normal);
-  static constexpr std::uint32_t limit = CommandQueue::most_unread;
+  static constexpr std::uint32_t limit = CommandQueue::commands_per_wakeup;
 
   ~CommandQueues() override { end_thread(); }
 

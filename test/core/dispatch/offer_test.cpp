@@ -58,20 +58,20 @@ TEST_F(SettingAside, IsUndoneByARecall) {
   EXPECT_TRUE(timers.state_of(id).is(Phase::due));
   EXPECT_EQ(timer_queue.wakeup(ClockKind::steady).time(), never);
   early_wake.recall();
-  EXPECT_TRUE(timers.state_of(id).waiting());
+  EXPECT_TRUE(timers.state_of(id).is_armed());
   EXPECT_EQ(timer_queue.wakeup(ClockKind::steady).time(), deadline);
 }
 
 TEST_F(SettingAside, LeavesARunThatIsFurtherOffThanTheLead) {
   const TimerId id = timers.after(1ms).precise().run(test::forbidden);
   EXPECT_TRUE(may_sleep());
-  EXPECT_TRUE(timers.state_of(id).waiting());
+  EXPECT_TRUE(timers.state_of(id).is_armed());
 }
 
 TEST_F(SettingAside, LeavesARunWithAnExecutorOfItsOwnToTheTimerThread) {
   const TimerId id = timers.after(10us).precise().via(Executor::direct()).run(test::forbidden);
   EXPECT_FALSE(may_sleep());
-  EXPECT_TRUE(timers.state_of(id).waiting());
+  EXPECT_TRUE(timers.state_of(id).is_armed());
 }
 
 }  // namespace

@@ -14,7 +14,7 @@ class WorkerPools : public BesideOneWorker {
     PerClock<Instant> now = timer_queue.now();
     Budget budget;
     while (auto timer = timer_queue.first_due(Priority::normal, now, budget))
-      pool.take(timer_queue, *timer);
+      pool.enqueue(timer_queue, *timer);
     pool.publish(timer_queue, Priority::normal, false);
   }
 };

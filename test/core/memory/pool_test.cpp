@@ -27,7 +27,9 @@ class Pools : public testing::Test {
   void give(const Indices& indices) {
     for (const SlotIndex index : indices) pool.give(cache, {&pool[index], index});
   }
-  [[nodiscard]] std::uint32_t pages() const { return (pool.end() - first_index) / batch_size; }
+  [[nodiscard]] std::uint32_t pages() const {
+    return (pool.end() - first_index) / elements_per_page;
+  }
 
   /// Counts the elements of the pages that went.
   std::uint32_t trim() {
@@ -66,7 +68,7 @@ TEST_F(Pools, AThreadKeepsTwoBatchesUntilItFlushes) {
 }
 
 TEST_F(Pools, ThreadsWithOneTimerEachShareAPage) {
-  for (std::uint32_t i = 0; i < batch_size / initial_batch; ++i) {
+  for (std::uint32_t i = 0; i < elements_per_page / initial_batch; ++i) {
     cache = {};
     take(1);
   }
@@ -86,8 +88,8 @@ TEST_F(Pools, GiveTheLowestSegmentsFirstWhateverTheOrderOfReturn) {
 TEST_F(Pools, TakeBackTheLowestTrimmedPageBeforeTheyGrow) {
   give(take(320));
   ASSERT_EQ(trim(), 320U);
-  EXPECT_EQ(*take(batch_size).rbegin(), SlotIndex{first_index + batch_size - 1});
-  EXPECT_TRUE(pool.trimmed(first_index + batch_size));
+  EXPECT_EQ(*take(elements_per_page).rbegin(), SlotIndex{first_index + elements_per_page - 1});
+  EXPECT_TRUE(pool.trimmed(first_index + elements_per_page));
   take(256);
   EXPECT_EQ(pages(), 5U);
 }
@@ -96,12 +98,12 @@ TEST_F(Pools, AFailedGrowthChangesNothing) {
   EXPECT_THROW(pool.take(cache, [](SlotIndex /*first*/) { throw std::bad_alloc(); }),
                std::bad_alloc);
   EXPECT_EQ(pages(), 0U);
-  EXPECT_EQ(*take(batch_size).begin(), SlotIndex{first_index});
+  EXPECT_EQ(*take(elements_per_page).begin(), SlotIndex{first_index});
 }
 
 TEST_F(Pools, TrimTakesOnlyPagesThatAreWhollyFree) {
   Indices taken = take(192);
-  const SlotIndex kept{first_index + batch_size + 5};
+  const SlotIndex kept{first_index + elements_per_page + 5};
   taken.erase(kept);
   give(taken);
   EXPECT_EQ(trim(), 128U);
@@ -113,16 +115,17 @@ TEST_F(Pools, TrimTakesOnlyPagesThatAreWhollyFree) {
 }
 
 TEST_F(Pools, ATrimmedPageComesBackWithItsGreatestAge) {
-  const Indices taken = take(std::size_t{600} * batch_size);  // several segments, and system calls
+  const Indices taken =
+      take(std::size_t{600} * elements_per_page);  // several segments, and system calls
   for (const SlotIndex index : taken) {
     const auto number = static_cast<std::uint32_t>(index);
-    if (number % batch_size == 9) pool[index].restore_age(number / batch_size);
+    if (number % elements_per_page == 9) pool[index].restore_age(number / elements_per_page);
   }
   give(taken);
   EXPECT_EQ(trim(), taken.size());
   EXPECT_EQ(take(taken.size()), taken);
   for (const SlotIndex index : taken) {
-    ASSERT_EQ(pool[index].age(), static_cast<std::uint32_t>(index) / batch_size);
+    ASSERT_EQ(pool[index].age(), static_cast<std::uint32_t>(index) / elements_per_page);
   }
 }
 

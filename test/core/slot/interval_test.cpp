@@ -44,7 +44,7 @@ TEST_F(Cells, TakeTurnsSoThatTheOneInUseIsNeverWritten) {
   State state = first;
   for (Duration interval = 1s; interval < 5s; interval += 1s) {
     IntervalCells::Spare spare = cells.spare(state);
-    ASSERT_FALSE(spare.is_claimed());
+    ASSERT_FALSE(spare.is_reserved());
     ASSERT_TRUE(spare.write(interval));
     if (state != first) {
       EXPECT_EQ(cells.read(state.interval_cell()), interval - 1s);
@@ -55,13 +55,13 @@ TEST_F(Cells, TakeTurnsSoThatTheOneInUseIsNeverWritten) {
 }
 
 TEST_F(Cells, AreClaimedUntilTheStateLeavesItsVersionOrItsGeneration) {
-  EXPECT_FALSE(cells.spare(State{}.published({ClockKind::steady, epoch})).is_claimed())
+  EXPECT_FALSE(cells.spare(State{}.published({ClockKind::steady, epoch})).is_reserved())
       << "zeroes claim nothing";
   ASSERT_TRUE(cells.spare(first).write(1s));
-  EXPECT_TRUE(cells.spare(first).is_claimed());
-  EXPECT_TRUE(cells.spare(first.expired()).is_claimed());
-  EXPECT_FALSE(cells.spare(first.with_next_version()).is_claimed());
-  EXPECT_FALSE(cells.spare(first.freed().published({ClockKind::steady, epoch})).is_claimed());
+  EXPECT_TRUE(cells.spare(first).is_reserved());
+  EXPECT_TRUE(cells.spare(first.expired()).is_reserved());
+  EXPECT_FALSE(cells.spare(first.with_next_version()).is_reserved());
+  EXPECT_FALSE(cells.spare(first.freed().published({ClockKind::steady, epoch})).is_reserved());
 }
 
 TEST_F(Cells, RefuseASlowWriterEvenIfTheSameIntervalWasWrittenAgain) {

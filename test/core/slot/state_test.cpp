@@ -59,10 +59,10 @@ TEST_F(States, StartArmedOrIdleInVersionZero) {
 TEST_F(States, AreLivePendingAndWaitingByTheirPhase) {
   for (const State state : pending) {
     EXPECT_TRUE(state.live() && state.pending());
-    EXPECT_EQ(state.waiting(), state == armed);
+    EXPECT_EQ(state.is_armed(), state == armed);
   }
   for (const State state : {repeating, once, cut, last})
-    EXPECT_TRUE(state.live() && !state.pending() && !state.waiting());
+    EXPECT_TRUE(state.live() && !state.pending() && !state.is_armed());
   for (const State state : {free, ending}) EXPECT_FALSE(state.live() || state.pending());
 }
 
@@ -166,7 +166,7 @@ TEST_F(States, AVersionComesRoundWithoutTouchingTheGeneration) {
   const State second = armed.moved(soon);
   int moves = 1;
   for (State state = second.moved(soon); state != second; state = state.moved(soon), ++moves) {
-    ASSERT_TRUE(state.has(Flag::moved));
+    ASSERT_TRUE(state.has(Flag::version_changed));
     ASSERT_EQ(state.generation(), generation);
   }
   EXPECT_EQ(moves, 8192);
