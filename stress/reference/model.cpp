@@ -99,7 +99,7 @@ Serial Model::add(const Spec& spec) {
   timer.own_clock = spec.clock;
   if (spec.reusable) timer.phase = Phase::idle;
   place_first(timer, spec.first);
-  file(serial);
+  enqueue(serial);
   return serial;
 }
 
@@ -206,7 +206,7 @@ CancelResult Model::disarm(Serial serial) {
   if (phase == Phase::idle) return CancelResult::gone;
   timers_.at(serial).promise = Promise::none;
   if (phase == Phase::pending) {
-    unfile(serial);
+    dequeue(serial);
     phase = Phase::idle;
     return CancelResult::cancelled;
   }
@@ -241,7 +241,7 @@ bool Model::set_interval(Serial serial, Duration interval, belfry::From from) {
 
 /// With no `clock`, the time is on the timer's own.
 bool Model::move(Serial serial, Duration wanted, std::optional<ClockIndex> clock) {
-  unfile(serial);
+  dequeue(serial);
   Timer& timer = timers_.at(serial);
   timer.clock = clock.value_or(timer.own_clock);
   timer.promise = Promise::none;
@@ -249,14 +249,14 @@ bool Model::move(Serial serial, Duration wanted, std::optional<ClockIndex> clock
   timer.jitter = 0ns;
   timer.held_until = Duration::min();
   timer.moved_since = true;
-  file(serial);
+  enqueue(serial);
   return true;
 }
 
 void Model::set_jitter(Serial serial, Duration jitter) {
-  unfile(serial);
+  dequeue(serial);
   timers_.at(serial).jitter = jitter;
-  file(serial);
+  enqueue(serial);
 }
 
 void Model::set_drawn_in_run(Serial serial, Duration due) {
@@ -270,7 +270,7 @@ void Model::note_undrawn(Serial serial) {
 }
 
 void Model::set_drawn(Serial serial, Duration due, Duration answer) {
-  unfile(serial);
+  dequeue(serial);
   Timer& timer = timers_.at(serial);
   if (timer.calendar && !timer.moved_since) {
     agree(answer >= timer.earliest_answer, "a time of a calendar is run for again or too late");
@@ -279,7 +279,7 @@ void Model::set_drawn(Serial serial, Duration due, Duration answer) {
   }
   timer.jitter = due - *timer.deadline;
   agree(timer.jitter >= 0ns && timer.jitter <= timer.max_jitter, "the jitter of a later run");
-  file(serial);
+  enqueue(serial);
 }
 
 void Model::expire_guard(Serial serial) {
@@ -288,14 +288,14 @@ void Model::expire_guard(Serial serial) {
 
 // ---- The maps ----
 
-void Model::file(Serial serial) {
+void Model::enqueue(Serial serial) {
   Timer& timer = timers_.at(serial);
   if (timer.phase != Phase::pending) return;
   waiting_[timer.clock][{plus(*timer.deadline, timer.jitter), serial}] = &timer;
   collect();
 }
 
-void Model::unfile(Serial serial) {
+void Model::dequeue(Serial serial) {
   Timer& timer = timers_.at(serial);
   if (timer.phase != Phase::pending) return;
   ++timer.ticket;
@@ -305,7 +305,7 @@ void Model::unfile(Serial serial) {
 }
 
 void Model::end(Serial serial, std::uint64_t& counter) {
-  unfile(serial);
+  dequeue(serial);
   timers_.erase(serial);
   ++counter;
 }

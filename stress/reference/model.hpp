@@ -233,8 +233,8 @@ class Model {
   void take_due(Serial serial);
   std::uint64_t take_turn(Serial serial, std::uint64_t missed);
   void end_turn(Serial serial, std::uint64_t& if_last);
-  void file(Serial serial);
-  void unfile(Serial serial);
+  void enqueue(Serial serial);
+  void dequeue(Serial serial);
   void end(Serial serial, std::uint64_t& counter);
   void collect();
   bool reach_next_run();

@@ -107,7 +107,7 @@ void Model::take_due(Serial serial) {
   agree(timer.turn && within_advance(*timer.turn), "a timer ran that was not due");
   agree(!timer.guard_expired, "a timer ran without its guard");
   check_order(timer);
-  unfile(serial);
+  dequeue(serial);
   ++dispatched_;
 }
 
@@ -147,7 +147,7 @@ Model::Tick Model::start(Serial serial, std::uint64_t missed) {
 
 /// Returns how many later points of the grid are reached.
 std::uint64_t Model::take_turn(Serial serial, std::uint64_t missed) {
-  unfile(serial);
+  dequeue(serial);
   Timer& timer = timers_.at(serial);
   timer.phase = ++timer.turns == timer.at_most ? Phase::last : Phase::running;
   if (timer.reusable && !timer.repeat && !timer.calendar) timer.phase = Phase::resting;
@@ -227,7 +227,7 @@ void Model::end_turn(Serial serial, std::uint64_t& if_last) {
       timer.moved_since = false;
     }
   }
-  file(serial);
+  enqueue(serial);
   note_undrawn(serial);
 }
 
