@@ -45,10 +45,8 @@ class RecentTime {
   /// The present, or a time that is less than `lifetime` before it.
   [[nodiscard]] Instant lower_bound(Cycles lifetime) noexcept {
     const Cycles counter = seam::read_cycle_counter();
-    if (counter - counter_ >= lifetime) [[unlikely]] {
-      counter_ = counter;
-      reading_ = read_system_clock(ClockKind::steady);
-    }
+    if (counter - counter_ >= lifetime) [[unlikely]]
+      return read_again(counter);
     return reading_;
   }
 
@@ -58,6 +56,13 @@ class RecentTime {
   }
 
  private:
+  /// Inlined, this would make g++ look up the thread's storage twice, for a fifteenth of an arm.
+  [[gnu::noinline]] Instant read_again(Cycles counter) noexcept {
+    counter_ = counter;
+    reading_ = read_system_clock(ClockKind::steady);
+    return reading_;
+  }
+
   Cycles counter_ = Cycles::none;
   Instant reading_;
 };
