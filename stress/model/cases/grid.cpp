@@ -19,15 +19,19 @@ using belfry::TimerLoop;
 
 constexpr Duration period = 10ms;
 
-void expect_next_run_on_time(TimerLoop& loop, TimerId id) {
-  const Duration left = loop.remaining(id).value();
-  require(loop.next_due() <= left + 1ms, "the loop asks to be woken for the next run");
+void expect_run_after(TimerLoop& loop, Duration left) {
   if (left > 0ns) {
     pass(left - 1ns);
     require(loop.run_due() == 0, "no run before the deadline");
     pass(1ns);
   }
   require(loop.run_due() == 1, "a run at the deadline");
+}
+
+void expect_next_run_on_time(TimerLoop& loop, TimerId id) {
+  const Duration left = loop.remaining(id).value();
+  require(loop.next_due() <= left + 1ms, "the loop asks to be woken for the next run");
+  expect_run_after(loop, left);
 }
 
 /// The inserted point comes up, or the loop looks at it to say how long it may sleep.
@@ -48,7 +52,7 @@ void registered_point_against_run() {
 TEST(Grid, RegisteredPointAgainstRun) { check_all<registered_point_against_run>(1); }
 
 // The run is dispatched, and its next point is inserted. A move may take the deadline to before
-// that point.
+// that point. The loop is not asked for `next_due`, as that would correct a stale point by itself.
 void move_against_due_run() {
   Witness timer;
   TimerLoop loop(options());
@@ -57,7 +61,7 @@ void move_against_due_run() {
     require(choose(2) == 0 ? loop.reset(id, period / 2) : loop.set_interval(id, period / 2),
             "it moves");
   });
-  expect_next_run_on_time(loop, id);
+  expect_run_after(loop, loop.remaining(id).value());
 }
 
 TEST(Grid, MoveAgainstDueRun) { check_all<move_against_due_run>(1); }
