@@ -12,7 +12,11 @@ target_compile_options(whole_api PRIVATE -fexceptions)
 
 # Many projects turn exceptions and run-time types off for all that they build.
 add_executable(without_exceptions ../without_exceptions.cpp)
-target_compile_options(without_exceptions PRIVATE -fno-exceptions -fno-rtti)
+target_compile_options(without_exceptions PRIVATE -fno-exceptions)
+# The sanitizer's check of virtual tables needs run-time types in every file of a program.
+if(NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize=.*undefined")
+  target_compile_options(without_exceptions PRIVATE -fno-rtti)
+endif()
 
 foreach(program whole_api without_exceptions)
   target_compile_options(${program} PRIVATE -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Werror)
