@@ -1,10 +1,13 @@
 #pragma once
 
+#include <algorithm>
 #include <atomic>
+#include <chrono>
 #include <cstdint>
 #include <mutex>
 
 #include "os/seam.hpp"
+#include "os/syscalls.hpp"
 
 namespace belfry::detail {
 
@@ -14,8 +17,8 @@ namespace belfry::detail {
 class SpinLock {
  public:
   void lock() noexcept {
-    while (held_.exchange(true, std::memory_order_acquire)) [[unlikely]]
-      wait();
+    if (!try_lock()) [[unlikely]]
+      wait_and_lock();
   }
   [[nodiscard]] bool try_lock() noexcept {
     return !held_.exchange(true, std::memory_order_acquire);
@@ -26,11 +29,24 @@ class SpinLock {
   /// This many looks take a microsecond or so, and a holder that is running is done by then.
   static constexpr int looks_before_a_nap = seam::tiny_budgets ? 0 : 2000;
 
-  [[gnu::noinline]] void wait() const noexcept {
+  /// Thousands of threads may exit at once. If all kept to brief naps, their wake-ups would leave
+  /// the holder no CPU. So each nap is a quarter longer than the last, up to this.
+  static constexpr std::chrono::nanoseconds longest_nap = std::chrono::milliseconds{50};
+
+  [[nodiscard]] bool comes_free_soon() const noexcept {
     for (int look = 0; look < looks_before_a_nap; ++look) {
-      if (!held_.load(std::memory_order_relaxed)) return;
+      if (!held_.load(std::memory_order_relaxed)) return true;
     }
-    seam::back_off();
+    return false;
+  }
+
+  [[gnu::noinline]] void wait_and_lock() noexcept {
+    std::chrono::nanoseconds nap = os::brief_nap;
+    do {
+      if (comes_free_soon()) continue;
+      seam::back_off(nap);
+      nap = std::min(nap + nap / 4, longest_nap);
+    } while (!try_lock());
   }
 
   seam::Atomic<bool> held_{false};
